@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.29)
+project(Fulmar VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_MESSAGE_LOG_LEVEL WARNING)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
+# Fused multiply-add would make floating-point results depend on the processor.
+add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers -ffp-contract=off)
+
+include(cmake/Dependencies.cmake)
+include(cmake/Layers.cmake)
+
+# From the bottom up. A layer sees only the headers of the layers before it.
+fulmar_layer(base spdlog::spdlog)
+fulmar_layer(store)
+fulmar_layer(format hwy::hwy Crc32c::crc32c)
+fulmar_layer(catalog SQLite3::SQLite3 nlohmann_json::nlohmann_json)
+fulmar_layer(engine hwy::hwy)
+fulmar_layer(table)
+fulmar_layer(sql duckdb)
+fulmar_layer(ingest Arrow::arrow_shared)
+fulmar_layer(server)
+fulmar_layer(cli CLI11::CLI11 PkgConfig::libedit PkgConfig::libpq)
+
+target_precompile_headers(fulmar_sql PRIVATE <sql/precompiled.h>)
+target_compile_options(fulmar_sql PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
+target_compile_definitions(fulmar_base PRIVATE FULMAR_VERSION="${PROJECT_VERSION}")
+
+add_executable(fulmar src/cli/main.cpp)
+target_link_libraries(fulmar PRIVATE fulmar_cli CLI11::CLI11)
+
+add_subdirectory(tests/unit EXCLUDE_FROM_ALL)

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace fulmar {
+
+// A five-character SQLSTATE, as PostgreSQL assigns them. Clients branch on these.
+using SqlState = std::string_view;
+
+namespace sqlstate {
+inline constexpr SqlState kUnsupported = "0A000";
+inline constexpr SqlState kBadData = "22000";
+inline constexpr SqlState kBadParameter = "22023";
+inline constexpr SqlState kNotNullViolation = "23502";
+inline constexpr SqlState kDependentObjects = "2BP01";
+inline constexpr SqlState kUndefinedSchema = "3F000";
+inline constexpr SqlState kConflict = "40001";
+inline constexpr SqlState kPermissionDenied = "42501";
+inline constexpr SqlState kDuplicateColumn = "42701";
+inline constexpr SqlState kUndefinedColumn = "42703";
+inline constexpr SqlState kUndefinedTable = "42P01";
+inline constexpr SqlState kDuplicateSchema = "42P06";
+inline constexpr SqlState kDuplicateTable = "42P07";
+inline constexpr SqlState kBadDefinition = "42P16";
+inline constexpr SqlState kDiskFull = "53100";
+inline constexpr SqlState kOutOfMemory = "53200";
+inline constexpr SqlState kLimitExceeded = "54000";
+inline constexpr SqlState kInUse = "55006";
+inline constexpr SqlState kCancelled = "57014";
+inline constexpr SqlState kIoError = "58030";
+inline constexpr SqlState kUndefinedFile = "58P01";
+inline constexpr SqlState kInternal = "XX000";
+inline constexpr SqlState kCorruptData = "XX001";
+}  // namespace sqlstate
+
+// The one way that Fulmar reports a failure. The message says what went wrong and where.
+class Error : public std::runtime_error {
+ public:
+  template <typename... Arguments>
+  Error(SqlState state, fmt::format_string<Arguments...> format, Arguments&&... arguments)
+      : std::runtime_error(fmt::format(format, std::forward<Arguments>(arguments)...)), state_(state) {}
+
+  SqlState State() const { return state_; }
+
+ private:
+  std::string state_;
+};
+
+}  // namespace fulmar

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "format/column.h"
+#include "format/encoding.h"
+#include "format/summary.h"
+#include "format/tablet_writer.h"
+
+namespace fulmar::catalog {
+
+using TableId = uint64_t;
+
+struct ColumnDefinition {
+  format::ColumnId id = 0;
+  std::string name;
+  std::string sql_type;
+  bool not_null = false;
+  // Empty when the column has no default.
+  std::string default_sql;
+  bool has_bloom_filter = false;
+  // One row: what the column holds in tablets that were written before it was added.
+  format::Column backfill;
+};
+
+struct TableDefinition {
+  TableId id = 0;
+  std::string schema;
+  std::string name;
+  std::vector<ColumnDefinition> columns;
+  // SQL expressions over the columns, outermost level first. All rows of a tablet agree on each of them.
+  std::vector<std::string> partition_by;
+  std::vector<format::ColumnId> sorted_by;
+  uint64_t tablet_rows = format::kDefaultTabletRows;
+  std::optional<format::Encoding> forced_encoding;
+};
+
+}  // namespace fulmar::catalog
