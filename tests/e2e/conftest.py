@@ -1,0 +1,66 @@
+"""Fixtures for tests that go through the built binary. The code behind them is in tools/driver."""
+
+import contextlib
+import subprocess
+
+import pytest
+
+from driver import binary
+from driver.server import Server
+
+
+@pytest.fixture
+def fulmar():
+    """Runs a command to its end: `fulmar("sql", "--data", data, "-c", "...", status=0, stdin="").stdout`."""
+    return binary.run
+
+
+@pytest.fixture
+def data(tmp_path):
+    """A data folder that doesn't exist yet."""
+    return tmp_path / "data"
+
+
+@pytest.fixture
+def files(tmp_path):
+    """An empty folder for inputs and exports, which SQL sent to `server` may read and write."""
+    folder = tmp_path / "files"
+    folder.mkdir()
+    return folder
+
+
+@pytest.fixture
+def start_server(data):
+    """Starts a server with further arguments, on `data` unless told otherwise. It must exit cleanly at the end."""
+    with contextlib.ExitStack() as servers:
+        yield lambda *arguments, data=data, env=None: servers.enter_context(Server(data, *arguments, env=env))
+
+
+@pytest.fixture
+def server(start_server, files):
+    return start_server("--allow-dir", files)
+
+
+@pytest.fixture
+def connection(server):
+    """A psycopg connection to `server`, in autocommit mode."""
+    return server.connect()
+
+
+@pytest.fixture
+def psql(server):
+    """Runs psql on `server` with unaligned, bare output, stopping at the first error: `psql("-c", "...").stdout`."""
+
+    def run(*arguments, status=0, stdin=""):
+        result = subprocess.run(
+            ["psql", "--no-psqlrc", "--no-align", "--tuples-only", "--set=ON_ERROR_STOP=1", *arguments, server.url],
+            input=stdin,
+            capture_output=True,
+            text=True,
+            env=binary.environment(),
+            timeout=120,
+        )
+        assert result.returncode == status, result.stderr
+        return result
+
+    return run
