@@ -12,7 +12,9 @@
 
 namespace fulmar::catalog {
 
-using TableId = uint64_t;
+// Names a schema, table or view for its whole life. Renaming keeps it, and no other object is ever committed with it.
+using ObjectId = uint64_t;
+using TableId = ObjectId;
 
 struct ColumnDefinition {
   format::ColumnId id = 0;
@@ -24,9 +26,16 @@ struct ColumnDefinition {
   bool has_bloom_filter = false;
   // One row: what the column holds in tablets that were written before it was added.
   format::Column backfill;
+  // The type and the default as the SQL layer stores them. Their text, above, does not always parse back to them.
+  std::string serialized;
 };
 
 struct TableDefinition {
+  // What EncodeTablet needs to write a tablet of this table.
+  format::TabletLayout Layout() const;
+  // Null when there is no such column.
+  const ColumnDefinition* FindColumn(format::ColumnId column) const;
+
   TableId id = 0;
   std::string schema;
   std::string name;
@@ -36,6 +45,8 @@ struct TableDefinition {
   std::vector<format::ColumnId> sorted_by;
   uint64_t tablet_rows = format::kDefaultTabletRows;
   std::optional<format::Encoding> forced_encoding;
+  // Above the id of every column that the table has ever had.
+  format::ColumnId next_column_id = 0;
 };
 
 }  // namespace fulmar::catalog

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "catalog/commit.h"
+#include "catalog/snapshot.h"
+#include "format/tablet_writer.h"
+
+namespace fulmar::catalog {
+
+class Catalog;
+
+// Changes to a catalog that commit together or not at all. It reads the snapshot that was the latest when it began,
+// with its own changes. Thread-safe. A call that throws has changed nothing. Destroying it without a commit rolls it
+// back, and removes the files that it wrote.
+class Transaction {
+ public:
+  explicit Transaction(Catalog& catalog);
+
+  std::shared_ptr<const Snapshot> Current() const;
+
+  // Each gives the definition a new id, and returns it.
+  ObjectId CreateSchema(SchemaDefinition schema);
+  TableId CreateTable(TableDefinition table);
+  ObjectId CreateView(ViewDefinition view);
+  // Each replaces the definition that has the same id. No tablet is rewritten, so a table's partition levels must
+  // keep their meaning.
+  void AlterTable(TableDefinition table);
+  void AlterView(ViewDefinition view);
+  // Drops an empty schema, a view or a table.
+  void Drop(ObjectId id);
+
+  // Writes a new file, which is durable on return. Calls run in parallel. No table holds it until AddTablets.
+  TabletRecord StoreTablet(TableId table, format::EncodedTablet tablet,
+                           std::vector<std::optional<format::Key>> partition);
+  // Appends, in this order, tablets that this transaction has stored.
+  void AddTablets(TableId table, std::vector<TabletRecord> tablets);
+
+  // For a change that is right only for the rows that were seen: the commit fails if others add rows first.
+  void RequireUnchangedRows(TableId table);
+
+  // Calls `visit` with the whole record of each tablet that the table has in Current(), in order. Snapshots keep
+  // only what pruning needs, so this reads the log.
+  void VisitTablets(TableId table, const std::function<void(const TabletRecord&)>& visit) const;
+
+  // Durable and visible on return. Throws sqlstate::kConflict when another commit got in the way. Appends to one
+  // table never conflict with each other. This is the last call, whether or not it throws.
+  void Commit();
+
+ private:
+  friend class Catalog;
+
+  void Record(std::vector<Change> changes);
+  // The snapshot that follows `latest` if this transaction commits.
+  Snapshot Rebase(const Snapshot& latest) const;
+
+  Catalog& catalog_;
+  const std::shared_ptr<const Snapshot> base_;
+  mutable std::mutex mutex_;
+  std::shared_ptr<const Snapshot> current_;
+  std::vector<Change> changes_;
+  std::unordered_map<std::string, std::shared_ptr<TabletFile>> stored_files_;
+  std::set<TableId> unchanged_tables_;
+};
+
+}  // namespace fulmar::catalog

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <duckdb/catalog/catalog_entry/table_catalog_entry.hpp>
+#include <duckdb/planner/expression.hpp>
+#include <duckdb/planner/parsed_data/bound_create_table_info.hpp>
+#include <vector>
+
+#include "catalog/catalog.h"
+
+// How operators get from DuckDB's view of a Fulmar table to the catalog's. Failures are thrown as DuckDB exceptions.
+namespace fulmar::sql {
+
+// The transaction of the statement that `context` is running. `database` is entry.ParentCatalog(). DuckDB commits it
+// or rolls it back; it outlives the statement's operators.
+catalog::Transaction& TransactionOf(duckdb::ClientContext& context, duckdb::Catalog& database);
+
+// The entry's columns are those of the definition, in order.
+const catalog::TableDefinition& DefinitionOf(const duckdb::TableCatalogEntry& table);
+
+struct PartitionKey {
+  // Reads columns through BoundReferenceExpressions, by position in the table. Its type HasOrderedKeys.
+  duckdb::unique_ptr<duckdb::Expression> expression;
+  // It is always computed in UTC, so the same text may mean something else in a query.
+  bool depends_on_time_zone = false;
+};
+
+// One for each partition level, outermost first.
+std::vector<PartitionKey> BindPartitionKeys(duckdb::ClientContext& context, const duckdb::TableCatalogEntry& table);
+
+// Creates the empty table of a CREATE TABLE AS, honouring OR REPLACE. Call it when the plan runs, not when it is
+// made. Null when IF NOT EXISTS found the name taken: write nothing then. The entry lasts as long as the transaction.
+duckdb::optional_ptr<duckdb::TableCatalogEntry> CreateTableForQuery(duckdb::ClientContext& context,
+                                                                    duckdb::BoundCreateTableInfo& info);
+
+}  // namespace fulmar::sql
