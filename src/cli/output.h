@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+#include <ostream>
+#include <string_view>
+
+#include "cli/client.h"
+
+namespace fulmar::cli {
+
+// Prints results as "table", "csv" or "json". The stream outlives the printer.
+std::unique_ptr<ResultSink> MakePrinter(std::string_view format, std::ostream& out);
+
+}  // namespace fulmar::cli
