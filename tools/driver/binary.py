@@ -8,7 +8,6 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("FULMAR_BINARY", ROOT / "build/release/bin/fulmar")).resolve()
-CACHE = Path(os.environ.get("FULMAR_CACHE", Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "fulmar"))
 
 type Argument = str | int | Path
 

@@ -1,0 +1,1 @@
+"""Benchmarks of Fulmar beside its peers. docs/benchmarks.md gives the method."""

@@ -1,0 +1,20 @@
+"""The user's cache folder, which tools/setup.sh also fills."""
+
+import os
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+CACHE = Path(os.environ.get("FULMAR_CACHE", Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "fulmar"))
+
+
+def generated(name: str, generate: Callable[[Path], object]) -> Path:
+    """The cache's folder of generated inputs called `name`. If it is missing, `generate` fills an empty one."""
+    folder = CACHE / "inputs" / name
+    if not folder.exists():
+        unfinished = folder.with_name(f"{name}.unfinished")
+        shutil.rmtree(unfinished, ignore_errors=True)
+        unfinished.mkdir(parents=True)
+        generate(unfinished)
+        unfinished.rename(folder)
+    return folder
