@@ -3,6 +3,7 @@ dependencies:
   - clang=22
   - clang-tools=22
   - clang-format=22
-  - ruff
-  - mypy
-  - shellcheck
+  - python=3.12
+  - ruff=0.16
+  - mypy=1.20
+  - shellcheck=0.11

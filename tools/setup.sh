@@ -41,16 +41,17 @@ use_environment() {
   export PATH=$prefix/bin:$PATH
 }
 
-# use_python_packages FILE: installs FILE's PyPI packages into the test environment.
+# use_python_packages FILE...: installs each FILE's PyPI packages into the test environment, and puts it on PATH.
 use_python_packages() {
   use_environment test tools/test-environment.yml
-  local stamp
-  stamp=$cache/envs/test/.$(basename "$1")
-  if ! cmp --silent "$1" "$stamp"; then
-    say "installing $1"
-    python -m pip install --quiet --root-user-action=ignore --requirement "$1" >&2
-    cp "$1" "$stamp"
-  fi
+  local file stamp
+  for file; do
+    stamp=$cache/envs/test/.$(basename "$file")
+    cmp --silent "$file" "$stamp" && continue
+    say "installing $file"
+    python -m pip install --quiet --root-user-action=ignore --requirement "$file" >&2
+    cp "$file" "$stamp"
+  done
 }
 
 # conda-forge has no headers to match its libduckdb, so both halves come from DuckDB's own packages.

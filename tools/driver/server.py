@@ -12,7 +12,7 @@ import psycopg
 
 from driver import binary
 
-type Connection = psycopg.Connection[tuple[Any, ...]]
+Connection = psycopg.Connection[tuple[Any, ...]]
 
 HOST = "127.0.0.1"
 WAIT_SECONDS = 60

@@ -1,0 +1,75 @@
+"""Runs clang-tidy on the named C++ files. Passes are remembered by content."""
+
+import hashlib
+import json
+import os
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+
+from driver.binary import ROOT
+from driver.cache import CACHE
+
+BUILD = ROOT / "build/release"
+PASSES = CACHE / "tidy-passes"
+# These stand for the tool and for every system header.
+SETTINGS = [".clang-tidy", "environment.yml", "tools/lint-environment.yml", "tools/setup.sh"]
+
+
+def output_of(*command: str | Path) -> str:
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
+
+
+@cache
+def toolchain_flags(compiler: str) -> list[str]:
+    """Makes clang read the same standard library as the build's GCC."""
+    return [
+        "--driver-mode=g++",
+        "--no-default-config",
+        f"--gcc-install-dir={Path(output_of(compiler, '-print-libgcc-file-name')).parent}",
+        f"--sysroot={output_of(compiler, '-print-sysroot')}",
+        f"-isystem{os.environ['FULMAR_DEPENDENCIES']}/include",
+    ]
+
+
+def clang_flags(gcc_command: str) -> list[str]:
+    """Keeps what shapes the syntax tree. The precompiled header goes, so a file must include what it uses."""
+    compiler, *arguments = shlex.split(gcc_command.replace(" -isystem ", " -isystem"))
+    return toolchain_flags(compiler) + [flag for flag in arguments if flag.startswith(("-D", "-I", "-isystem", "-std"))]
+
+
+def fingerprint(source: Path, flags: list[str]) -> str:
+    _, *own_files = shlex.split(output_of("clang", *flags, "-MM", source).replace("\\\n", ""))
+    digest = hashlib.sha256(" ".join(flags).replace(str(ROOT), "").encode())
+    for name in SETTINGS + own_files:
+        digest.update((ROOT / name).read_bytes())
+    return digest.hexdigest()
+
+
+def passes(source: Path, flags: list[str]) -> bool:
+    stamp = PASSES / fingerprint(source, flags)
+    if not stamp.exists():
+        result = subprocess.run(["clang-tidy", "--quiet", source, "--", *flags], capture_output=True, text=True)
+        if result.returncode != 0:
+            print(result.stdout + result.stderr, end="", flush=True)
+            return False
+        stamp.touch()
+    return True
+
+
+def main(names: list[str]) -> int:
+    commands = {Path(entry["file"]): entry for entry in json.loads((BUILD / "compile_commands.json").read_text())}
+    sources = [Path(name).resolve() for name in names]
+    if unknown := [str(source) for source in sources if source not in commands]:
+        sys.exit(f"the build doesn't compile {', '.join(unknown)}")
+    PASSES.mkdir(parents=True, exist_ok=True)
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        results = list(pool.map(passes, sources, [clang_flags(commands[source]["command"]) for source in sources]))
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
