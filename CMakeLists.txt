@@ -31,6 +31,6 @@ target_compile_options(fulmar_sql PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preproc
 target_compile_definitions(fulmar_base PRIVATE FULMAR_VERSION="${PROJECT_VERSION}")
 
 add_executable(fulmar src/cli/main.cpp)
-target_link_libraries(fulmar PRIVATE fulmar_cli CLI11::CLI11)
+target_link_libraries(fulmar PRIVATE fulmar_cli)
 
 add_subdirectory(tests/unit EXCLUDE_FROM_ALL)

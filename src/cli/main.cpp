@@ -1,5 +1,22 @@
+#include <exception>
 #include <iostream>
+#include <memory>
+#include <vector>
 
-#include "base/version.h"
+#include "cli/arguments.h"
+#include "cli/command.h"
 
-int main() { std::cout << "fulmar " << fulmar::Version() << '\n'; }
+int main(int argc, char** argv) {
+  using namespace fulmar::cli;
+  try {
+    std::vector<std::unique_ptr<Command>> commands;
+    if (Command* command = ParseArguments(argc, argv, commands)) command->Run();
+    return 0;
+  } catch (const UsageError& error) {
+    std::cerr << "error: " << error.what() << "\nRun with --help for the usage.\n";
+    return 2;
+  } catch (const std::exception& error) {
+    std::cerr << "error: " << error.what() << '\n';
+    return 1;
+  }
+}
