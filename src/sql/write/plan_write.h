@@ -4,21 +4,16 @@
 #include <duckdb/planner/operator/logical_create_table.hpp>
 #include <duckdb/planner/operator/logical_insert.hpp>
 
-#include "catalog/table_definition.h"
-
 // Plans the statements that add rows. The rows are ordered by the table's partition levels and sort key, cut into
-// tablets and stored, and the tablets are then committed together.
+// tablets and stored, and the tablets are then added to the statement's transaction together.
 namespace fulmar::sql {
 
-// For Catalog::PlanInsert, which also serves COPY FROM. `table` is the definition behind `insert.table`.
+// For Catalog::PlanInsert, which also serves COPY FROM.
 duckdb::PhysicalOperator& PlanInsert(duckdb::ClientContext& context, duckdb::PhysicalPlanGenerator& planner,
-                                     duckdb::LogicalInsert& insert, catalog::TableDefinition table,
-                                     duckdb::PhysicalOperator& rows);
+                                     duckdb::LogicalInsert& insert, duckdb::PhysicalOperator& rows);
 
-// For Catalog::PlanCreateTableAs. `table` is the checked definition of the table to create, which exists only once
-// its rows are committed with it.
+// For Catalog::PlanCreateTableAs. The table is created when the plan runs.
 duckdb::PhysicalOperator& PlanCreateTableAs(duckdb::ClientContext& context, duckdb::PhysicalPlanGenerator& planner,
-                                            duckdb::LogicalCreateTable& create, catalog::TableDefinition table,
-                                            duckdb::PhysicalOperator& rows);
+                                            duckdb::LogicalCreateTable& create, duckdb::PhysicalOperator& rows);
 
 }  // namespace fulmar::sql
