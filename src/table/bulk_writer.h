@@ -21,8 +21,8 @@ namespace fulmar::table {
 // batches. The tablets hold the rows in the order of their batches, and are cut without regard to where a batch ends.
 // Rows must already be in the table's order.
 //
-// Each producer follows NextStep before it adds a block. That keeps the rows held within the memory allowed, give or
-// take a block for each thread. Any exception means that the write has failed.
+// Each producer follows NextStep before it adds a block. That keeps the rows held within the memory allowed, but for
+// the tablet that the first unfinished batch is filling. Any exception means that the write has failed.
 class BulkWriter {
  public:
   // Makes a tablet durable. Called by many threads at once.
