@@ -26,6 +26,9 @@ fulmar_layer(ingest Arrow::arrow_shared)
 fulmar_layer(server)
 fulmar_layer(cli CLI11::CLI11 PkgConfig::libedit PkgConfig::libpq)
 
+# These two rely on the compiler to vectorise their plain loops.
+target_compile_options(fulmar_format PRIVATE $<$<NOT:$<BOOL:${FULMAR_SANITIZE}>>:-O3>)
+target_compile_options(fulmar_engine PRIVATE $<$<NOT:$<BOOL:${FULMAR_SANITIZE}>>:-O3>)
 target_precompile_headers(fulmar_sql PRIVATE <sql/precompiled.h>)
 target_compile_options(fulmar_sql PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
 target_compile_definitions(fulmar_base PRIVATE FULMAR_VERSION="${PROJECT_VERSION}")

@@ -19,3 +19,7 @@ set_target_properties(duckdb PROPERTIES IMPORTED_LOCATION ${FULMAR_DUCKDB}/lib/l
 target_include_directories(duckdb INTERFACE
   ${FULMAR_DUCKDB}/source/src/include
   ${FULMAR_DUCKDB}/source/third_party/utf8proc/include)
+
+# Kernels are built for SSE2, SSE4, AVX2 and AVX-512, or for NEON. They assume vectors of a fixed size, which rules out SVE.
+target_compile_definitions(hwy::hwy INTERFACE
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE|HWY_NEON_BF16)")

@@ -32,6 +32,8 @@ struct Column {
   Column EmptyCopy() const;
   size_t MemoryBytes() const;
 
+  bool operator==(const Column&) const = default;
+
   Kind kind = Kind::kInteger;
   // One for each row. kInteger: the value. kReal: the double's bits. kBytes and kList: the count of bytes or elements
   // in this row and all before it, to which a NULL row adds none. kStruct: zero.

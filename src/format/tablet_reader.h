@@ -1,17 +1,57 @@
 #pragma once
 
+#include <functional>
+#include <list>
 #include <memory>
+#include <mutex>
 #include <string>
+#include <vector>
 
 #include "base/shared_bytes.h"
+#include "format/column_reader.h"
+#include "format/container.h"
+#include "format/summary.h"
 
 namespace fulmar::format {
 
-// An open tablet. Thread-safe.
+// An open tablet. Thread-safe. It owns the column readers that it gives out, and opens each on first use.
 class TabletReader {
  public:
   // Checks the version and the footer. `name` stands in every error about these bytes.
   TabletReader(std::string name, SharedBytes bytes);
+
+  size_t Rows() const { return rows_; }
+
+  // The column with this id or, if the tablet is older than the column, one with `backfill`'s one row in every row.
+  const ColumnReader& Column(ColumnId id, const format::Column& backfill) const;
+
+  // Narrows the tablet, by binary search on its sort key, to rows outside which none has one of the wanted values.
+  // `wanted` gives a column's set, or null when any value will do.
+  RowRange Search(const std::function<const ValueSet*(ColumnId)>& wanted) const;
+
+ private:
+  struct StoredColumn {
+    ColumnId id = 0;
+    std::string_view footer_entries;
+    std::unique_ptr<ColumnReader> reader;
+  };
+  struct BackfilledColumn {
+    BackfilledColumn(const format::Column& backfill, size_t rows);
+
+    format::Column row;
+    Container container;
+    std::unique_ptr<ColumnReader> reader;
+  };
+
+  const ColumnReader* FindStored(ColumnId id) const;
+
+  Container container_;
+  size_t rows_ = 0;
+  std::vector<ColumnId> sort_key_;
+  mutable std::vector<StoredColumn> stored_;
+  mutable std::mutex mutex_;
+  // Found by value, since a column whose addition was rolled back may leave its id to one with another default.
+  mutable std::list<BackfilledColumn> backfilled_;
 };
 
 }  // namespace fulmar::format

@@ -108,6 +108,12 @@ bool ValueSet::Overlaps(const Key& minimum, const Key& maximum) const {
   return first != ranges.end() && first->low <= maximum;
 }
 
+bool ValueSet::ContainsBytes(std::string_view bytes) const {
+  const auto first = std::ranges::partition_point(
+      ranges, [&](const KeyRange& range) { return range.high && std::get<std::string>(*range.high) <= bytes; });
+  return first != ranges.end() && std::get<std::string>(first->low) <= bytes;
+}
+
 std::optional<std::vector<Key>> ValueSet::Points() const {
   std::vector<Key> points;
   for (const KeyRange& range : ranges) {

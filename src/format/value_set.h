@@ -52,6 +52,7 @@ struct ValueSet {
 
   // Whether any key in [minimum, maximum], both included, is in the set.
   bool Overlaps(const Key& minimum, const Key& maximum) const;
+  bool ContainsBytes(std::string_view bytes) const;
   // The set's keys, when each of its ranges holds exactly one.
   std::optional<std::vector<Key>> Points() const;
 

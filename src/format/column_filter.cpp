@@ -1,0 +1,101 @@
+#include "format/column_filter.h"
+
+#include <algorithm>
+#include <ranges>
+
+namespace fulmar::format {
+namespace {
+
+constexpr Interval kEverything = {std::numeric_limits<int64_t>::min(), std::numeric_limits<int64_t>::max()};
+
+IntegerSet SearchDictionary(const StoredStrings& entries, const ValueSet& values) {
+  TextArena arena;
+  const auto codes = std::views::iota(uint32_t{0}, static_cast<uint32_t>(entries.Size()));
+  const auto first_at_or_above = [&](const Key& key) -> int64_t {
+    arena.Clear();
+    const auto is_below = [&](uint32_t code) { return entries.At(code, arena) < std::get<std::string>(key); };
+    return std::ranges::partition_point(codes, is_below) - codes.begin();
+  };
+  std::vector<Interval> intervals;
+  for (const KeyRange& range : values.ranges) {
+    intervals.push_back(
+        {first_at_or_above(range.low), (range.high ? first_at_or_above(*range.high) : std::ssize(codes)) - 1});
+  }
+  return IntegerSet(intervals);
+}
+
+IntegerSet TestDictionary(const StoredStrings& entries, const ColumnFilter::TextTest& test) {
+  TextArena arena;
+  BlockArray<std::string_view> texts;
+  std::vector<Interval> intervals;
+  for (size_t block = 0; block < BlockCount(entries.Size()); ++block) {
+    arena.Clear();
+    const size_t count = RowsInBlock(entries.Size(), block);
+    entries.Gather(block, {.count = count}, arena, texts.data());
+    for (size_t i = 0; i < count; ++i) {
+      const auto code = static_cast<int64_t>(block * kBlockRows + i);
+      if (test(texts[i])) intervals.push_back({code, code});
+    }
+  }
+  return IntegerSet(intervals);
+}
+
+IntegerSet ToZoneKeys(const ColumnReader& column, const ValueSet& values) {
+  if (column.GetKind() != Kind::kBytes) return IntegerSet(values);
+  if (column.HasTextDictionary()) return SearchDictionary(column.Strings(), values);
+  const auto zone_key = [&](const Key& key) { return ZoneKey(column.ZonePrefix(), std::get<std::string>(key)); };
+  std::vector<Interval> intervals;
+  for (const KeyRange& range : values.ranges) {
+    intervals.push_back({zone_key(range.low), range.high ? zone_key(*range.high) : kEverything.high});
+  }
+  return IntegerSet(intervals);
+}
+
+}  // namespace
+
+ColumnFilter::ColumnFilter(const ColumnReader& column, const ValueSet& values)
+    : column_(column), accepts_null_(values.accepts_null), zone_keys_(ToZoneKeys(column, values)) {
+  if (column.GetKind() != Kind::kBytes || column.HasTextDictionary()) return;
+  text_test_ = [&values](std::string_view text) { return values.ContainsBytes(text); };
+}
+
+ColumnFilter::ColumnFilter(const ColumnReader& column, TextTest test)
+    : column_(column),
+      zone_keys_(column.HasTextDictionary() ? TestDictionary(column.Strings(), test)
+                                            : IntegerSet(std::vector{kEverything})) {
+  if (!column.HasTextDictionary()) text_test_ = std::move(test);
+}
+
+Coverage ColumnFilter::CoverageOf(size_t block) const {
+  const Coverage coverage = zone_keys_.Covers(column_.Zone(block));
+  return coverage == Coverage::kAll && text_test_ ? Coverage::kSome : coverage;
+}
+
+void ColumnFilter::Keep(size_t block, RowMask& mask) {
+  RowMask nulls = mask;
+  column_.KeepValid(block, mask);
+  nulls -= mask;
+  const Coverage coverage = CoverageOf(block);
+  if (coverage == Coverage::kNone) mask = {};
+  if (coverage == Coverage::kSome) KeepValues(block, mask);
+  if (accepts_null_) mask |= nulls;
+}
+
+void ColumnFilter::KeepValues(size_t block, RowMask& mask) {
+  if (text_test_) {
+    BlockArray<uint16_t> storage;
+    BlockArray<std::string_view> texts;
+    const Selection rows = Select(mask, storage);
+    arena_.Clear();
+    column_.GatherText(block, rows, arena_, texts.data());
+    for (size_t i = 0; i < rows.count; ++i) mask.ClearIf(rows[i], !text_test_(texts[i]));
+    return;
+  }
+  if (!values_filter_) {
+    const Sequence& values = column_.Values();
+    values_filter_ = column_.GetKind() == Kind::kReal ? values.FilterReals(zone_keys_) : values.Filter(zone_keys_);
+  }
+  values_filter_(block, mask);
+}
+
+}  // namespace fulmar::format

@@ -1,0 +1,96 @@
+#include "format/column_reader.h"
+
+#include <algorithm>
+#include <cstring>
+#include <ranges>
+
+#include "format/bloom_filter.h"
+#include "format/hash.h"
+
+namespace fulmar::format {
+
+int64_t ZoneKey(std::string_view prefix, std::string_view text) {
+  if (!text.starts_with(prefix)) {
+    return text < prefix ? std::numeric_limits<int64_t>::min() : std::numeric_limits<int64_t>::max();
+  }
+  uint64_t bytes = 0;
+  text.copy(reinterpret_cast<char*>(&bytes), sizeof(bytes), prefix.size());
+  return Advance(std::numeric_limits<int64_t>::min(), __builtin_bswap64(bytes));
+}
+
+ColumnReader::ColumnReader(FooterCursor& footer, size_t rows)
+    : kind_(static_cast<Kind>(footer.Number())), rows_(rows), nulls_(static_cast<Nulls>(footer.Number())) {
+  if (kind_ > Kind::kStruct || nulls_ > Nulls::kAll) footer.Fail("it names an unknown kind of column");
+  if (nulls_ == Nulls::kSome) validity_ = footer.Array<uint64_t>();
+  if (kind_ == Kind::kStruct) {
+    for (uint64_t fields = footer.Number(); fields > 0; --fields) children_.emplace_back(footer, rows);
+    return;
+  }
+  if (kind_ == Kind::kList) {
+    values_ = Sequence::Open(footer, rows);
+    children_.emplace_back(footer, footer.Number());
+    return;
+  }
+  const uint64_t entries = kind_ == Kind::kBytes ? footer.Number() : 0;
+  if (kind_ == Kind::kBytes) strings_ = std::make_unique<StoredStrings>(footer, entries > 0 ? entries : rows);
+  if (kind_ == Kind::kBytes && entries == 0) {
+    zone_prefix_ = footer.Text();
+  } else {
+    values_ = Sequence::Open(footer, rows);
+  }
+  zones_ = footer.WholeArray<Interval>(BlockCount(rows));
+  for (const Interval zone : zones_) range_.Include(zone);
+  bloom_words_ = footer.Array<uint64_t>();
+}
+
+bool ColumnReader::IsNull(size_t row) const {
+  if (nulls_ != Nulls::kSome) return nulls_ == Nulls::kAll;
+  return (validity_.Slice(row / 64, 1)[0] >> (row % 64) & 1) == 0;
+}
+
+void ColumnReader::KeepValid(size_t block, RowMask& mask) const {
+  if (nulls_ == Nulls::kAll) mask = {};
+  if (nulls_ != Nulls::kSome) return;
+  const auto words = validity_.Slice(block * RowMask::kWords, (RowsInBlock(rows_, block) + 63) / 64);
+  for (size_t i = 0; i < words.size(); ++i) mask.words[i] &= words[i];
+}
+
+void ColumnReader::GatherText(size_t block, Selection rows, TextArena& arena, std::string_view* out) const {
+  if (!HasTextDictionary()) return strings_->Gather(block, rows, arena, out);
+  BlockArray<int64_t> codes;
+  values_->Gather(block, rows, codes.data());
+  // A small cache spares repeated entries their lookup and decoding.
+  constexpr size_t kCacheSize = 256;
+  std::array<int32_t, kCacheSize> latest_use{};
+  latest_use.fill(-1);
+  for (size_t i = 0; i < rows.count; ++i) {
+    int32_t& use = latest_use[codes[i] % kCacheSize];
+    out[i] = use >= 0 && codes[use] == codes[i] ? out[use] : strings_->At(codes[i], arena);
+    use = static_cast<int32_t>(i);
+  }
+}
+
+bool ColumnReader::MayContain(const Key& key) const {
+  if (bloom_words_.Size() == 0) return true;
+  const uint64_t hash = HashKey(key);
+  const uint64_t bits = bloom::BitsOf(hash);
+  return (bloom_words_.Slice(bloom::WordOf(hash, bloom_words_.Size()), 1)[0] & bits) == bits;
+}
+
+bool ColumnReader::IsBelow(size_t row, const Key& key, TextArena& arena) const {
+  if (kind_ == Kind::kBytes) {
+    arena.Clear();
+    return strings_->At(HasTextDictionary() ? values_->At(row) : row, arena) < std::get<std::string>(key);
+  }
+  const int64_t value = values_->At(row);
+  return (kind_ == Kind::kReal ? RealKey(std::bit_cast<double>(value)) : value) < std::get<int64_t>(key);
+}
+
+size_t ColumnReader::LowerBound(RowRange rows, const std::optional<Key>& key) const {
+  TextArena arena;
+  const auto numbers = std::views::iota(static_cast<uint32_t>(rows.begin), static_cast<uint32_t>(rows.end));
+  const auto is_before = [&](size_t row) { return !IsNull(row) && (!key || IsBelow(row, *key, arena)); };
+  return rows.begin + (std::ranges::partition_point(numbers, is_before) - numbers.begin());
+}
+
+}  // namespace fulmar::format

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+
+#include "format/column.h"
+#include "format/container.h"
+#include "format/encoding.h"
+#include "format/summary.h"
+
+namespace fulmar::format {
+
+struct ColumnOptions {
+  std::optional<Encoding> forced_encoding;
+  bool has_bloom_filter = false;
+  // The column is written as if its rows were repeated this many times, without repeating its text in memory.
+  size_t repeats = 1;
+};
+
+// Writes a column for ColumnReader. The summary lacks only its id.
+ColumnSummary WriteColumn(Column column, const ColumnOptions& options, ContainerWriter& writer);
+
+}  // namespace fulmar::format

@@ -1,0 +1,73 @@
+#include "format/integer_set.h"
+
+#include <algorithm>
+
+#include "format/kernels.h"
+
+namespace fulmar::format {
+namespace {
+
+constexpr uint64_t kMaxBitmapBits = uint64_t{1} << 19;
+
+std::vector<Interval> ToIntervals(const ValueSet& values) {
+  std::vector<Interval> intervals;
+  for (const KeyRange& range : values.ranges) {
+    intervals.push_back({std::get<int64_t>(range.low),
+                         range.high ? std::get<int64_t>(*range.high) - 1 : std::numeric_limits<int64_t>::max()});
+  }
+  return intervals;
+}
+
+}  // namespace
+
+IntegerSet::IntegerSet(const ValueSet& values) : IntegerSet(ToIntervals(values)) {}
+
+IntegerSet::IntegerSet(const std::vector<Interval>& intervals) {
+  for (const Interval interval : intervals) {
+    if (interval.Empty()) continue;
+    if (!intervals_.empty() && Int128{intervals_.back().high} + 1 >= interval.low) {
+      intervals_.back().Include(interval);
+    } else {
+      intervals_.push_back(interval);
+    }
+  }
+  if (intervals_.empty()) return;
+  const int64_t origin = intervals_.front().low;
+  const uint64_t span = Distance(origin, intervals_.back().high);
+  if (intervals_.size() <= kFewIntervals || span >= kMaxBitmapBits) return;
+  bitmap_.resize(span / 64 + 2);
+  for (const Interval interval : intervals_) {
+    for (uint64_t bit = Distance(origin, interval.low); bit <= Distance(origin, interval.high); ++bit) {
+      bitmap_[bit / 64] |= uint64_t{1} << (bit % 64);
+    }
+  }
+}
+
+std::span<const Interval> IntegerSet::Overlapping(Interval range) const {
+  if (range.Empty()) return {};
+  const auto first = std::ranges::partition_point(intervals_, [&](Interval own) { return own.high < range.low; });
+  return {first, std::partition_point(first, intervals_.end(), [&](Interval own) { return own.low <= range.high; })};
+}
+
+Coverage IntegerSet::Covers(Interval range) const {
+  const auto overlapping = Overlapping(range);
+  if (overlapping.empty()) return Coverage::kNone;
+  return overlapping[0].low <= range.low && range.high <= overlapping[0].high ? Coverage::kAll : Coverage::kSome;
+}
+
+void IntegerSet::Keep(const int64_t* values, size_t count, RowMask& mask) const {
+  if (intervals_.size() <= kFewIntervals) {
+    KeepInAny(intervals_, mask, [&](Interval interval, RowMask& rows) { KeepBetween(values, count, interval, rows); });
+    return;
+  }
+  for (size_t word = 0; word * 64 < count; ++word) {
+    uint64_t kept = 0;
+    for (uint64_t rest = mask.words[word]; rest != 0; rest &= rest - 1) {
+      const int bit = std::countr_zero(rest);
+      kept |= static_cast<uint64_t>(Contains(values[word * 64 + bit])) << bit;
+    }
+    mask.words[word] = kept;
+  }
+}
+
+}  // namespace fulmar::format

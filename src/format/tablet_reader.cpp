@@ -1,0 +1,73 @@
+#include "format/tablet_reader.h"
+
+#include <algorithm>
+
+#include "format/column_writer.h"
+
+namespace fulmar::format {
+namespace {
+
+SharedBytes EncodeRepeated(const Column& row, size_t rows) {
+  ContainerWriter writer;
+  WriteColumn(row, {.repeats = rows}, writer);
+  return SharedBytes::Own(std::move(writer).Finish());
+}
+
+}  // namespace
+
+TabletReader::TabletReader(std::string name, SharedBytes bytes) : container_(std::move(name), std::move(bytes)) {
+  FooterCursor footer(container_, container_.Footer());
+  rows_ = footer.Number();
+  for (uint64_t count = footer.Number(); count > 0; --count)
+    sort_key_.push_back(static_cast<ColumnId>(footer.Number()));
+  for (uint64_t count = footer.Number(); count > 0; --count) {
+    StoredColumn& column = stored_.emplace_back();
+    column.id = static_cast<ColumnId>(footer.Number());
+    // The catalog's name and type are the current ones. These make the file readable without it.
+    footer.Text();
+    footer.Text();
+    column.footer_entries = footer.Text();
+  }
+}
+
+TabletReader::BackfilledColumn::BackfilledColumn(const format::Column& backfill, size_t rows)
+    : row(backfill), container("of a column's default", EncodeRepeated(backfill, rows)) {
+  FooterCursor footer(container, container.Footer());
+  reader = std::make_unique<ColumnReader>(footer, rows);
+}
+
+const ColumnReader* TabletReader::FindStored(ColumnId id) const {
+  const auto column = std::ranges::find(stored_, id, &StoredColumn::id);
+  if (column == stored_.end()) return nullptr;
+  const std::scoped_lock lock(mutex_);
+  if (column->reader == nullptr) {
+    FooterCursor footer(container_, column->footer_entries);
+    column->reader = std::make_unique<ColumnReader>(footer, rows_);
+  }
+  return column->reader.get();
+}
+
+const ColumnReader& TabletReader::Column(ColumnId id, const format::Column& backfill) const {
+  if (const ColumnReader* stored = FindStored(id)) return *stored;
+  const std::scoped_lock lock(mutex_);
+  const auto known = std::ranges::find(backfilled_, backfill, &BackfilledColumn::row);
+  return *(known != backfilled_.end() ? *known : backfilled_.emplace_back(backfill, rows_)).reader;
+}
+
+RowRange TabletReader::Search(const std::function<const ValueSet*(ColumnId)>& wanted) const {
+  RowRange rows{0, rows_};
+  for (const ColumnId id : sort_key_) {
+    const ValueSet* values = wanted(id);
+    if (values == nullptr || values->accepts_null) break;
+    if (values->ranges.empty()) return {};
+    const ColumnReader* column = FindStored(id);
+    if (column == nullptr) container_.Fail("its sort key names a column that it lacks");
+    rows.begin = column->LowerBound(rows, values->ranges.front().low);
+    rows.end = column->LowerBound(rows, values->ranges.back().high);
+    // The next column ascends only among rows that agree on this one.
+    if (values->ranges.size() > 1 || !values->Points()) break;
+  }
+  return rows;
+}
+
+}  // namespace fulmar::format
