@@ -9,7 +9,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("FULMAR_BINARY", ROOT / "build/release/bin/fulmar")).resolve()
 
-Argument = str | int | Path
+type Argument = str | int | Path
 
 
 def command(*arguments: Argument) -> list[str]:

@@ -12,7 +12,7 @@ import psycopg
 
 from driver import binary
 
-Connection = psycopg.Connection[tuple[Any, ...]]
+type Connection = psycopg.Connection[tuple[Any, ...]]
 
 HOST = "127.0.0.1"
 WAIT_SECONDS = 60

@@ -1,0 +1,32 @@
+"""Runs each file of tests/sql in every way that its tables can be stored."""
+
+import pytest
+
+from driver.binary import ROOT
+from support import ENCODINGS, sqllogic
+
+
+@pytest.fixture(params=sorted((ROOT / "tests/sql").glob("*.test")), ids=lambda path: path.stem)
+def script(request):
+    return sqllogic.parse(request.param)
+
+
+def test_stock_duckdb(script):
+    sqllogic.run(script, sqllogic.StockDuckDB())
+
+
+def test_defaults(script, server):
+    sqllogic.run(script, sqllogic.Fulmar(server))
+
+
+def test_tiny_tablets(script, server):
+    sqllogic.run(script, sqllogic.Fulmar(server, f"tablet_rows = {script.tiny_tablet_rows}"))
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+def test_forced_encoding(script, server, encoding):
+    sqllogic.run(script, sqllogic.Fulmar(server, f"encoding = '{encoding}'"))
+
+
+def test_restart_after_each_change(script, server):
+    sqllogic.run(script, sqllogic.Fulmar(server, restarts=True))
