@@ -2,10 +2,8 @@
 
 #include <atomic>
 #include <filesystem>
-#include <functional>
 #include <memory>
 #include <mutex>
-#include <span>
 #include <vector>
 
 #include "catalog/commit.h"

@@ -14,7 +14,7 @@ namespace fulmar::catalog {
 
 class TabletFile;
 
-// The schema that a new database has, and that can't be dropped.
+// The schema that a new database has.
 inline constexpr std::string_view kDefaultSchema = "public";
 
 // Every schema, table and view at one moment. Immutable and thread-safe. Names are compared without regard to ASCII
@@ -54,7 +54,8 @@ class Snapshot {
   void Apply(const TableDefinition& table);
   void Apply(const ViewDefinition& view);
   void Apply(const ObjectDropped& drop);
-  void AddTablets(std::span<const Change> additions, const FileFinder& find_file);
+  // Applies the leading changes that add tablets to one table, and returns their number.
+  size_t AddTablets(std::span<const Change> changes, const FileFinder& find_file);
   void RequireFreeName(const std::string& schema, const std::string& name) const;
 
   CommitNumber number_ = 0;

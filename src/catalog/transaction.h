@@ -4,7 +4,6 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -43,12 +42,11 @@ class Transaction {
   // Appends, in this order, tablets that this transaction has stored.
   void AddTablets(TableId table, std::vector<TabletRecord> tablets);
 
-  // For a change that is right only for the rows that were seen: the commit fails if others add rows first.
-  void RequireUnchangedRows(TableId table);
-
   // Calls `visit` with the whole record of each tablet that the table has in Current(), in order. Snapshots keep
-  // only what pruning needs, so this reads the log.
+  // only what pruning needs, so this reads the log. `visit` must not call the transaction.
   void VisitTablets(TableId table, const std::function<void(const TabletRecord&)>& visit) const;
+  // Calls `visit` with each commit that its snapshot includes, in order.
+  void VisitCommits(const std::function<void(const catalog::Commit&)>& visit) const;
 
   // Durable and visible on return. Throws sqlstate::kConflict when another commit got in the way. Appends to one
   // table never conflict with each other. This is the last call, whether or not it throws.
@@ -57,9 +55,12 @@ class Transaction {
  private:
   friend class Catalog;
 
+  template <typename Definition>
+  ObjectId Create(Definition definition);
   void Record(std::vector<Change> changes);
   // The snapshot that follows `latest` if this transaction commits.
   Snapshot Rebase(const Snapshot& latest) const;
+  Snapshot::FileFinder StoredFiles() const;
 
   Catalog& catalog_;
   const std::shared_ptr<const Snapshot> base_;
@@ -67,7 +68,6 @@ class Transaction {
   std::shared_ptr<const Snapshot> current_;
   std::vector<Change> changes_;
   std::unordered_map<std::string, std::shared_ptr<TabletFile>> stored_files_;
-  std::set<TableId> unchanged_tables_;
 };
 
 }  // namespace fulmar::catalog

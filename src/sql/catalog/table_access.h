@@ -1,11 +1,11 @@
 #pragma once
 
 #include <duckdb/catalog/catalog_entry/table_catalog_entry.hpp>
-#include <duckdb/planner/expression.hpp>
 #include <duckdb/planner/parsed_data/bound_create_table_info.hpp>
 #include <vector>
 
 #include "catalog/catalog.h"
+#include "sql/catalog/partition_keys.h"
 
 // How operators get from DuckDB's view of a Fulmar table to the catalog's. Failures are thrown as DuckDB exceptions.
 namespace fulmar::sql {
@@ -16,13 +16,6 @@ catalog::Transaction& TransactionOf(duckdb::ClientContext& context, duckdb::Cata
 
 // The entry's columns are those of the definition, in order.
 const catalog::TableDefinition& DefinitionOf(const duckdb::TableCatalogEntry& table);
-
-struct PartitionKey {
-  // Reads columns through BoundReferenceExpressions, by position in the table. Its type HasOrderedKeys.
-  duckdb::unique_ptr<duckdb::Expression> expression;
-  // It is always computed in UTC, so the same text may mean something else in a query.
-  bool depends_on_time_zone = false;
-};
 
 // One for each partition level, outermost first.
 std::vector<PartitionKey> BindPartitionKeys(duckdb::ClientContext& context, const duckdb::TableCatalogEntry& table);

@@ -1,0 +1,98 @@
+#include "catalog/catalog.h"
+
+#include <chrono>
+#include <ranges>
+#include <unordered_set>
+#include <utility>
+
+#include "base/error.h"
+#include "catalog/recovery.h"
+#include "catalog/sqlite_metadata_store.h"
+#include "catalog/tablet_files.h"
+#include "store/folder_lock.h"
+#include "store/local_store.h"
+
+namespace fulmar::catalog {
+namespace {
+
+int64_t NowMicroseconds() {
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  return std::chrono::duration_cast<std::chrono::microseconds>(now).count();
+}
+
+void SetAddedFilesLive(const Commit& commit, const Snapshot::FileFinder& find_file, bool is_live) {
+  for (const Change& change : commit.changes) {
+    if (const auto* added = std::get_if<TabletAdded>(&change)) find_file(added->tablet.file)->SetLive(is_live);
+  }
+}
+
+void ReleaseDroppedFiles(const Commit& commit, const Snapshot& before, const Snapshot::FileFinder& find_file) {
+  std::unordered_set<ObjectId> dropped;
+  for (const Change& change : commit.changes | std::views::reverse) {
+    if (const auto* drop = std::get_if<ObjectDropped>(&change)) {
+      dropped.insert(drop->id);
+      if (const Snapshot::Table table = before.FindTable(drop->id)) table->ReleaseFiles();
+    } else if (const auto* added = std::get_if<TabletAdded>(&change);
+               added != nullptr && dropped.contains(added->table)) {
+      find_file(added->tablet.file)->SetLive(false);
+    }
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<Catalog> Catalog::Open(const std::filesystem::path& folder) {
+  store::CreateFolders(folder);
+  auto lock = std::make_shared<store::FolderLock>(folder);
+  auto store = std::make_shared<store::LocalStore>(folder);
+  const std::filesystem::path file = folder / "catalog.db";
+  // Checked before SQLite sees the file, since it deletes the write-ahead log of an empty database.
+  if (!std::filesystem::exists(file) || std::filesystem::is_empty(file)) RequireNoLaterTablets(*store, 0);
+  return std::make_shared<Catalog>(std::make_unique<SqliteMetadataStore>(file), std::move(store), std::move(lock));
+}
+
+Catalog::Catalog(std::unique_ptr<MetadataStore> metadata, std::shared_ptr<store::Store> store,
+                 std::shared_ptr<void> lock)
+    : lock_(std::move(lock)), metadata_(std::move(metadata)), files_(std::make_shared<TabletFiles>(std::move(store))) {
+  MetadataStore::State state = metadata_->Load();
+  next_id_ = state.last_object + 1;
+  latest_ = std::make_shared<const Snapshot>(Recover(*metadata_, std::move(state), files_));
+  if (Latest()->Number() == 0) {
+    Transaction first(*this);
+    first.CreateSchema({.name = std::string(kDefaultSchema)});
+    first.Commit();
+  }
+}
+
+Catalog::~Catalog() = default;
+
+std::unique_ptr<Transaction> Catalog::Begin() { return std::make_unique<Transaction>(*this); }
+
+std::vector<Commit> Catalog::ReadLog(CommitNumber after, size_t limit) const {
+  return metadata_->ReadLog(after, limit);
+}
+
+void Catalog::Publish(Transaction& transaction) {
+  // Outlives the lock, since letting go of it may remove files.
+  std::shared_ptr<const Snapshot> before;
+  const std::lock_guard lock(commit_mutex_);
+  before = Latest();
+  auto after = std::make_shared<const Snapshot>(transaction.Rebase(*before));
+  const Commit commit{after->Number(), NowMicroseconds(), std::exchange(transaction.changes_, {})};
+  const Snapshot::FileFinder find_file = transaction.StoredFiles();
+
+  // A commit that fails may still have reached the disk. Its files then stay, and the next Open decides.
+  SetAddedFilesLive(commit, find_file, true);
+  try {
+    metadata_->Append(commit);
+  } catch (const Error& error) {
+    if (error.State() == sqlstate::kDiskFull || error.State() == sqlstate::kConflict) {
+      SetAddedFilesLive(commit, find_file, false);
+    }
+    throw;
+  }
+  latest_ = std::move(after);
+  ReleaseDroppedFiles(commit, *before, find_file);
+}
+
+}  // namespace fulmar::catalog

@@ -1,0 +1,192 @@
+#include "catalog/change_codec.h"
+
+#include <crc32c/crc32c.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+namespace fulmar::catalog {
+namespace {
+
+using nlohmann::json;
+
+constexpr size_t kChecksumBytes = 4;
+
+std::string Checksum(std::string_view bytes) {
+  const uint32_t sum = crc32c::Crc32c(bytes.data(), bytes.size());
+  return {static_cast<char>(sum), static_cast<char>(sum >> 8), static_cast<char>(sum >> 16),
+          static_cast<char>(sum >> 24)};
+}
+
+template <typename Bytes>
+json ToBinary(const Bytes& bytes) {
+  return json::binary({bytes.begin(), bytes.end()});
+}
+
+std::string FromBinary(const json& stored) { return {stored.get_binary().begin(), stored.get_binary().end()}; }
+
+json Encode(const format::Key& key) {
+  const auto* bytes = std::get_if<std::string>(&key);
+  return bytes != nullptr ? ToBinary(*bytes) : json(std::get<int64_t>(key));
+}
+
+format::Key DecodeKey(const json& stored) {
+  return stored.is_binary() ? format::Key(FromBinary(stored)) : format::Key(stored.get<int64_t>());
+}
+
+json Encode(const format::Column& column) {
+  json children = json::array();
+  for (const format::Column& child : column.children) children.push_back(Encode(child));
+  return {{"kind", column.kind},
+          {"values", column.values},
+          {"nulls", column.nulls},
+          {"bytes", ToBinary(column.bytes)},
+          {"children", std::move(children)}};
+}
+
+format::Column DecodeValues(const json& stored) {
+  format::Column column{.kind = stored.at("kind"),
+                        .values = stored.at("values"),
+                        .nulls = stored.at("nulls"),
+                        .bytes = FromBinary(stored.at("bytes"))};
+  for (const json& child : stored.at("children")) column.children.push_back(DecodeValues(child));
+  return column;
+}
+
+json Encode(const ColumnDefinition& column) {
+  return {{"id", column.id},
+          {"name", column.name},
+          {"type", column.sql_type},
+          {"not_null", column.not_null},
+          {"default", column.default_sql},
+          {"bloom", column.has_bloom_filter},
+          {"backfill", Encode(column.backfill)},
+          {"serialized", ToBinary(column.serialized)}};
+}
+
+ColumnDefinition DecodeColumn(const json& stored) {
+  return {.id = stored.at("id"),
+          .name = stored.at("name"),
+          .sql_type = stored.at("type"),
+          .not_null = stored.at("not_null"),
+          .default_sql = stored.at("default"),
+          .has_bloom_filter = stored.at("bloom"),
+          .backfill = DecodeValues(stored.at("backfill")),
+          .serialized = FromBinary(stored.at("serialized"))};
+}
+
+json Encode(const TableDefinition& table) {
+  json columns = json::array();
+  for (const ColumnDefinition& column : table.columns) columns.push_back(Encode(column));
+  return {{"change", "table"},
+          {"id", table.id},
+          {"schema", table.schema},
+          {"name", table.name},
+          {"columns", std::move(columns)},
+          {"partition_by", table.partition_by},
+          {"sorted_by", table.sorted_by},
+          {"tablet_rows", table.tablet_rows},
+          {"encoding", table.forced_encoding ? format::EncodingName(*table.forced_encoding) : "auto"},
+          {"next_column_id", table.next_column_id}};
+}
+
+TableDefinition DecodeTable(const json& stored) {
+  TableDefinition table{.id = stored.at("id"),
+                        .schema = stored.at("schema"),
+                        .name = stored.at("name"),
+                        .partition_by = stored.at("partition_by"),
+                        .sorted_by = stored.at("sorted_by"),
+                        .tablet_rows = stored.at("tablet_rows"),
+                        .forced_encoding = format::ParseEncoding(stored.at("encoding").get<std::string>()),
+                        .next_column_id = stored.at("next_column_id")};
+  for (const json& column : stored.at("columns")) table.columns.push_back(DecodeColumn(column));
+  return table;
+}
+
+// An array, since there is one of these for each column of each tablet.
+json Encode(const format::ColumnSummary& column) {
+  return json::array({column.id, column.null_count, column.has_bounds, Encode(column.minimum), Encode(column.maximum),
+                      column.longest_value_bytes, ToBinary(column.distinct.registers), column.stored_bytes,
+                      column.encoding});
+}
+
+format::ColumnSummary DecodeSummary(const json& stored) {
+  format::ColumnSummary column{.id = stored.at(0),
+                               .null_count = stored.at(1),
+                               .has_bounds = stored.at(2),
+                               .minimum = DecodeKey(stored.at(3)),
+                               .maximum = DecodeKey(stored.at(4)),
+                               .longest_value_bytes = stored.at(5),
+                               .stored_bytes = stored.at(7),
+                               .encoding = stored.at(8)};
+  const auto& registers = stored.at(6).get_binary();
+  std::copy_n(registers.begin(), std::min(registers.size(), column.distinct.registers.size()),
+              column.distinct.registers.begin());
+  return column;
+}
+
+json Encode(const TabletAdded& added) {
+  json partition = json::array();
+  for (const auto& value : added.tablet.partition) partition.push_back(value ? Encode(*value) : json());
+  json columns = json::array();
+  for (const format::ColumnSummary& column : added.tablet.summary.columns) columns.push_back(Encode(column));
+  return {{"change", "tablet"},
+          {"table", added.table},
+          {"file", added.tablet.file},
+          {"partition", std::move(partition)},
+          {"rows", added.tablet.summary.rows},
+          {"bytes", added.tablet.summary.file_bytes},
+          {"columns", std::move(columns)}};
+}
+
+TabletAdded DecodeTablet(const json& stored) {
+  TabletRecord tablet{.file = stored.at("file"),
+                      .summary = {.rows = stored.at("rows"), .file_bytes = stored.at("bytes")}};
+  for (const json& value : stored.at("partition")) {
+    tablet.partition.push_back(value.is_null() ? std::nullopt : std::optional(DecodeKey(value)));
+  }
+  for (const json& column : stored.at("columns")) tablet.summary.columns.push_back(DecodeSummary(column));
+  return {stored.at("table"), std::move(tablet)};
+}
+
+json Encode(const SchemaDefinition& schema) { return {{"change", "schema"}, {"id", schema.id}, {"name", schema.name}}; }
+
+json Encode(const ViewDefinition& view) {
+  return {{"change", "view"},  {"id", view.id},   {"schema", view.schema},
+          {"name", view.name}, {"sql", view.sql}, {"serialized", ToBinary(view.serialized)}};
+}
+
+json Encode(const ObjectDropped& drop) { return {{"change", "drop"}, {"id", drop.id}}; }
+
+std::optional<Change> Decode(const json& stored) {
+  const std::string kind = stored.at("change");
+  if (kind == "tablet") return DecodeTablet(stored);
+  if (kind == "table") return DecodeTable(stored);
+  if (kind == "schema") return SchemaDefinition{stored.at("id"), stored.at("name")};
+  if (kind == "drop") return ObjectDropped{stored.at("id")};
+  if (kind != "view") return std::nullopt;
+  return ViewDefinition{stored.at("id"), stored.at("schema"), stored.at("name"), stored.at("sql"),
+                        FromBinary(stored.at("serialized"))};
+}
+
+}  // namespace
+
+std::string EncodeChange(const Change& change) {
+  std::string bytes;
+  json::to_msgpack(std::visit([](const auto& alternative) { return Encode(alternative); }, change), bytes);
+  bytes += Checksum(bytes);
+  return bytes;
+}
+
+std::optional<Change> DecodeChange(std::string_view bytes) {
+  if (bytes.size() < kChecksumBytes) return std::nullopt;
+  const std::string_view body = bytes.substr(0, bytes.size() - kChecksumBytes);
+  if (!bytes.ends_with(Checksum(body))) return std::nullopt;
+  try {
+    return Decode(json::from_msgpack(body));
+  } catch (const json::exception&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace fulmar::catalog

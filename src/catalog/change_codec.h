@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "catalog/commit.h"
+
+// The stored form of a change, which every MetadataStore shares. docs/storage.md describes it.
+namespace fulmar::catalog {
+
+// Raised whenever a release stores something that earlier ones would misread.
+inline constexpr int kCatalogVersion = 1;
+
+std::string EncodeChange(const Change& change);
+// Nothing when the bytes are damaged.
+std::optional<Change> DecodeChange(std::string_view bytes);
+
+}  // namespace fulmar::catalog

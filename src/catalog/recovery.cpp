@@ -1,0 +1,76 @@
+#include "catalog/recovery.h"
+
+#include <unordered_set>
+#include <utility>
+
+#include "base/error.h"
+#include "catalog/tablet_name.h"
+#include "catalog/tablet_run.h"
+
+namespace fulmar::catalog {
+namespace {
+
+// Whole records are large, so only this many are held at a time.
+constexpr size_t kBatchTablets = 4096;
+
+// Takes the names of the table's files out of `unclaimed`.
+Snapshot::Table LoadTable(MetadataStore& metadata, TableDefinition definition, CommitNumber through,
+                          const std::shared_ptr<TabletFiles>& files, std::unordered_set<std::string>& unclaimed) {
+  TableSnapshot table(std::move(definition));
+  std::vector<TabletRecord> batch;
+  const auto append_batch = [&] {
+    std::vector<NewTablet> tablets;
+    tablets.reserve(batch.size());
+    for (const TabletRecord& record : batch) {
+      unclaimed.erase(record.file);
+      tablets.push_back({&record, std::make_shared<TabletFile>(files, record.file, /*is_live=*/true)});
+    }
+    table = table.Appended(tablets);
+    batch.clear();
+  };
+  metadata.VisitTablets(table.Definition().id, through, [&](TabletRecord record) {
+    batch.push_back(std::move(record));
+    if (batch.size() == kBatchTablets) append_batch();
+  });
+  append_batch();
+  return std::make_shared<const TableSnapshot>(std::move(table));
+}
+
+}  // namespace
+
+void RequireNoLaterTablets(const store::Store& store, CommitNumber last_commit) {
+  for (const std::string& name : store.List(kTabletFolder)) {
+    const std::optional<CommitNumber> seen = CommitSeenBy(name);
+    if (!seen || *seen <= last_commit) continue;
+    throw Error(sqlstate::kCorruptData,
+                "the catalog is {}, but {} was written after commit {}; restore catalog.db and catalog.db-wal, or move "
+                "the tablets away",
+                last_commit == 0 ? "missing or empty" : fmt::format("at commit {}", last_commit), store.Location(name),
+                *seen);
+  }
+}
+
+Snapshot Recover(MetadataStore& metadata, MetadataStore::State state, const std::shared_ptr<TabletFiles>& files) {
+  RequireNoLaterTablets(files->Store(), state.last_commit);
+  std::unordered_set<std::string> unclaimed;
+  for (std::string& name : files->Store().List(kTabletFolder)) {
+    if (CommitSeenBy(name)) unclaimed.insert(std::move(name));
+  }
+  std::vector<Snapshot::Schema> schemas;
+  std::vector<Snapshot::Table> tables;
+  std::vector<Snapshot::View> views;
+  for (Change& definition : state.definitions) {
+    if (auto* schema = std::get_if<SchemaDefinition>(&definition)) {
+      schemas.push_back(std::make_shared<const SchemaDefinition>(std::move(*schema)));
+    } else if (auto* view = std::get_if<ViewDefinition>(&definition)) {
+      views.push_back(std::make_shared<const ViewDefinition>(std::move(*view)));
+    } else {
+      tables.push_back(
+          LoadTable(metadata, std::get<TableDefinition>(std::move(definition)), state.last_commit, files, unclaimed));
+    }
+  }
+  for (const std::string& orphan : unclaimed) files->Store().Remove(orphan);
+  return {state.last_commit, std::move(schemas), std::move(tables), std::move(views)};
+}
+
+}  // namespace fulmar::catalog

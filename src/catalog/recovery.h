@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+
+#include "catalog/metadata_store.h"
+#include "catalog/snapshot.h"
+#include "catalog/tablet_files.h"
+
+namespace fulmar::catalog {
+
+// Throws when the store has a tablet that was written after `last_commit`, which means that the metadata was lost or
+// replaced by an older copy. Its files would otherwise be taken for orphans.
+void RequireNoLaterTablets(const store::Store& store, CommitNumber last_commit);
+
+// Builds the snapshot of `state`, and removes the tablets that it lacks: those of writes that a crash cut short, and
+// those of dropped tables. Nothing may be writing to the store.
+Snapshot Recover(MetadataStore& metadata, MetadataStore::State state, const std::shared_ptr<TabletFiles>& files);
+
+}  // namespace fulmar::catalog

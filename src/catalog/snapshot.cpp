@@ -1,0 +1,167 @@
+#include "catalog/snapshot.h"
+
+#include <algorithm>
+#include <compare>
+#include <utility>
+
+#include "base/error.h"
+#include "catalog/tablet_run.h"
+
+namespace fulmar::catalog {
+namespace {
+
+// A name that compares as SQL identifiers do.
+struct Name {
+  static unsigned char Fold(unsigned char letter) {
+    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
+  }
+
+  std::strong_ordering operator<=>(const Name& other) const {
+    return std::lexicographical_compare_three_way(text.begin(), text.end(), other.text.begin(), other.text.end(),
+                                                  [](char left, char right) { return Fold(left) <=> Fold(right); });
+  }
+  bool operator==(const Name& other) const { return std::is_eq(*this <=> other); }
+
+  std::string_view text;
+};
+
+// A schema, and a table or view in it.
+using FullName = std::pair<Name, Name>;
+
+FullName FullNameOf(const Snapshot::Schema& schema) { return {{schema->name}, {}}; }
+FullName FullNameOf(const Snapshot::Table& table) { return {{table->Definition().schema}, {table->Definition().name}}; }
+FullName FullNameOf(const Snapshot::View& view) { return {{view->schema}, {view->name}}; }
+constexpr auto kByName = [](const auto& object) { return FullNameOf(object); };
+constexpr auto kBySchema = [](const auto& object) { return FullNameOf(object).first; };
+
+ObjectId IdOf(const Snapshot::Schema& schema) { return schema->id; }
+ObjectId IdOf(const Snapshot::Table& table) { return table->Definition().id; }
+ObjectId IdOf(const Snapshot::View& view) { return view->id; }
+constexpr auto kById = [](const auto& object) { return IdOf(object); };
+
+template <typename Object>
+Object Find(const std::vector<Object>& objects, const FullName& name) {
+  const auto found = std::ranges::lower_bound(objects, name, {}, kByName);
+  return found != objects.end() && FullNameOf(*found) == name ? *found : nullptr;
+}
+
+template <typename Object>
+Object Find(const std::vector<Object>& objects, ObjectId id) {
+  const auto found = std::ranges::find(objects, id, kById);
+  return found != objects.end() ? *found : nullptr;
+}
+
+// Removes the object that has this id, and returns it. Null when there is none.
+template <typename Object>
+Object Take(std::vector<Object>& objects, ObjectId id) {
+  const auto found = std::ranges::find(objects, id, kById);
+  if (found == objects.end()) return nullptr;
+  Object taken = std::move(*found);
+  objects.erase(found);
+  return taken;
+}
+
+template <typename Value>
+void Insert(std::vector<std::shared_ptr<const Value>>& objects, Value value) {
+  auto object = std::make_shared<const Value>(std::move(value));
+  const auto place = std::ranges::lower_bound(objects, FullNameOf(object), {}, kByName);
+  objects.insert(place, std::move(object));
+}
+
+}  // namespace
+
+Snapshot::Snapshot(CommitNumber number, std::vector<Schema> schemas, std::vector<Table> tables, std::vector<View> views)
+    : number_(number), schemas_(std::move(schemas)), tables_(std::move(tables)), views_(std::move(views)) {
+  std::ranges::sort(schemas_, {}, kByName);
+  std::ranges::sort(tables_, {}, kByName);
+  std::ranges::sort(views_, {}, kByName);
+}
+
+std::span<const Snapshot::Table> Snapshot::Tables(std::string_view schema) const {
+  return std::ranges::equal_range(tables_, Name{schema}, {}, kBySchema);
+}
+
+std::span<const Snapshot::View> Snapshot::Views(std::string_view schema) const {
+  return std::ranges::equal_range(views_, Name{schema}, {}, kBySchema);
+}
+
+Snapshot::Schema Snapshot::FindSchema(std::string_view name) const { return Find(schemas_, FullName{{name}, {}}); }
+
+Snapshot::Table Snapshot::FindTable(std::string_view schema, std::string_view name) const {
+  return Find(tables_, FullName{{schema}, {name}});
+}
+
+Snapshot::View Snapshot::FindView(std::string_view schema, std::string_view name) const {
+  return Find(views_, FullName{{schema}, {name}});
+}
+
+Snapshot::Table Snapshot::FindTable(TableId id) const { return Find(tables_, id); }
+
+Snapshot::View Snapshot::FindView(ObjectId id) const { return Find(views_, id); }
+
+Snapshot Snapshot::With(std::span<const Change> changes, CommitNumber number, const FileFinder& find_file) const {
+  Snapshot next = *this;
+  next.number_ = number;
+  while (!changes.empty()) {
+    size_t applied = 1;
+    std::visit(
+        [&]<typename Kind>(const Kind& change) {
+          if constexpr (std::is_same_v<Kind, TabletAdded>) {
+            applied = next.AddTablets(changes, find_file);
+          } else {
+            next.Apply(change);
+          }
+        },
+        changes.front());
+    changes = changes.subspan(applied);
+  }
+  return next;
+}
+
+void Snapshot::Apply(const SchemaDefinition& schema) {
+  if (FindSchema(schema.name)) throw Error(sqlstate::kDuplicateSchema, "schema \"{}\" already exists", schema.name);
+  Insert(schemas_, schema);
+}
+
+void Snapshot::Apply(const TableDefinition& table) {
+  const Table old = Take(tables_, table.id);
+  RequireFreeName(table.schema, table.name);
+  Insert(tables_, old ? old->Altered(table) : TableSnapshot(table));
+}
+
+void Snapshot::Apply(const ViewDefinition& view) {
+  Take(views_, view.id);
+  RequireFreeName(view.schema, view.name);
+  Insert(views_, view);
+}
+
+void Snapshot::Apply(const ObjectDropped& drop) {
+  if (Take(tables_, drop.id) || Take(views_, drop.id)) return;
+  const Schema schema = Take(schemas_, drop.id);
+  if (!schema) throw Error(sqlstate::kUndefinedTable, "the object to drop does not exist");
+  if (!Tables(schema->name).empty() || !Views(schema->name).empty()) {
+    throw Error(sqlstate::kDependentObjects, "schema \"{}\" is not empty; CASCADE drops its tables and views too",
+                schema->name);
+  }
+}
+
+size_t Snapshot::AddTablets(std::span<const Change> changes, const FileFinder& find_file) {
+  const auto table = std::ranges::find(tables_, SubjectOf(changes.front()), kById);
+  if (table == tables_.end()) throw Error(sqlstate::kUndefinedTable, "the table to add rows to does not exist");
+  std::vector<NewTablet> tablets;
+  for (const Change& change : changes) {
+    const auto* added = std::get_if<TabletAdded>(&change);
+    if (added == nullptr || added->table != IdOf(*table)) break;
+    tablets.push_back({&added->tablet, find_file(added->tablet.file)});
+  }
+  *table = std::make_shared<const TableSnapshot>((*table)->Appended(tablets));
+  return tablets.size();
+}
+
+void Snapshot::RequireFreeName(const std::string& schema, const std::string& name) const {
+  if (!FindSchema(schema)) throw Error(sqlstate::kUndefinedSchema, "schema \"{}\" does not exist", schema);
+  if (FindTable(schema, name)) throw Error(sqlstate::kDuplicateTable, "table \"{}\" already exists", name);
+  if (FindView(schema, name)) throw Error(sqlstate::kDuplicateTable, "view \"{}\" already exists", name);
+}
+
+}  // namespace fulmar::catalog

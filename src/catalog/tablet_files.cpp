@@ -1,0 +1,58 @@
+#include "catalog/tablet_files.h"
+
+#include <spdlog/spdlog.h>
+
+#include "format/tablet_reader.h"
+
+namespace fulmar::catalog {
+
+TabletFiles::TabletFiles(std::shared_ptr<store::Store> store, size_t most_open)
+    : store_(std::move(store)), most_open_(most_open) {}
+
+TabletFiles::Reader TabletFiles::Find(const TabletFile& file) {
+  const std::lock_guard lock(mutex_);
+  const auto found = open_.find(&file);
+  if (found == open_.end()) return nullptr;
+  recency_.splice(recency_.begin(), recency_, found->second);
+  return found->second->second;
+}
+
+// Here and in Forget, the reader that goes is unmapped after the mutex is released.
+void TabletFiles::Remember(const TabletFile& file, Reader reader) {
+  Recency entry = {{&file, std::move(reader)}};
+  const std::lock_guard lock(mutex_);
+  if (!open_.emplace(&file, entry.begin()).second) return;
+  recency_.splice(recency_.begin(), entry);
+  if (open_.size() <= most_open_) return;
+  open_.erase(recency_.back().first);
+  entry.splice(entry.begin(), recency_, std::prev(recency_.end()));
+}
+
+void TabletFiles::Forget(const TabletFile& file) {
+  Recency entry;
+  const std::lock_guard lock(mutex_);
+  if (const auto node = open_.extract(&file)) entry.splice(entry.begin(), recency_, node.mapped());
+}
+
+TabletFile::TabletFile(std::shared_ptr<TabletFiles> files, std::string name, bool is_live)
+    : files_(std::move(files)), name_(std::move(name)), is_live_(is_live) {}
+
+TabletFile::~TabletFile() {
+  files_->Forget(*this);
+  if (is_live_) return;
+  try {
+    files_->Store().Remove(name_);
+  } catch (const std::exception& error) {
+    spdlog::warn("{}; it will be removed when the database is next opened", error.what());
+  }
+}
+
+std::shared_ptr<const format::TabletReader> TabletFile::Open() const {
+  if (auto reader = files_->Find(*this)) return reader;
+  const store::Store& store = files_->Store();
+  auto reader = std::make_shared<const format::TabletReader>(store.Location(name_), store.Read(name_));
+  files_->Remember(*this, reader);
+  return reader;
+}
+
+}  // namespace fulmar::catalog

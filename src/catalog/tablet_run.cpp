@@ -1,0 +1,90 @@
+#include "catalog/tablet_run.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace fulmar::catalog {
+namespace {
+
+using Runs = std::span<const std::shared_ptr<const TabletRun>>;
+
+ZoneArray PartitionZones(size_t level, Runs earlier, std::span<const NewTablet> added) {
+  std::vector<Zone> zones;
+  for (const auto& run : earlier) {
+    for (size_t index = 0; index < run->Tablets().size(); ++index) {
+      zones.push_back(run->Partition(level).zones.At(index));
+    }
+  }
+  for (const NewTablet& tablet : added) zones.push_back(Zone::OfPartition(tablet.record->partition.at(level)));
+  return ZoneArray(zones);
+}
+
+ZoneArray ColumnZones(const ColumnDefinition& column, Runs earlier, std::span<const NewTablet> added) {
+  const Zone backfill = Zone::OfBackfill(column);
+  std::vector<Zone> zones;
+  for (const auto& run : earlier) {
+    const TabletRun::Dimension* stored = run->Column(column.id);
+    for (size_t index = 0; index < run->Tablets().size(); ++index) {
+      zones.push_back(stored != nullptr ? stored->zones.At(index) : backfill);
+    }
+  }
+  for (const NewTablet& tablet : added) {
+    const format::ColumnSummary* stored = FindSummary(tablet.record->summary, column.id);
+    zones.push_back(stored != nullptr ? Zone::OfColumn(*stored, tablet.record->summary.rows) : backfill);
+  }
+  return ZoneArray(zones);
+}
+
+}  // namespace
+
+TabletRun::TabletRun(const TableDefinition& table, Runs earlier, std::span<const NewTablet> added) {
+  for (const auto& run : earlier) tablets_.insert(tablets_.end(), run->tablets_.begin(), run->tablets_.end());
+  for (const NewTablet& tablet : added) tablets_.push_back({tablet.record->summary.rows, tablet.file});
+  tablets_.shrink_to_fit();
+  for (size_t covered = 1; covered < tablets_.size(); covered *= kFanOut) ++top_level_;
+
+  for (size_t level = 0; level < table.partition_by.size(); ++level) {
+    partitions_.push_back({PartitionZones(level, earlier, added)});
+  }
+  for (const ColumnDefinition& column : table.columns) {
+    column_ids_.push_back(column.id);
+    columns_.push_back({ColumnZones(column, earlier, added)});
+  }
+  FindKeyOrder(table);
+  for (Dimension& dimension : partitions_) GrowTrees(dimension);
+  for (Dimension& dimension : columns_) GrowTrees(dimension);
+}
+
+const TabletRun::Dimension* TabletRun::Column(format::ColumnId column) const {
+  const auto found = std::ranges::find(column_ids_, column);
+  return found == column_ids_.end() ? nullptr : &columns_[found - column_ids_.begin()];
+}
+
+void TabletRun::FindKeyOrder(const TableDefinition& table) {
+  std::vector<const ZoneCells*> keys;
+  keys.reserve(partitions_.size() + 1);
+  for (const Dimension& level : partitions_) keys.push_back(&level.zones.Cells());
+  if (!table.sorted_by.empty()) keys.push_back(&Column(table.sorted_by.front())->zones.Cells());
+  const auto precedes = [&](uint32_t left, uint32_t right) {
+    for (const ZoneCells* key : keys) {
+      if (key->Minimum(left) != key->Minimum(right)) return key->Minimum(left) < key->Minimum(right);
+    }
+    return left < right;
+  };
+  std::vector<uint32_t> order(tablets_.size());
+  std::iota(order.begin(), order.end(), 0);
+  if (std::ranges::is_sorted(order, precedes)) return;
+  std::ranges::sort(order, precedes);
+  key_order_ = std::move(order);
+}
+
+void TabletRun::GrowTrees(Dimension& dimension) const {
+  for (size_t level = 0; level < top_level_; ++level) {
+    dimension.trees[kCommitOrder].push_back(dimension.Level(kCommitOrder, level).Summarize(kFanOut, {}));
+    if (key_order_.empty()) continue;
+    const auto order = level == 0 ? KeyOrder() : std::span<const uint32_t>();
+    dimension.trees[kKeyOrder].push_back(dimension.Level(kKeyOrder, level).Summarize(kFanOut, order));
+  }
+}
+
+}  // namespace fulmar::catalog

@@ -1,0 +1,113 @@
+#include "catalog/transaction.h"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "base/error.h"
+#include "catalog/catalog.h"
+#include "catalog/conflicts.h"
+#include "catalog/metadata_store.h"
+#include "catalog/tablet_files.h"
+#include "catalog/tablet_name.h"
+
+namespace fulmar::catalog {
+
+Transaction::Transaction(Catalog& catalog) : catalog_(catalog), base_(catalog.Latest()), current_(base_) {}
+
+std::shared_ptr<const Snapshot> Transaction::Current() const {
+  const std::lock_guard lock(mutex_);
+  return current_;
+}
+
+template <typename Definition>
+ObjectId Transaction::Create(Definition definition) {
+  const ObjectId id = catalog_.next_id_++;
+  definition.id = id;
+  Record({std::move(definition)});
+  return id;
+}
+
+ObjectId Transaction::CreateSchema(SchemaDefinition schema) { return Create(std::move(schema)); }
+
+TableId Transaction::CreateTable(TableDefinition table) { return Create(std::move(table)); }
+
+ObjectId Transaction::CreateView(ViewDefinition view) { return Create(std::move(view)); }
+
+void Transaction::AlterTable(TableDefinition table) {
+  if (!Current()->FindTable(table.id))
+    throw Error(sqlstate::kUndefinedTable, "table \"{}\" does not exist", table.name);
+  Record({std::move(table)});
+}
+
+void Transaction::AlterView(ViewDefinition view) {
+  if (!Current()->FindView(view.id)) throw Error(sqlstate::kUndefinedTable, "view \"{}\" does not exist", view.name);
+  Record({std::move(view)});
+}
+
+void Transaction::Drop(ObjectId id) { Record({ObjectDropped{id}}); }
+
+TabletRecord Transaction::StoreTablet(TableId table, format::EncodedTablet tablet,
+                                      std::vector<std::optional<format::Key>> partition) {
+  std::string name = NewTabletName(table, base_->Number());
+  catalog_.files_->Store().Write(name, tablet.bytes);
+  auto file = std::make_shared<TabletFile>(catalog_.files_, name, /*is_live=*/false);
+  const std::lock_guard lock(mutex_);
+  stored_files_.emplace(name, std::move(file));
+  return {std::move(name), std::move(partition), std::move(tablet.summary)};
+}
+
+void Transaction::AddTablets(TableId table, std::vector<TabletRecord> tablets) {
+  std::vector<Change> changes;
+  changes.reserve(tablets.size());
+  for (TabletRecord& tablet : tablets) changes.emplace_back(TabletAdded{table, std::move(tablet)});
+  Record(std::move(changes));
+}
+
+void Transaction::VisitTablets(TableId table, const std::function<void(const TabletRecord&)>& visit) const {
+  catalog_.metadata_->VisitTablets(table, base_->Number(), visit);
+  const std::lock_guard lock(mutex_);
+  for (const Change& change : changes_) {
+    const auto* added = std::get_if<TabletAdded>(&change);
+    if (added != nullptr && added->table == table) visit(added->tablet);
+  }
+}
+
+void Transaction::VisitCommits(const std::function<void(const catalog::Commit&)>& visit) const {
+  constexpr CommitNumber kPageCommits = 64;
+  for (CommitNumber after = 0; after < base_->Number(); after += kPageCommits) {
+    for (const auto& commit : catalog_.ReadLog(after, std::min(kPageCommits, base_->Number() - after))) visit(commit);
+  }
+}
+
+void Transaction::Commit() {
+  const std::lock_guard lock(mutex_);
+  if (!changes_.empty()) catalog_.Publish(*this);
+}
+
+void Transaction::Record(std::vector<Change> changes) {
+  const std::lock_guard lock(mutex_);
+  auto next = std::make_shared<const Snapshot>(current_->With(changes, base_->Number(), StoredFiles()));
+  changes_.insert(changes_.end(), std::make_move_iterator(changes.begin()), std::make_move_iterator(changes.end()));
+  current_ = std::move(next);
+}
+
+Snapshot Transaction::Rebase(const Snapshot& latest) const {
+  CheckConflicts(changes_, *base_, latest);
+  try {
+    return latest.With(changes_, latest.Number() + 1, StoredFiles());
+  } catch (const Error& error) {
+    // Each change was valid when it was recorded.
+    throw Error(sqlstate::kConflict, "another transaction committed first, and now {}", error.what());
+  }
+}
+
+Snapshot::FileFinder Transaction::StoredFiles() const {
+  return [this](const std::string& name) {
+    const auto found = stored_files_.find(name);
+    if (found == stored_files_.end()) throw Error(sqlstate::kInternal, "this transaction did not store {}", name);
+    return found->second;
+  };
+}
+
+}  // namespace fulmar::catalog

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <duckdb/catalog/catalog_entry/schema_catalog_entry.hpp>
+#include <duckdb/transaction/transaction.hpp>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <unordered_map>
+#include <utility>
+
+#include "catalog/catalog.h"
+
+namespace fulmar::sql {
+
+// A catalog transaction as DuckDB sees it. It owns the entries that it shows to DuckDB, which are made on first use
+// and last until it ends, so that an entry never shows two transactions' data. Thread-safe.
+class DatabaseTransaction final : public duckdb::Transaction {
+ public:
+  DatabaseTransaction(duckdb::TransactionManager& owner, duckdb::ClientContext& client, catalog::Catalog& catalog);
+
+  // Begins one, on the latest snapshot, if `context` has not yet used the database in its transaction.
+  static DatabaseTransaction& Of(duckdb::ClientContext& context, duckdb::Catalog& database);
+
+  catalog::Transaction& Changes() { return changes_; }
+
+  duckdb::SchemaCatalogEntry& EntryOf(const catalog::Snapshot::Schema& schema);
+  duckdb::CatalogEntry& EntryOf(duckdb::SchemaCatalogEntry& schema, const catalog::Snapshot::Table& table);
+  duckdb::CatalogEntry& EntryOf(duckdb::SchemaCatalogEntry& schema, const catalog::Snapshot::View& view);
+
+  // For fill_column.h. One statement sets it and a later one reads it.
+  std::optional<std::pair<catalog::TableId, format::ColumnId>> last_added_column;
+
+ private:
+  template <typename Definition, typename MakeEntry>
+  duckdb::CatalogEntry& FindOrMake(std::shared_ptr<const Definition> definition, const MakeEntry& make_entry);
+
+  catalog::Transaction changes_;
+  std::mutex mutex_;
+  // By definition.
+  std::unordered_map<std::shared_ptr<const void>, std::unique_ptr<duckdb::CatalogEntry>> entries_;
+};
+
+}  // namespace fulmar::sql

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <duckdb/main/database.hpp>
+#include <duckdb/parser/parsed_expression.hpp>
+#include <duckdb/planner/expression.hpp>
+#include <string>
+#include <vector>
+
+#include "catalog/table_definition.h"
+
+namespace fulmar::sql {
+
+struct PartitionKey {
+  // Whether it reads the column at this position in the table.
+  bool Reads(size_t position) const;
+
+  // Reads columns through BoundReferenceExpressions, by position in the table. Its type HasOrderedKeys.
+  duckdb::unique_ptr<duckdb::Expression> expression;
+  // It is always computed in UTC, so the same text may mean something else in a query.
+  bool depends_on_time_zone = false;
+};
+
+// One for each partition level, outermost first. No session's settings or temporary macros affect the result. Throws
+// for an expression that can't be a partition key.
+std::vector<PartitionKey> BindPartitionKeys(duckdb::DatabaseInstance& database, const catalog::TableDefinition& table);
+
+// Parses an element of TableDefinition::partition_by.
+duckdb::unique_ptr<duckdb::ParsedExpression> ParsePartitionKey(const std::string& sql);
+
+}  // namespace fulmar::sql

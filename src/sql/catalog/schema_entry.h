@@ -1,0 +1,53 @@
+#pragma once
+
+#include <duckdb/catalog/catalog_entry/schema_catalog_entry.hpp>
+#include <duckdb/parser/parsed_data/create_info.hpp>
+#include <functional>
+#include <string>
+
+#include "catalog/commit.h"
+
+namespace fulmar::sql {
+
+class DatabaseTransaction;
+
+// A schema, as one transaction shows it to DuckDB. The DDL on its tables and views is carried out here.
+class SchemaEntry final : public duckdb::SchemaCatalogEntry {
+ public:
+  using Entry = duckdb::optional_ptr<duckdb::CatalogEntry>;
+  using Visitor = std::function<void(duckdb::CatalogEntry&)>;
+
+  SchemaEntry(duckdb::Catalog& database, DatabaseTransaction& transaction, const catalog::SchemaDefinition& schema);
+
+  Entry LookupEntry(duckdb::CatalogTransaction transaction, const duckdb::EntryLookupInfo& lookup) override;
+  using SchemaCatalogEntry::Scan;
+  void Scan(duckdb::ClientContext& context, duckdb::CatalogType kind, const Visitor& visit) override;
+  void Scan(duckdb::CatalogType kind, const Visitor& visit) override;
+
+  // Both return null when IF NOT EXISTS finds the name taken.
+  Entry CreateTable(duckdb::CatalogTransaction transaction, duckdb::BoundCreateTableInfo& info) override;
+  Entry CreateView(duckdb::CatalogTransaction transaction, duckdb::CreateViewInfo& info) override;
+  void Alter(duckdb::CatalogTransaction transaction, duckdb::AlterInfo& info) override;
+  void DropEntry(duckdb::ClientContext& context, duckdb::DropInfo& info) override;
+
+  // These throw sqlstate::kUnsupported.
+  Entry CreateIndex(duckdb::CatalogTransaction transaction, duckdb::CreateIndexInfo& info,
+                    duckdb::TableCatalogEntry& table) override;
+  Entry CreateFunction(duckdb::CatalogTransaction transaction, duckdb::CreateFunctionInfo& info) override;
+  Entry CreateSequence(duckdb::CatalogTransaction transaction, duckdb::CreateSequenceInfo& info) override;
+  Entry CreateType(duckdb::CatalogTransaction transaction, duckdb::CreateTypeInfo& info) override;
+
+ private:
+  const std::string& SchemaName() const { return name.GetIdentifierName(); }
+  // The table or view of that name.
+  Entry Find(const duckdb::Identifier& relation);
+  // Drops the table or view of that name, if there is one. Throws when it is not of this kind.
+  void Drop(duckdb::CatalogType kind, const duckdb::Identifier& relation);
+  // Honours OR REPLACE. False when IF NOT EXISTS finds the name taken.
+  bool MakeRoom(const duckdb::CreateInfo& info);
+  void AlterView(catalog::ViewDefinition view, const duckdb::AlterInfo& info);
+
+  DatabaseTransaction& transaction_;
+};
+
+}  // namespace fulmar::sql

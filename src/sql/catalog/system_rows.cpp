@@ -1,0 +1,192 @@
+#include "sql/catalog/system_rows.h"
+
+#include <array>
+#include <unordered_map>
+
+#include "catalog/zone.h"
+#include "sql/catalog/columns.h"
+#include "sql/catalog/define_table.h"
+#include "sql/catalog/partition_keys.h"
+#include "sql/types.h"
+
+namespace fulmar::sql {
+namespace {
+
+using catalog::Transaction;
+using duckdb::ClientContext;
+using duckdb::LogicalType;
+using duckdb::Value;
+using AddRow = SystemTable::AddRow;
+
+Value Number(uint64_t number) { return Value::BIGINT(static_cast<int64_t>(number)); }
+
+Value TextList(const std::vector<std::string>& texts) {
+  return Value::LIST(LogicalType::VARCHAR, duckdb::vector<Value>(texts.begin(), texts.end()));
+}
+
+// A bound that was cut short may not be a value of its type. Such bytes are shown as a BLOB's are.
+Value KeyText(const format::Key& key, const LogicalType& type) {
+  if (type.InternalType() == duckdb::PhysicalType::VARCHAR) {
+    const auto& bytes = std::get<std::string>(key);
+    const bool is_text = type.id() == duckdb::LogicalTypeId::VARCHAR && Value::StringIsValid(bytes);
+    return {is_text ? bytes : Value::BLOB_RAW(bytes).ToString()};
+  }
+  return {FromKey(key, type).ToString()};
+}
+
+void ListTables(ClientContext& /*context*/, const Transaction& transaction, const AddRow& add_row) {
+  const auto snapshot = transaction.Current();
+  for (const auto& table : snapshot->Tables()) {
+    const catalog::TableDefinition& definition = table->Definition();
+    std::vector<std::string> sorted_by;
+    sorted_by.reserve(definition.sorted_by.size());
+    for (const format::ColumnId id : definition.sorted_by) sorted_by.push_back(definition.FindColumn(id)->name);
+    add_row({definition.schema, definition.name, Number(table->Rows()), Number(table->TabletCount()),
+             Number(table->FileBytes()), TextList(definition.partition_by), TextList(sorted_by),
+             TextList(BloomColumns(definition)), Number(definition.tablet_rows),
+             std::string(definition.forced_encoding ? format::EncodingName(*definition.forced_encoding) : "auto")});
+  }
+}
+
+void ListTablets(ClientContext& context, const Transaction& transaction, const AddRow& add_row) {
+  const auto snapshot = transaction.Current();
+  for (const auto& table : snapshot->Tables()) {
+    const catalog::TableDefinition& definition = table->Definition();
+    const std::vector<PartitionKey> keys = BindPartitionKeys(*context.db, definition);
+    uint64_t position = 0;
+    transaction.VisitTablets(definition.id, [&](const catalog::TabletRecord& tablet) {
+      duckdb::vector<Value> partition;
+      for (size_t level = 0; level < keys.size(); ++level) {
+        const auto& value = tablet.partition[level];
+        partition.push_back(value ? KeyText(*value, keys[level].expression->GetReturnType()) : Value());
+      }
+      add_row({definition.schema, definition.name, Number(position++),
+               Value::LIST(LogicalType::VARCHAR, std::move(partition)), Number(tablet.summary.rows),
+               Number(tablet.summary.file_bytes), tablet.file});
+    });
+  }
+}
+
+void ListTabletColumns(ClientContext& /*context*/, const Transaction& transaction, const AddRow& add_row) {
+  const auto snapshot = transaction.Current();
+  for (const auto& table : snapshot->Tables()) {
+    const catalog::TableDefinition& definition = table->Definition();
+    const auto types = RestoreColumns(definition).GetColumnTypes();
+    uint64_t position = 0;
+    transaction.VisitTablets(definition.id, [&](const catalog::TabletRecord& tablet) {
+      for (size_t column = 0; column < types.size(); ++column) {
+        const format::ColumnSummary* stored = catalog::FindSummary(tablet.summary, definition.columns[column].id);
+        if (stored == nullptr) continue;
+        const bool shows_bounds = stored->has_bounds && HasOrderedKeys(types[column]);
+        add_row({definition.schema, definition.name, Number(position), definition.columns[column].name,
+                 stored->encoding, Number(stored->stored_bytes), Number(stored->null_count),
+                 shows_bounds ? KeyText(stored->minimum, types[column]) : Value(),
+                 shows_bounds ? KeyText(stored->maximum, types[column]) : Value()});
+      }
+      ++position;
+    });
+  }
+}
+
+// Puts commits into words. It must see them all in order, since a change gives only the id of what it is about.
+class CommitDescriber {
+ public:
+  std::vector<std::string> Describe(const catalog::Commit& commit) {
+    for (const catalog::Change& change : commit.changes) std::visit([&](const auto& kind) { Add(kind); }, change);
+    appending_to_ = 0;
+    return std::exchange(lines_, {});
+  }
+
+ private:
+  void Add(const catalog::SchemaDefinition& schema) { Define(schema.id, "schema " + schema.name); }
+  void Add(const catalog::TableDefinition& table) { Define(table.id, "table " + table.schema + "." + table.name); }
+  void Add(const catalog::ViewDefinition& view) { Define(view.id, "view " + view.schema + "." + view.name); }
+  void Add(const catalog::ObjectDropped& drop) { AddLine("drop", drop.id); }
+
+  void Add(const catalog::TabletAdded& added) {
+    if (added.table != appending_to_) AddLine("append to", added.table);
+    appending_to_ = added.table;
+  }
+
+  void Define(catalog::ObjectId id, std::string name) {
+    const bool is_new = names_.insert_or_assign(id, std::move(name)).second;
+    AddLine(is_new ? "create" : "alter", id);
+  }
+
+  void AddLine(std::string_view verb, catalog::ObjectId id) {
+    lines_.push_back(fmt::format("{} {}", verb, names_[id]));
+    appending_to_ = 0;
+  }
+
+  std::unordered_map<catalog::ObjectId, std::string> names_;
+  std::vector<std::string> lines_;
+  catalog::TableId appending_to_ = 0;
+};
+
+void ListCommits(ClientContext& /*context*/, const Transaction& transaction, const AddRow& add_row) {
+  CommitDescriber describer;
+  transaction.VisitCommits([&](const catalog::Commit& commit) {
+    uint64_t tablets = 0;
+    uint64_t rows = 0;
+    for (const catalog::Change& change : commit.changes) {
+      if (const auto* added = std::get_if<catalog::TabletAdded>(&change)) {
+        ++tablets;
+        rows += added->tablet.summary.rows;
+      }
+    }
+    add_row({Number(commit.number), Value::TIMESTAMPTZ(duckdb::timestamp_tz_t(commit.time_microseconds)),
+             TextList(describer.Describe(commit)), Number(tablets), Number(rows)});
+  });
+}
+
+}  // namespace
+
+std::span<const SystemTable> SystemTables() {
+  const LogicalType text = LogicalType::VARCHAR;
+  const LogicalType texts = LogicalType::LIST(text);
+  const LogicalType number = LogicalType::BIGINT;
+  static const std::array<SystemTable, 4> kTables = {{
+      {"tables",
+       {{"schema_name", text},
+        {"table_name", text},
+        {"rows", number},
+        {"tablets", number},
+        {"bytes", number},
+        {"partitioned_by", texts},
+        {"sorted_by", texts},
+        {"bloom", texts},
+        {"tablet_rows", number},
+        {"encoding", text}},
+       ListTables},
+      {"tablets",
+       {{"schema_name", text},
+        {"table_name", text},
+        {"tablet", number},
+        {"partition", texts},
+        {"rows", number},
+        {"bytes", number},
+        {"file", text}},
+       ListTablets},
+      {"tablet_columns",
+       {{"schema_name", text},
+        {"table_name", text},
+        {"tablet", number},
+        {"column_name", text},
+        {"encoding", text},
+        {"bytes", number},
+        {"null_count", number},
+        {"minimum", text},
+        {"maximum", text}},
+       ListTabletColumns},
+      {"commits",
+       {{"number", number},
+        {"committed_at", LogicalType::TIMESTAMP_TZ},
+        {"changes", texts},
+        {"tablets_added", number},
+        {"rows_added", number}},
+       ListCommits},
+  }};
+  return kTables;
+}
+
+}  // namespace fulmar::sql

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <duckdb/common/types/value.hpp>
+#include <duckdb/main/client_context.hpp>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "catalog/transaction.h"
+
+namespace fulmar::sql {
+
+// The columns and rows of one table in `system`.
+struct SystemTable {
+  using AddRow = std::function<void(const std::vector<duckdb::Value>&)>;
+
+  const char* name;
+  duckdb::child_list_t<duckdb::LogicalType> columns;
+  void (*list_rows)(duckdb::ClientContext& context, const catalog::Transaction& transaction, const AddRow& add_row);
+};
+
+std::span<const SystemTable> SystemTables();
+
+}  // namespace fulmar::sql

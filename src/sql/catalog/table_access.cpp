@@ -1,0 +1,29 @@
+#include "sql/catalog/table_access.h"
+
+#include <duckdb/main/client_context.hpp>
+
+#include "sql/catalog/database_transaction.h"
+#include "sql/catalog/table_entry.h"
+#include "sql/errors.h"
+
+namespace fulmar::sql {
+
+catalog::Transaction& TransactionOf(duckdb::ClientContext& context, duckdb::Catalog& database) {
+  return DatabaseTransaction::Of(context, database).Changes();
+}
+
+const catalog::TableDefinition& DefinitionOf(const duckdb::TableCatalogEntry& table) {
+  return table.Cast<TableEntry>().Definition();
+}
+
+std::vector<PartitionKey> BindPartitionKeys(duckdb::ClientContext& context, const duckdb::TableCatalogEntry& table) {
+  return CalledByDuckDb([&] { return BindPartitionKeys(*context.db, DefinitionOf(table)); });
+}
+
+duckdb::optional_ptr<duckdb::TableCatalogEntry> CreateTableForQuery(duckdb::ClientContext& context,
+                                                                    duckdb::BoundCreateTableInfo& info) {
+  auto entry = info.schema.CreateTable(info.schema.GetCatalogTransaction(context), info);
+  return entry ? &entry->Cast<duckdb::TableCatalogEntry>() : nullptr;
+}
+
+}  // namespace fulmar::sql

@@ -1,0 +1,66 @@
+#include "sql/catalog/table_entry.h"
+
+#include <duckdb/catalog/catalog_entry/schema_catalog_entry.hpp>
+#include <duckdb/parser/constraints/not_null_constraint.hpp>
+#include <duckdb/storage/statistics/base_statistics.hpp>
+#include <duckdb/storage/table_storage_info.hpp>
+
+#include "sql/catalog/columns.h"
+#include "sql/catalog/define_table.h"
+#include "sql/catalog/fill_column.h"
+#include "sql/catalog/unsupported.h"
+#include "sql/scan/table_scan.h"
+
+namespace fulmar::sql {
+namespace {
+
+duckdb::unique_ptr<duckdb::CreateTableInfo> NameAndConstraints(duckdb::SchemaCatalogEntry& schema,
+                                                               const catalog::TableDefinition& table) {
+  auto info = duckdb::make_uniq<duckdb::CreateTableInfo>(schema, duckdb::Identifier(table.name));
+  for (size_t position = 0; position < table.columns.size(); ++position) {
+    if (!table.columns[position].not_null) continue;
+    info->constraints.push_back(duckdb::make_uniq<duckdb::NotNullConstraint>(duckdb::LogicalIndex(position)));
+  }
+  return info;
+}
+
+}  // namespace
+
+TableEntry::TableEntry(duckdb::SchemaCatalogEntry& parent, std::shared_ptr<const catalog::TableSnapshot> snapshot)
+    : TableCatalogEntry(parent.catalog, parent, *NameAndConstraints(parent, snapshot->Definition())),
+      definition_(snapshot->Definition()),
+      snapshot_(std::move(snapshot)),
+      columns_(RestoreColumns(definition_)) {}
+
+duckdb::unique_ptr<duckdb::CreateInfo> TableEntry::GetInfo() const {
+  auto info = TableCatalogEntry::GetInfo();
+  DescribeLayout(definition_, info->Cast<duckdb::CreateTableInfo>());
+  return info;
+}
+
+duckdb::unique_ptr<duckdb::BaseStatistics> TableEntry::GetStatistics(duckdb::ClientContext& /*context*/,
+                                                                     duckdb::column_t column) {
+  if (column >= definition_.columns.size()) return nullptr;
+  return CalledByDuckDb(
+      [&] { return PlannerStatistics(*Snapshot(), column, columns_.GetColumn(duckdb::LogicalIndex(column)).Type()); });
+}
+
+duckdb::TableFunction TableEntry::GetScanFunction(duckdb::ClientContext& /*context*/,
+                                                  duckdb::unique_ptr<duckdb::FunctionData>& bind_data) {
+  return CalledByDuckDb([&] { return BindTableScan(*this, Snapshot(), bind_data); });
+}
+
+duckdb::TableStorageInfo TableEntry::GetStorageInfo(duckdb::ClientContext& /*context*/) {
+  return {.cardinality = Snapshot()->Rows()};
+}
+
+// The inherited one throws an error that would invalidate the whole instance.
+duckdb::DataTable& TableEntry::GetStorage() { ThrowUnsupported("operations on DuckDB's own table storage"); }
+
+void TableEntry::BindUpdateConstraints(duckdb::Binder& /*binder*/, duckdb::LogicalGet& /*scan*/,
+                                       duckdb::LogicalProjection& rows, duckdb::LogicalUpdate& update,
+                                       duckdb::ClientContext& context) {
+  BindFillColumn(context, rows, update);
+}
+
+}  // namespace fulmar::sql

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/shared_bytes.h"
+
+namespace fulmar::store {
+
+// A place for immutable files. Names are relative, with '/' between their parts, as in "tablets/1.tablet".
+// Thread-safe. Each failure is an Error that gives the file's location.
+class Store {
+ public:
+  virtual ~Store() = default;
+
+  // Makes a new file, which is durable on return. Throws if the name is taken. A failure leaves no new file; a crash
+  // may leave part of one.
+  virtual void Write(const std::string& name, std::string_view bytes) = 0;
+  // The whole file. The bytes stay valid if it is removed.
+  virtual SharedBytes Read(const std::string& name) const = 0;
+  // The names of the files directly in `folder`, in no order. None when there is no such folder.
+  virtual std::vector<std::string> List(const std::string& folder) const = 0;
+  // Does nothing when there is no such file. A crash may bring the file back.
+  virtual void Remove(const std::string& name) = 0;
+
+  // Where the file is, for people.
+  virtual std::string Location(const std::string& name) const = 0;
+};
+
+}  // namespace fulmar::store
