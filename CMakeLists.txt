@@ -36,4 +36,7 @@ target_compile_definitions(fulmar_base PRIVATE FULMAR_VERSION="${PROJECT_VERSION
 add_executable(fulmar src/cli/main.cpp)
 target_link_libraries(fulmar PRIVATE fulmar_cli)
 
+add_executable(pruning_bench EXCLUDE_FROM_ALL bench/native/pruning.cpp)
+target_link_libraries(pruning_bench PRIVATE fulmar_catalog)
+
 add_subdirectory(tests/unit EXCLUDE_FROM_ALL)
