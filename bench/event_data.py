@@ -20,13 +20,13 @@ LARGEST_COUNTRIES = ["US", "IN", "BR", "ID", "MX", "JP", "DE", "GB", "TR", "FR",
 COUNTRIES = list(dict.fromkeys(LARGEST_COUNTRIES + [a + b for a, b in product(ascii_uppercase, repeat=2)][::3]))[:200]
 
 
-def event_files(rows: int) -> list[Path]:
+def event_folder(rows: int) -> Path:
     def generate(folder: Path) -> None:
         for day in range(DAYS):
             day_rows = rows * (day + 1) // DAYS - rows * day // DAYS
             pq.write_table(_day_of_views(day, day_rows), folder / f"{day:02}.parquet", row_group_size=1 << 17)
 
-    return sorted(generated(f"events-{rows}", generate).iterdir())
+    return generated(f"events-{rows}", generate)
 
 
 def _zipf(random: np.random.Generator, choices: int, rows: int) -> NDArray[np.int64]:

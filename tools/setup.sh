@@ -10,6 +10,10 @@ duckdb_library_sha256_x64=2f9b6e86ad150db10be37ba9488840ef80d13e5bc19cc9c38a67f0
 duckdb_library_sha256_arm64=7beb1a3497a24a5ae4de0fbd530d369ef32c557e64fef2ccf332ae4e1308a2d5
 duckdb_folder=$cache/duckdb-$duckdb_version
 
+demo_data_version=3.3.1
+demo_data_sha256=d357ea6b28c5b6771158e6ca8b33b40533ccfbe863a0a084c5644004260ef5de
+demo_data_folder=$cache/vega-datasets-$demo_data_version
+
 say() { echo "dev: $*" >&2; }
 
 # Prints the conda-like program to use, and gets micromamba when there is none.
@@ -54,6 +58,13 @@ use_python_packages() {
   done
 }
 
+# For a subshell, at whose end the folder is deleted.
+enter_scratch_folder() {
+  scratch=$(mktemp --directory "$cache/download.XXXXXX")
+  trap 'rm -rf "$scratch"' EXIT
+  cd "$scratch" || exit
+}
+
 # conda-forge has no headers to match its libduckdb, so both halves come from DuckDB's own packages.
 install_duckdb() (
   [[ -d $duckdb_folder ]] && return
@@ -61,9 +72,7 @@ install_duckdb() (
   say "installing DuckDB $duckdb_version into $duckdb_folder"
   local processor=x64 library_sha256=$duckdb_library_sha256_x64
   [[ $(uname -m) == aarch64 ]] && processor=arm64 library_sha256=$duckdb_library_sha256_arm64
-  scratch=$(mktemp --directory "$cache/download.XXXXXX")
-  trap 'rm -rf "$scratch"' EXIT
-  cd "$scratch" || exit
+  enter_scratch_folder
   local library=duckdb-node-bindings-linux-$processor-$duckdb_library_version.tgz source=duckdb-$duckdb_version.tar.gz
   npm pack --silent "@duckdb/node-bindings-linux-$processor@$duckdb_library_version" >/dev/null
   python -m pip download --quiet --no-deps --no-binary duckdb "duckdb==$duckdb_version"
@@ -72,6 +81,20 @@ install_duckdb() (
   tar -xf "$library" -C result/lib --strip-components=1 package/libduckdb.so
   tar -xf "$source" -C result/source --strip-components=3 "duckdb-$duckdb_version/external/duckdb"
   mv result "$duckdb_folder"
+)
+
+# Flights from the US Bureau of Transportation Statistics and airports from the Federal Aviation Administration, as
+# the Vega project packages them.
+install_demo_data() (
+  [[ -d $demo_data_folder ]] && return
+  use_environment test tools/test-environment.yml
+  say "installing vega-datasets $demo_data_version into $demo_data_folder"
+  enter_scratch_folder
+  local package=vega-datasets-$demo_data_version.tgz
+  npm pack --silent "vega-datasets@$demo_data_version" >/dev/null
+  echo "$demo_data_sha256  $package" | sha256sum --check --quiet
+  tar -xf "$package" package/data/flights-3m.parquet package/data/airports.csv
+  mv package/data "$demo_data_folder"
 )
 
 use_build_tools() {

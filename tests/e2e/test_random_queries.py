@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from random import Random
 
+import duckdb
 import psycopg
 import pytest
 
@@ -55,7 +56,10 @@ def test_agrees_with_duckdb(seed, connection, files):
     trial = Trial(seed, connection, files)
     faults = []
     for query in trial.queries:
-        expectation = Expectation(trial.reference, query)
+        try:
+            expectation = Expectation(trial.reference, query)
+        except duckdb.InternalException:
+            continue  # DuckDB has faults of its own, such as in comparing `x + 1` with a UBIGINT above 2^63.
         for native in ("on", "off"):
             connection.execute(f"SET native = {native}")
             if problem := expectation.disagreement(answer(connection, query.sql())):

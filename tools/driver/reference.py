@@ -26,13 +26,17 @@ def literal(text: object) -> str:
     return "'" + str(text).replace("'", "''") + "'"
 
 
-def same_row(left: Row, right: Row, tolerance: float = FLOAT_TOLERANCE) -> bool:
-    def same(a: Any, b: Any) -> bool:
-        if all(isinstance(value, int | float | Decimal) for value in (a, b)) and float in (type(a), type(b)):
-            return math.isclose(a, b, rel_tol=tolerance) or (math.isnan(a) and math.isnan(b))
-        return bool(a == b)
+def _same_value(value: Any, right: Any) -> bool:
+    if isinstance(right, float) and isinstance(value, Decimal):
+        # ClickHouse cuts a quotient of decimals to their scale, where DuckDB gives a float.
+        return abs(float(value) - right) < 10.0 ** int(value.as_tuple().exponent)
+    if isinstance(value, float) and isinstance(right, float):
+        return math.isclose(value, right, rel_tol=FLOAT_TOLERANCE) or (math.isnan(value) and math.isnan(right))
+    return bool(value == right)
 
-    return len(left) == len(right) and all(map(same, left, right))
+
+def _same_row(row: Row, right: Row) -> bool:
+    return len(row) == len(right) and all(map(_same_value, row, right))
 
 
 class Answer:
@@ -46,12 +50,12 @@ class Answer:
     def check(self, rows: Sequence[Row]) -> None:
         """Raises AssertionError unless `rows` is a right answer."""
         assert len(rows) == len(self.rows), f"{len(rows)} rows, where DuckDB has {len(self.rows)}"
-        if all(map(same_row, rows, self.rows)):
+        if all(map(_same_row, rows, self.rows)):
             return
         remaining = enumerate(rows)
         for tied in self._groups_of_ties():
             for position, row in islice(remaining, len(tied)):
-                match = next((candidate for candidate in tied if same_row(row, candidate)), None)
+                match = next((candidate for candidate in tied if _same_row(row, candidate)), None)
                 assert match is not None, f"row {position + 1} is {row}, where DuckDB has {self.rows[position]}"
                 tied.remove(match)
 

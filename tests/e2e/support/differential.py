@@ -1,39 +1,40 @@
 """Decides whether an answer to a random query agrees with plain DuckDB's."""
 
 import math
-from functools import cached_property
+from operator import itemgetter
 
 import duckdb
 
-# What bad values raise. They stand for Postgres's class 22.
+# What bad values raise. They stand for PostgreSQL's class 22.
 DATA_ERRORS = (duckdb.ConversionException, duckdb.OutOfRangeException, duckdb.InvalidInputException)
+SAME_VALUES = {"-0.0": "0.0", "-nan": "nan"}
 
 
 class Expectation:
     def __init__(self, reference, query):
         self._reference = reference
         self._query = query
-        self.fails = self._try(query.sql()) is None
+        rows = self._try(query.sql(with_error_bounds=True))
+        self._fails = rows is None
+        if self._fails:
+            # If the failing rows can be skipped, their values don't matter, and NULL does as well as any.
+            rows = self._try(query.sql(with_error_bounds=True, failures_as_null=True))
+        self._rows = rows and self._canonical(rows)
 
     def disagreement(self, rows):
         """Says what is wrong with `rows`, if anything. None in their place means a data error."""
         if rows is None:
-            excused = self.fails or any(self._try(probe) is None for probe in self._query.probes)
+            excused = self._fails or any(self._try(sql) is None for sql in [self._query.sql(), *self._query.probes])
             return None if excused else "an error, where DuckDB has an answer"
         if self._rows is None:
             return "an answer, where DuckDB has an error"
         if len(rows) != len(self._rows):
             return f"{len(rows)} rows, where DuckDB has {len(self._rows)}"
+        width = len(self._query.outputs)
         for ours, theirs in zip(self._canonical(rows), self._rows, strict=True):
-            if ours != theirs[: len(ours)] and not all(self._is_close(ours, theirs, i) for i in range(len(ours))):
-                return f"the row {ours}, where DuckDB has {theirs[: len(ours)]}"
+            if ours != theirs[:width] and not all(map(_is_close, ours, theirs[:width], theirs[width:])):
+                return f"the row {ours}, where DuckDB has {theirs[:width]}"
         return None
-
-    @cached_property
-    def _rows(self):
-        """The right rows, each followed by its error bounds. Where we may skip a failing row, so does this."""
-        rows = self._try(self._query.sql(with_error_bounds=True, failures_as_null=self.fails))
-        return None if rows is None else self._canonical(rows)
 
     def _try(self, sql):
         try:
@@ -42,22 +43,19 @@ class Expectation:
             return None
 
     def _canonical(self, rows):
-        outputs = self._query.outputs
-        loose = [i for i, output in enumerate(outputs) if output.is_representative]
+        outputs = list(enumerate(self._query.outputs))
         rows = [list(row) for row in rows]
-        for row in rows:
-            for i in loose:
-                row[i] = {"-0.0": "0.0", "-nan": "nan"}.get(row[i], row[i])
-        if not self._query.is_ordered:
-            exact = [i for i, output in enumerate(outputs) if output.error_bound is None]
-            rows.sort(key=lambda row: [(row[i] is None, row[i] or "") for i in exact])
+        for i in (i for i, output in outputs if output.is_representative):
+            for row in rows:
+                row[i] = SAME_VALUES.get(row[i], row[i])
+        if len(rows) > 1 and not self._query.is_ordered:
+            exact_values = itemgetter(*(i for i, output in outputs if output.error_bound is None))
+            rows.sort(key=lambda row: repr(exact_values(row)))
         return rows
 
-    def _is_close(self, ours, theirs, column):
-        if ours[column] == theirs[column]:
-            return True
-        texts = ours[column], theirs[column], theirs[len(ours) + column]
-        if None in texts:
-            return False
-        left, right, bound = map(float, texts)
-        return math.isinf(bound) or (math.isnan(left) and math.isnan(right)) or abs(left - right) <= bound
+
+def _is_close(ours, theirs, error_bound):
+    if ours == theirs or None in (ours, theirs, error_bound):
+        return ours == theirs
+    left, right, bound = float(ours), float(theirs), float(error_bound)
+    return math.isinf(bound) or (math.isnan(left) and math.isnan(right)) or abs(left - right) <= bound

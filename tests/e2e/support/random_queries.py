@@ -219,7 +219,9 @@ class Expressions:
             case _:
                 value = self.value(0.4, *NUMBERS)
                 return Output(
-                    f"{function}({value.sql}){only}", value.family, error_bound=_error_bound(function, value.sql, only)
+                    f"{function}({value.sql}){only}",
+                    value.family,
+                    error_bound=_error_bound(function, f"TRY({value.sql})", only),
                 )
 
 

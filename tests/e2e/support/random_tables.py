@@ -85,20 +85,22 @@ def _build(random, table, folder):
 
 
 def _layout(random, table, columns):
-    scalars = [column for column in columns if column.kind.family != "nested"]
+    ordered = [column for column in columns if column.kind.family not in ("nested", "interval")]
     clauses = []
     if random.random() < 0.35:
-        choices = ["id % 3", f"id // {table.rows // 3 + 1}", *(f"{column.name} IS NULL" for column in scalars[:1])]
-        choices += [column.name for column in scalars if len(set(column.values)) <= 6] * 2
+        choices = ["id % 3", f"id // {table.rows // 3 + 1}", *(f"{column.name} IS NULL" for column in ordered[:1])]
+        choices += [column.name for column in ordered if len(set(column.values)) <= 6] * 2
         clauses.append(f"PARTITIONED BY ({', '.join(random.sample(sorted(set(choices)), random.choice([1, 1, 2])))})")
-    if scalars and random.random() < 0.6:
-        keys = random.sample(scalars, min(len(scalars), random.randint(1, 3)))
+    if ordered and random.random() < 0.6:
+        keys = random.sample(ordered, min(len(ordered), random.randint(1, 3)))
         clauses.append(f"SORTED BY ({', '.join(column.name for column in keys)})")
     options = []
     if random.random() < 0.4:
         options.append(f"tablet_rows = {max(random.choice([1, 50, 2048, 3000, 4100]), table.rows // MOST_TABLETS)}")
     if random.random() < 0.4:
         options.append(f"encoding = '{random.choice(ENCODINGS)}'")
+    if ordered and random.random() < 0.3:
+        options.append(f"bloom = '{', '.join(column.name for column in ordered)}'")
     if options:
         clauses.append(f"WITH ({', '.join(options)})")
     return " ".join(clauses)
