@@ -1,16 +1,20 @@
-// Prunes a million tablets to fifty, with a snapshot's index and by testing each tablet in turn, and prints the median
-// times as one line of JSON. The table has a partition for each of 1,000 days, and each is sorted by a key into 1,000
-// tablets. Every query asks for another day and range of keys.
+// Prunes a million tablets to fifty in three ways, and prints the median times as one line of JSON:
+//   index: TableSnapshot::Prune.
+//   each:  the same conditions, tested against each tablet's bounds in turn.
+//   flat:  a loop written for this one query, over plain arrays. No general test of each tablet can beat it.
+// The table has a partition for each of 1,000 days, and each is sorted by a key into 1,000 tablets. Every query asks
+// for another day and range of keys, so the index is mostly not in the processor's cache.
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <chrono>
-#include <cstdio>
 #include <numeric>
 #include <random>
 #include <stdexcept>
+#include <string>
+#include <tuple>
 #include <vector>
 
 #include "catalog/table_snapshot.h"
@@ -25,15 +29,15 @@ constexpr int64_t kTablets = kDays * kTabletsInDay;
 constexpr int64_t kKeysInTablet = 10'000;
 constexpr int64_t kKeptTablets = 50;
 constexpr int64_t kTabletsInCommit = 1000;
-constexpr int kQueries = 201;
+constexpr int kQueries = 101;
 
 int64_t IntegerKey(int64_t number) { return number; }
 std::string UrlKey(int64_t number) { return fmt::format("https://example.com/v/{:08}", number); }
 
-// The baseline's metadata: flat arrays, with nothing in them that the test doesn't need.
+// The tablets' bounds, in commit order.
 template <typename Key>
 struct FlatTablets {
-  std::vector<TabletPosition> TestEach(int64_t day, const Key& first, const Key& last) const {
+  std::vector<TabletPosition> Scan(int64_t day, const Key& first, const Key& last) const {
     std::vector<TabletPosition> kept;
     for (TabletPosition tablet = 0; tablet < days.size(); ++tablet) {
       if (days[tablet] == day && minimums[tablet] <= last && maximums[tablet] >= first) kept.push_back(tablet);
@@ -44,6 +48,34 @@ struct FlatTablets {
   std::vector<int64_t> days;
   std::vector<Key> minimums;
   std::vector<Key> maximums;
+};
+
+// The same bounds, as conditions are tested against them.
+class KeyBounds {
+ public:
+  template <typename Key>
+  explicit KeyBounds(const FlatTablets<Key>& tablets)
+      : days_(tablets.days.begin(), tablets.days.end()),
+        minimums_(tablets.minimums.begin(), tablets.minimums.end()),
+        maximums_(tablets.maximums.begin(), tablets.maximums.end()) {}
+
+  std::vector<TabletPosition> TestEach(std::span<const Condition> conditions) const {
+    std::vector<TabletPosition> kept;
+    for (TabletPosition tablet = 0; tablet < days_.size(); ++tablet) {
+      const auto may_match = [&](const Condition& condition) {
+        return condition.subject == Condition::Subject::kPartitionLevel
+                   ? condition.values.Overlaps(days_[tablet], days_[tablet])
+                   : condition.values.Overlaps(minimums_[tablet], maximums_[tablet]);
+      };
+      if (std::ranges::all_of(conditions, may_match)) kept.push_back(tablet);
+    }
+    return kept;
+  }
+
+ private:
+  std::vector<format::Key> days_;
+  std::vector<format::Key> minimums_;
+  std::vector<format::Key> maximums_;
 };
 
 template <typename Key>
@@ -111,18 +143,22 @@ std::string Measure(const char* name, Key (*key)(int64_t), bool shuffled) {
   }
 
   std::vector<std::vector<TabletPosition>> expected;
+  std::vector<std::vector<TabletPosition>> tested;
   std::vector<std::vector<TabletPosition>> found;
-  const double each_time = Time(
+  const double flat_time = Time(
       [&](int query) {
         const auto& [day, first, last] = ranges[query];
-        return tablets.TestEach(day, first, last);
+        return tablets.Scan(day, first, last);
       },
       expected);
+  const KeyBounds bounds(tablets);
+  const double each_time = Time([&](int query) { return bounds.TestEach(conditions[query]); }, tested);
   const double index_time = Time([&](int query) { return table.Prune(conditions[query]); }, found);
-  if (found != expected) throw std::logic_error(fmt::format("{}: the two ways keep different tablets", name));
-  return fmt::format(
-      R"({{"name": "{}", "tablets": {}, "kept": {}, "index_microseconds": {:.2f}, "each_microseconds": {:.2f}}})", name,
-      table.TabletCount(), found.front().size(), index_time, each_time);
+  if (found != expected || tested != expected)
+    throw std::logic_error(fmt::format("{}: the three ways keep different tablets", name));
+  return fmt::format(R"({{"name": "{}", "tablets": {}, "kept": {}, "index_microseconds": {:.2f}, )"
+                     R"("each_microseconds": {:.2f}, "flat_microseconds": {:.2f}}})",
+                     name, table.TabletCount(), found.front().size(), index_time, each_time, flat_time);
 }
 
 }  // namespace

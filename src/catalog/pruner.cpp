@@ -3,6 +3,12 @@
 #include <algorithm>
 
 namespace fulmar::catalog {
+namespace {
+
+// A search by key that opens no more cells than this leaves the tree in commit order alone.
+constexpr size_t kHeadStartCells = 32;
+
+}  // namespace
 
 Pruner::Pruner(const TableDefinition& table, std::span<const Condition> conditions) : table_(table) {
   for (const Condition& condition : conditions) {
@@ -21,16 +27,17 @@ void Pruner::Search(const TabletRun& run, TabletPosition first, std::vector<Tabl
     descent.cells.assign(1, 0);
     descent.cost = 1;
   }
-  // Both trees lead to the same tablets. Always stepping the cheaper walk costs at most twice what the better tree
-  // does.
+  // Both trees lead to the same tablets. Stepping the cheaper walk costs about twice what the better tree does, at
+  // most.
   auto& [by_commit, by_key] = descents_;
-  Descent* descent = &by_commit;
+  Descent* descent = &by_key;
   while (!descent->IsFinished()) {
-    descent = !run.KeyOrder().empty() && by_key.cost <= by_commit.cost ? &by_key : &by_commit;
+    descent = run.OrdersDiffer() && by_commit.cost + kHeadStartCells < by_key.cost ? &by_commit : &by_key;
     Step(run, *descent);
   }
-  if (descent == &by_key) std::ranges::sort(descent->cells);
-  for (const uint32_t tablet : descent->cells) survivors.push_back(first + tablet);
+  for (uint32_t& cell : descent->cells) cell = first + run.IndexAt(cell);
+  if (run.OrdersDiffer()) std::ranges::sort(descent->cells);
+  survivors.insert(survivors.end(), descent->cells.begin(), descent->cells.end());
 }
 
 bool Pruner::Prepare(const TabletRun& run) {
@@ -40,7 +47,7 @@ bool Pruner::Prepare(const TabletRun& run) {
                                                                       : &run.Partition(condition.index);
     if (test.dimension != nullptr) {
       test.dimension->zones.Translate(condition.values, test.filter);
-      if (!test.dimension->Level(TabletRun::kCommitOrder, run.TopLevel()).MayMatch(0, test.filter)) return false;
+      if (!test.dimension->Level(TabletRun::kKeyOrder, run.TopLevel()).MayMatch(0, test.filter)) return false;
     } else {
       const ZoneArray backfill(std::array{Zone::OfBackfill(*table_.FindColumn(condition.index))});
       backfill.Translate(condition.values, test.filter);
@@ -57,11 +64,11 @@ void Pruner::Step(const TabletRun& run, Descent& descent) {
 
   children_.resize(descent.cells.size() * TabletRun::kFanOut);
   uint32_t* end = children_.data();
-  const bool is_permuted = descent.level == 0 && descent.order == TabletRun::kKeyOrder;
+  const bool is_permuted = descent.level == 0 && descent.order == TabletRun::kCommitOrder;
   for (const uint32_t parent : descent.cells) {
     const size_t last = std::min((parent + 1) * TabletRun::kFanOut, level_size);
     for (uint32_t child = parent * TabletRun::kFanOut; child < last; ++child) {
-      *end++ = is_permuted ? run.KeyOrder()[child] : child;
+      *end++ = is_permuted ? run.PlaceOf(child) : child;
     }
   }
   for (const Test& test : tests_) {

@@ -12,7 +12,7 @@ ZoneArray PartitionZones(size_t level, Runs earlier, std::span<const NewTablet> 
   std::vector<Zone> zones;
   for (const auto& run : earlier) {
     for (size_t index = 0; index < run->Tablets().size(); ++index) {
-      zones.push_back(run->Partition(level).zones.At(index));
+      zones.push_back(run->Partition(level).zones.At(run->PlaceOf(index)));
     }
   }
   for (const NewTablet& tablet : added) zones.push_back(Zone::OfPartition(tablet.record->partition.at(level)));
@@ -25,7 +25,7 @@ ZoneArray ColumnZones(const ColumnDefinition& column, Runs earlier, std::span<co
   for (const auto& run : earlier) {
     const TabletRun::Dimension* stored = run->Column(column.id);
     for (size_t index = 0; index < run->Tablets().size(); ++index) {
-      zones.push_back(stored != nullptr ? stored->zones.At(index) : backfill);
+      zones.push_back(stored != nullptr ? stored->zones.At(run->PlaceOf(index)) : backfill);
     }
   }
   for (const NewTablet& tablet : added) {
@@ -75,15 +75,18 @@ void TabletRun::FindKeyOrder(const TableDefinition& table) {
   std::iota(order.begin(), order.end(), 0);
   if (std::ranges::is_sorted(order, precedes)) return;
   std::ranges::sort(order, precedes);
-  key_order_ = std::move(order);
+  indexes_ = std::move(order);
+  places_.resize(indexes_.size());
+  for (uint32_t place = 0; place < indexes_.size(); ++place) places_[indexes_[place]] = place;
 }
 
 void TabletRun::GrowTrees(Dimension& dimension) const {
+  if (OrdersDiffer()) dimension.zones.Reorder(indexes_);
   for (size_t level = 0; level < top_level_; ++level) {
-    dimension.trees[kCommitOrder].push_back(dimension.Level(kCommitOrder, level).Summarize(kFanOut, {}));
-    if (key_order_.empty()) continue;
-    const auto order = level == 0 ? KeyOrder() : std::span<const uint32_t>();
-    dimension.trees[kKeyOrder].push_back(dimension.Level(kKeyOrder, level).Summarize(kFanOut, order));
+    dimension.trees[kKeyOrder].push_back(dimension.Level(kKeyOrder, level).Summarize(kFanOut, {}));
+    if (!OrdersDiffer()) continue;
+    const auto order = level == 0 ? std::span(places_) : std::span<const uint32_t>();
+    dimension.trees[kCommitOrder].push_back(dimension.Level(kCommitOrder, level).Summarize(kFanOut, order));
   }
 }
 

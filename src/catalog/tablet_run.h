@@ -36,7 +36,7 @@ class TabletRun {
 
   // One column or partition level.
   struct Dimension {
-    // Level 0 is the tablets' own zones, which are in commit order whatever the tree.
+    // Level 0 is the tablets' own zones, which are in key order whatever the tree.
     const ZoneCells& Level(Order order, size_t level) const {
       return level == 0 ? zones.Cells() : trees[order][level - 1];
     }
@@ -52,8 +52,11 @@ class TabletRun {
   std::span<const Tablet> Tablets() const { return tablets_; }
   // The level of the trees that has a single cell.
   size_t TopLevel() const { return top_level_; }
-  // The tablets' indexes in key order. Empty, and without a tree, when that is the commit order.
-  std::span<const uint32_t> KeyOrder() const { return key_order_; }
+  // When they agree, there is only the tree in key order.
+  bool OrdersDiffer() const { return !places_.empty(); }
+  // Converts between a tablet's index in commit order and its place in key order.
+  uint32_t PlaceOf(uint32_t index) const { return OrdersDiffer() ? places_[index] : index; }
+  uint32_t IndexAt(uint32_t place) const { return OrdersDiffer() ? indexes_[place] : place; }
   const Dimension& Partition(size_t level) const { return partitions_[level]; }
   // Null when the run was made before the column was added.
   const Dimension* Column(format::ColumnId column) const;
@@ -64,7 +67,8 @@ class TabletRun {
 
   std::vector<Tablet> tablets_;
   size_t top_level_ = 0;
-  std::vector<uint32_t> key_order_;
+  std::vector<uint32_t> places_;
+  std::vector<uint32_t> indexes_;
   std::vector<Dimension> partitions_;
   std::vector<format::ColumnId> column_ids_;
   std::vector<Dimension> columns_;

@@ -38,7 +38,7 @@ ZoneArray::ZoneArray(std::span<const Zone> zones) {
     }
     cells_.bounds_.push_back(bounds);
     cells_.flags_.push_back((zone.has_nulls ? ZoneCells::kHasNulls : 0) |
-                            (zone.has_values ? ZoneCells::kHasValues : 0) |
+
                             (zone.has_bounds ? ZoneCells::kHasBounds : 0));
   }
   RankByteStrings(zones);
@@ -67,11 +67,13 @@ void ZoneArray::RankByteStrings(std::span<const Zone> zones) {
   ranked_ends_.shrink_to_fit();
 }
 
+void ZoneArray::Reorder(std::span<const uint32_t> order) { cells_ = cells_.Summarize(1, order); }
+
 Zone ZoneArray::At(size_t index) const {
   const uint8_t flags = cells_.flags_[index];
   const Interval bounds = cells_.bounds_[index];
   Zone zone{.has_nulls = (flags & ZoneCells::kHasNulls) != 0,
-            .has_values = (flags & ZoneCells::kHasValues) != 0,
+            .has_values = bounds.first <= bounds.last,
             .has_bounds = (flags & ZoneCells::kHasBounds) != 0,
             .minimum = bounds.first,
             .maximum = bounds.last};

@@ -35,7 +35,7 @@ class ZoneCells {
     if (filter.accepts_null && (flags_[cell] & kHasNulls) != 0) return true;
     const Interval bounds = bounds_[cell];
     const auto nearest = std::ranges::lower_bound(filter.intervals, bounds.first, {}, &Interval::last);
-    return nearest != filter.intervals.end() && nearest->first <= bounds.last && (flags_[cell] & kHasValues) != 0;
+    return nearest != filter.intervals.end() && nearest->first <= bounds.last && bounds.first <= bounds.last;
   }
 
   // One cell that covers each `group` consecutive cells, taken in `order`, or as they are when it is empty.
@@ -43,16 +43,20 @@ class ZoneCells {
 
  private:
   friend class ZoneArray;
-  enum Flag : uint8_t { kHasNulls = 1, kHasValues = 2, kHasBounds = 4 };
+  enum Flag : uint8_t { kHasNulls = 1, kHasBounds = 2 };
 
+  // Empty, with `first` above `last`, for a cell that has no values.
   std::vector<Interval> bounds_;
   std::vector<uint8_t> flags_;
 };
 
-// The zones that some tablets have in one column or partition level. Immutable.
+// The zones that some tablets have in one column or partition level.
 class ZoneArray {
  public:
   explicit ZoneArray(std::span<const Zone> zones);
+
+  // Puts zone order[i] at index i.
+  void Reorder(std::span<const uint32_t> order);
 
   const ZoneCells& Cells() const { return cells_; }
   // Borrows from this array.
