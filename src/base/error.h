@@ -49,6 +49,7 @@ inline constexpr SqlState kDuplicateStatement = "42P05";
 inline constexpr SqlState kDuplicateSchema = "42P06";
 inline constexpr SqlState kDuplicateTable = "42P07";
 inline constexpr SqlState kBadDefinition = "42P16";
+inline constexpr SqlState kIndeterminateType = "42P18";
 inline constexpr SqlState kDiskFull = "53100";
 inline constexpr SqlState kOutOfMemory = "53200";
 inline constexpr SqlState kTooManyConnections = "53300";

@@ -2,7 +2,11 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
+
+#include "base/error.h"
+#include "sql/value.h"
 
 namespace fulmar::sql {
 
@@ -17,7 +21,14 @@ struct ClientCopy {
     std::vector<std::string> names;
 
     bool Contains(const std::string& name) const;
+    // Throws if it names a column that is not among these.
+    void CheckAgainst(const std::vector<Column>& columns) const;
   };
+
+  static constexpr size_t kMaxRowBytes = size_t{16} << 20;
+
+  // Says where in the data `error` was met. `column` is empty for an error about the whole line.
+  Error ErrorAt(uint64_t line, std::string_view column, const Error& error) const;
 
   Direction direction = Direction::kIn;
   Format format = Format::kText;

@@ -25,15 +25,23 @@ class Statement {
  public:
   virtual ~Statement() = default;
 
-  // These two are known for a statement from Prepare. There are no columns if it returns no rows.
+  // Known for a statement from Prepare.
   virtual const std::vector<Type>& Parameters() const = 0;
-  virtual const std::vector<Column>& Columns() const = 0;
+
+  // The columns of every result of a statement from Prepare, and none if it returns no rows. Unset if they depend on
+  // the parameters' values or on the data, as with read_csv($1) and PIVOT.
+  virtual const std::optional<std::vector<Column>>& Columns() const = 0;
 
   // Set for COPY FROM STDIN, which is run by CopyIn, and for COPY TO STDOUT, whose rows Execute returns.
   virtual const std::optional<ClientCopy>& Copy() const = 0;
 };
 
 using StatementPointer = std::shared_ptr<const Statement>;
+
+struct KeptStatement {
+  StatementPointer statement;
+  std::vector<uint32_t> parameter_codes;  // The protocol's own names for the parameters' types.
+};
 
 // The outcome of a statement. Rows are computed as they are asked for, a bounded way ahead. If the session runs
 // another statement first, the remaining rows are set aside, within the memory limit. Destroying it stops the work.
@@ -61,8 +69,9 @@ class RowWriter {
 
   virtual const std::vector<Column>& Columns() const = 0;
 
-  // An error about a row gives its `line`.
+  // Rows are checked in batches, so a later call may throw the error about this one. It gives the `line`.
   virtual void Append(std::span<const Value> row, uint64_t line) = 0;
+  virtual void CheckRows() = 0;
 
   // The records of a file in the statement's CSV dialect, less its header, as text with one field for each column.
   virtual std::unique_ptr<Result> ReadCsv(const std::filesystem::path& file) = 0;
@@ -96,6 +105,9 @@ class Session {
   // end of `parameter_types`, or kUnknown there, is inferred. Returns null if `sql` holds no statement.
   virtual StatementPointer Prepare(std::string_view sql, std::span<const Type> parameter_types) = 0;
 
+  // The columns that Execute would return. Changes nothing.
+  virtual std::vector<Column> Describe(const StatementPointer& statement, std::span<const Value> parameters) = 0;
+
   // Starts a statement. Outside a transaction, its changes are durable once its result has ended.
   virtual std::unique_ptr<Result> Execute(const StatementPointer& statement, std::span<const Value> parameters) = 0;
   virtual std::unique_ptr<RowWriter> CopyIn(const StatementPointer& statement) = 0;
@@ -104,8 +116,8 @@ class Session {
   Batch Query(std::string_view sql, std::span<const Value> parameters = {});
 
   // Statements kept by name, until DEALLOCATE or DISCARD ALL. Keep throws if the name is taken, Find if it is not.
-  virtual void Keep(const std::string& name, StatementPointer statement) = 0;
-  virtual StatementPointer Find(const std::string& name) = 0;
+  virtual void Keep(const std::string& name, KeptStatement statement) = 0;
+  virtual KeptStatement Find(const std::string& name) = 0;
   virtual void Forget(const std::string& name) = 0;
 
   // Statements between these two calls that are in no transaction of the user's share one, which EndGroup commits.
@@ -136,6 +148,12 @@ class Session {
 // Users' text as part of a statement.
 std::string QuoteIdentifier(std::string_view name);
 std::string QuoteLiteral(std::string_view text);
+
+// Throws unless `text` is UTF-8.
+void CheckEncoding(std::string_view text);
+
+// The text of each statement in a script, without parsing any. Throws if a quote or a comment is left open.
+std::vector<std::string_view> SplitScript(std::string_view script);
 
 // Whether a script ends in a semicolon that is outside any quote or comment.
 bool EndsStatement(std::string_view script);

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstddef>
+#include <deque>
+#include <functional>
+#include <mutex>
+
+namespace fulmar {
+
+// Runs each task at once, on an idle thread or else a new one, so that a long task delays no other. A thread ends
+// when it has been idle for a while. Callers bound the number of tasks. Thread-safe.
+class ElasticPool {
+ public:
+  // Waits for all tasks.
+  ~ElasticPool();
+
+  // The task must not throw. If the system refuses a new thread, it waits for a running one.
+  void Run(std::function<void()> task);
+
+ private:
+  void Work();
+
+  std::mutex mutex_;
+  std::condition_variable has_task_;
+  std::condition_variable thread_ended_;
+  std::deque<std::function<void()>> tasks_;
+  size_t threads_ = 0;
+  size_t idle_threads_ = 0;
+  bool is_closing_ = false;
+};
+
+}  // namespace fulmar

@@ -1,0 +1,125 @@
+#include "sql/database.h"
+
+#include <duckdb/main/config.hpp>
+#include <duckdb/main/connection.hpp>
+
+#include "catalog/catalog.h"
+#include "sql/catalog/attach.h"
+#include "sql/errors.h"
+#include "sql/session/connection.h"
+#include "sql/session/file_guard.h"
+#include "sql/session/instance.h"
+#include "sql/session/postgres_settings.h"
+#include "sql/session/statement_guard.h"
+
+namespace fulmar::sql {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr uint64_t kLeastMemoryBytes = uint64_t{64} << 20;
+constexpr unsigned kMostThreads = 4096;
+
+void CheckLimits(const DatabaseOptions& options) {
+  if (options.memory_bytes && *options.memory_bytes < kLeastMemoryBytes) {
+    throw Error(sqlstate::kBadParameter, "the memory limit must be at least {} MiB", kLeastMemoryBytes >> 20);
+  }
+  if (options.threads && (*options.threads == 0 || *options.threads > kMostThreads)) {
+    throw Error(sqlstate::kBadParameter, "the number of threads must be from 1 to {}", kMostThreads);
+  }
+}
+
+std::vector<fs::path> CanonicalFolders(const std::vector<fs::path>& folders) {
+  std::vector<fs::path> canonical;
+  for (const fs::path& folder : folders) {
+    if (!fs::is_directory(folder)) {
+      throw Error(sqlstate::kUndefinedFile, "the allowed folder \"{}\" does not exist", folder.string());
+    }
+    canonical.push_back(fs::canonical(folder));
+  }
+  return canonical;
+}
+
+void Configure(const DatabaseOptions& options, const fs::path& spill_directory, duckdb::DBConfig& config) {
+  if (options.memory_bytes) config.options.maximum_memory = *options.memory_bytes;
+  if (options.threads) config.options.maximum_threads = *options.threads;
+  config.options.temporary_directory = spill_directory;
+  config.SetOptionByName("autoinstall_known_extensions", duckdb::Value(false));
+  config.SetOptionByName("autoload_known_extensions", duckdb::Value(false));
+  // No table lives in DuckDB's storage, so a fault in one query is no reason to fail all later ones.
+  config.SetOptionByName("disable_database_invalidation", duckdb::Value(true));
+  config.SetOptionByName("errors_as_json", duckdb::Value(true));
+}
+
+void Run(duckdb::Connection& connection, const std::string& sql) { ThrowIfError(*connection.Query(sql)); }
+
+// Keeps DuckDB from looking in the user's home folder, or at the machine's time zone and proxy.
+void IgnoreSurroundings(duckdb::Connection& connection, const fs::path& spill_directory) {
+  const std::string nowhere = QuoteLiteral((spill_directory / "unused").string());
+  Run(connection, "SET GLOBAL extension_directories = [" + nowhere + "]");
+  Run(connection, "SET GLOBAL extension_repository_directory = " + nowhere);
+  Run(connection, "SET GLOBAL secret_directory = " + nowhere);
+  Run(connection, "SET GLOBAL allow_persistent_secrets = false");
+  Run(connection, "SET GLOBAL http_proxy = ''");
+  Run(connection, "SET GLOBAL TimeZone = 'UTC'");
+  Run(connection, "SET GLOBAL Calendar = 'gregorian'");
+}
+
+// DuckDB's own locks, as a second line behind the checks of files, statements and settings.
+void LockDown(const Instance& instance, duckdb::Connection& connection, const std::vector<fs::path>& allowed) {
+  duckdb::DatabaseInstance& database = *instance.duckdb->instance;
+  DisableAdministrativeFunctions(database);
+  for (const fs::path& folder : allowed) database.config.AddAllowedDirectory(folder);
+  for (const duckdb::Identifier& name : instance.session_settings) database.config.AddAllowedConfig(name);
+  Run(connection, "SET GLOBAL enable_external_access = false");
+  Run(connection, "SET GLOBAL lock_configuration = true");
+}
+
+void Open(const DatabaseOptions& options, Instance& instance) {
+  instance.is_restricted = options.allowed_directories.has_value();
+  const std::vector<fs::path> allowed = CanonicalFolders(options.allowed_directories.value_or(std::vector<fs::path>()));
+
+  // The catalog locks the folder, so whatever is in the spill folder was left by a process that has gone.
+  std::shared_ptr<catalog::Catalog> catalog = catalog::Catalog::Open(options.data_directory);
+  const fs::path data_directory = fs::canonical(options.data_directory);
+  instance.spill_directory = data_directory / "spill";
+  fs::remove_all(instance.spill_directory);
+  fs::create_directory(instance.spill_directory);
+
+  duckdb::DBConfig config;
+  Configure(options, instance.spill_directory, config);
+  if (instance.is_restricted) config.file_system = MakeGuardedFileSystem(allowed, data_directory);
+  // With no database of DuckDB's own, there is none in memory for a table to end up in.
+  instance.duckdb = duckdb::DuckDB::CreateEmpty(&config);
+
+  duckdb::DatabaseInstance& database = *instance.duckdb->instance;
+  const auto built_in_settings = database.config.GetExtensionSettings();
+  RegisterPostgresSettings(database.config);
+  AttachCatalog(*instance.duckdb, std::move(catalog));
+  instance.session_settings = SessionSettingNames(database.config, built_in_settings);
+
+  duckdb::Connection connection(database);
+  IgnoreSurroundings(connection, instance.spill_directory);
+  if (instance.is_restricted) LockDown(instance, connection, allowed);
+}
+
+}  // namespace
+
+Database::Database(const DatabaseOptions& options) : instance_(std::make_unique<Instance>()) {
+  CheckLimits(options);
+  try {
+    Open(options, *instance_);
+  } catch (const duckdb::Exception& exception) {
+    throw FromDuckDb(duckdb::ErrorData(exception));
+  } catch (const fs::filesystem_error& error) {
+    throw Error(sqlstate::kIoError, "{}", error.what());
+  }
+}
+
+Database::~Database() = default;
+
+std::unique_ptr<Session> Database::Connect(const SessionOptions& options) { return MakeSession(*instance_, options); }
+
+const std::filesystem::path& Database::SpillDirectory() const { return instance_->spill_directory; }
+
+}  // namespace fulmar::sql

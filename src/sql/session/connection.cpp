@@ -1,0 +1,213 @@
+#include "sql/session/connection.h"
+
+#include <duckdb/main/attached_database.hpp>
+#include <duckdb/main/client_context_state.hpp>
+#include <duckdb/main/client_data.hpp>
+#include <duckdb/transaction/meta_transaction.hpp>
+
+#include "base/log.h"
+#include "sql/errors.h"
+
+namespace fulmar::sql {
+
+class Connection::Hooks final : public duckdb::ClientContextState {
+ public:
+  explicit Hooks(const Connection& connection) : connection_(connection) {}
+
+  // DuckDB clears its interrupt as a query starts, which would lose a cancel that came just before.
+  void QueryBegin(duckdb::ClientContext& context) override {
+    if (connection_.is_cancelled_ || connection_.is_out_of_time_) context.Interrupt();
+  }
+
+  // A failed commit is rethrown without its SQLSTATE, but passes through here whole.
+  void TransactionRollback(duckdb::MetaTransaction& /*transaction*/, duckdb::ClientContext& /*context*/,
+                           duckdb::optional_ptr<duckdb::ErrorData> error) override {
+    rollback_cause = error ? *error : duckdb::ErrorData();
+  }
+
+  duckdb::ErrorData rollback_cause;
+
+ private:
+  const Connection& connection_;
+};
+
+Connection::Timer::Timer(Connection& connection, Execution& execution)
+    : execution_(execution), start_(std::chrono::steady_clock::now()) {
+  const std::chrono::milliseconds limit = connection.settings_.StatementTimeout();
+  const bool is_limited = limit.count() != 0;
+  connection.is_out_of_time_ = is_limited && execution.elapsed >= limit;
+  if (connection.is_cancelled_ || connection.is_out_of_time_) throw duckdb::InterruptException();
+  if (!is_limited) return;
+  alarm_.emplace(connection.instance_.alarm_clock, start_ + limit - execution.elapsed, [&connection] {
+    connection.is_out_of_time_ = true;
+    connection.Context().Interrupt();
+  });
+}
+
+Connection::Timer::~Timer() { execution_.elapsed += std::chrono::steady_clock::now() - start_; }
+
+Connection::Connection(Instance& instance, const SessionOptions& options)
+    : instance_(instance),
+      duckdb_(*instance.duckdb),
+      settings_(instance, *duckdb_.context, options.user),
+      hooks_(duckdb::make_shared_ptr<Hooks>(*this)) {
+  Context().registered_state->Insert("fulmar_session", hooks_);
+  Context().config.enable_progress_bar = options.track_progress;
+  Context().config.print_progress_bar = false;
+  Context().config.wait_time = 0;
+}
+
+Connection::~Connection() { Rollback(); }
+
+void Connection::BeginStatement() {
+  ThrowIfFailed();
+  if (open_result_ != nullptr) open_result_->SetAside();
+  // An interrupt that came too late for the last statement must not meet the binder.
+  Context().ClearInterrupt();
+  hooks_->QueryBegin(Context());
+  if (transaction_ != Transaction::kNone) return;
+  Context().transaction.SetAutoCommit(false);
+  transaction_ = Transaction::kImplicit;
+  settings_.BeginTransaction();
+}
+
+void Connection::EndStatement() {
+  if (transaction_ == Transaction::kImplicit && !in_group_) Commit();
+}
+
+duckdb::unique_ptr<duckdb::QueryResult> Connection::Submit(duckdb::unique_ptr<duckdb::SQLStatement> statement,
+                                                           Arguments arguments) {
+  if (settings_.IsReadOnly()) {
+    if (Context().ActiveTransaction().ModifiedDatabase()) {
+      throw Error(sqlstate::kActiveTransaction, "a transaction that has written can't be made read-only");
+    }
+    Context().transaction.SetReadOnly();
+  }
+  auto result = Context().Submit(std::move(statement), arguments, duckdb::QueryParameters());
+  ThrowIfError(*result);
+  return result;
+}
+
+void Connection::Begin() {
+  if (transaction_ == Transaction::kExplicit) {
+    Warn(Error(sqlstate::kActiveTransaction, "there is already a transaction in progress"));
+  }
+  transaction_ = Transaction::kExplicit;
+}
+
+bool Connection::End(bool commit) {
+  if (State() == TransactionState::kIdle) {
+    Warn(Error(sqlstate::kNoActiveTransaction, "there is no transaction in progress"));
+  }
+  if (commit && transaction_ != Transaction::kFailed) {
+    Commit();
+    return true;
+  }
+  Rollback();
+  return false;
+}
+
+void Connection::Fail() {
+  const bool is_users = State() != TransactionState::kIdle;
+  Rollback();
+  if (is_users) transaction_ = Transaction::kFailed;
+}
+
+void Connection::EndGroup() {
+  in_group_ = false;
+  try {
+    EndStatement();
+  } catch (...) {
+    FailAndRethrow({});
+  }
+}
+
+TransactionState Connection::State() const {
+  if (transaction_ == Transaction::kFailed) return TransactionState::kFailed;
+  return transaction_ == Transaction::kExplicit ? TransactionState::kOpen : TransactionState::kIdle;
+}
+
+void Connection::ThrowIfFailed() const {
+  if (transaction_ != Transaction::kFailed) return;
+  throw Error(sqlstate::kFailedTransaction,
+              "current transaction is aborted, commands ignored until end of transaction block");
+}
+
+void Connection::DiscardTemporaryObjects() {
+  duckdb::ClientData fresh(Context());
+  std::swap(Context().client_data->temporary_objects, fresh.temporary_objects);
+}
+
+void Connection::Cancel() {
+  is_cancelled_ = true;
+  Context().Interrupt();
+}
+
+void Connection::ForgetCancel() {
+  if (is_cancelled_.exchange(false)) Context().ClearInterrupt();
+}
+
+void Connection::Warn(Error warning) {
+  if (settings_.WantsWarnings()) warnings_.push_back(std::move(warning));
+}
+
+void Connection::FailAndRethrow(const Execution& execution) {
+  Error error = CurrentError(execution);
+  if (error.State() == sqlstate::kCancelled) {
+    const bool by_request = is_cancelled_.exchange(false) || !is_out_of_time_;
+    error =
+        Error(sqlstate::kCancelled, "canceling statement due to {}", by_request ? "user request" : "statement timeout");
+  }
+  Fail();
+  throw Error(error);
+}
+
+Error Connection::CurrentError(const Execution& execution) {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return error;
+  } catch (const std::exception& exception) {
+    const Error error = FromDuckDb(duckdb::ErrorData(exception));
+    const std::optional<size_t> position = error.Position();
+    return error.At(position && execution.offset ? std::optional(*position + *execution.offset) : std::nullopt);
+  }
+}
+
+void Connection::Commit() {
+  if (open_result_ != nullptr) open_result_->Abandon();
+  if (transaction_ == Transaction::kNone) return;
+  if (duckdb::ValidChecker::IsInvalidated(Context().ActiveTransaction())) {
+    Rollback();
+    throw Error(sqlstate::kFailedTransaction, "a statement was left unfinished, so the transaction was rolled back");
+  }
+  try {
+    hooks_->rollback_cause = {};
+    Context().transaction.Commit();
+  } catch (const std::exception&) {
+    CloseTransaction(/*committed=*/false);
+    if (hooks_->rollback_cause.HasError()) hooks_->rollback_cause.Throw();
+    throw;
+  }
+  CloseTransaction(/*committed=*/true);
+}
+
+void Connection::Rollback() {
+  if (open_result_ != nullptr) open_result_->Abandon();
+  if (transaction_ == Transaction::kNone) return;
+  try {
+    if (Context().transaction.HasActiveTransaction()) Context().transaction.Rollback(nullptr);
+  } catch (const std::exception& exception) {
+    // Nothing was committed, and the error that led here matters more to the client.
+    Log(LogLevel::kError, "rolling back failed: {}", duckdb::ErrorData(exception).RawMessage());
+  }
+  CloseTransaction(/*committed=*/false);
+}
+
+void Connection::CloseTransaction(bool committed) {
+  transaction_ = Transaction::kNone;
+  ++transaction_number_;
+  settings_.EndTransaction(committed);
+}
+
+}  // namespace fulmar::sql

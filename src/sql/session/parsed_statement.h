@@ -1,0 +1,82 @@
+#pragma once
+
+#include <duckdb/parser/sql_statement.hpp>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "sql/session.h"
+
+namespace fulmar::sql {
+
+// What a statement asks for. The session carries out all but Query itself.
+namespace action {
+
+struct Query {
+  std::shared_ptr<const duckdb::SQLStatement> tree;
+  size_t offset = 0;  // Of its text within the script. Positions in the tree count from there.
+};
+
+struct Assignment {
+  std::string name;
+  std::optional<std::string> value;  // Unset for the default.
+  bool is_local = false;             // Whether it lasts only until the transaction ends.
+};
+
+struct Set {
+  std::vector<Assignment> assignments;
+};
+
+struct ResetAll {};
+
+struct Show {
+  std::string name;
+};
+
+struct Begin {
+  std::vector<Assignment> modes;
+};
+
+struct End {
+  bool commit = false;
+};
+
+struct Deallocate {
+  std::optional<std::string> name;  // Unset for all.
+};
+
+struct Discard {
+  bool all = false;  // Otherwise only temporary objects.
+};
+
+// For a statement that clears something which a session here never has, such as UNLISTEN *.
+struct Nothing {};
+
+struct CopyIn {
+  std::string table;    // As SQL.
+  std::string columns;  // As SQL. Empty for all of them.
+};
+
+}  // namespace action
+
+using Action = std::variant<action::Query, action::Set, action::ResetAll, action::Show, action::Begin, action::End,
+                            action::Deallocate, action::Discard, action::Nothing, action::CopyIn>;
+
+struct ParsedStatement final : Statement {
+  const std::vector<Type>& Parameters() const override { return parameters; }
+  const std::optional<std::vector<Column>>& Columns() const override { return columns; }
+  const std::optional<ClientCopy>& Copy() const override { return copy; }
+
+  Action action;
+  std::string command;
+  std::optional<ClientCopy> copy;
+
+  // These are filled in by Prepare.
+  std::vector<Type> parameters;
+  std::vector<duckdb::LogicalType> parameter_sql_types;
+  std::optional<std::vector<Column>> columns;
+};
+
+}  // namespace fulmar::sql

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <duckdb/main/query_result.hpp>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sql/session.h"
+#include "sql/session/connection.h"
+
+namespace fulmar::sql {
+
+// The result of a statement that has already ended.
+std::unique_ptr<Result> MakeFinishedResult(std::string command, std::optional<uint64_t> row_count = std::nullopt);
+std::unique_ptr<Result> MakeFinishedResult(std::string command, Column column, Value value);
+
+// The rows of a query that DuckDB has started, as `columns`. A query that only reads is streamed, and any other runs
+// to its end first. `ends_statement` is false for a query that is one step of a larger statement.
+std::unique_ptr<Result> MakeRowsResult(Connection& connection, const Execution& execution,
+                                       duckdb::unique_ptr<duckdb::QueryResult> query, std::string command,
+                                       std::vector<Column> columns, bool ends_statement = true);
+
+// The number of rows that a finished statement changed, if it counts them.
+std::optional<uint64_t> ChangedRows(duckdb::QueryResult& query);
+
+}  // namespace fulmar::sql
