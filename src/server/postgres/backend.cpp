@@ -1,0 +1,298 @@
+#include "server/postgres/backend.h"
+
+#include <algorithm>
+#include <exception>
+#include <new>
+#include <utility>
+
+#include "base/log.h"
+
+namespace fulmar::server::postgres {
+namespace {
+
+namespace request {
+constexpr char kBind = 'B';
+constexpr char kClose = 'C';
+constexpr char kDescribe = 'D';
+constexpr char kExecute = 'E';
+constexpr char kFunctionCall = 'F';
+constexpr char kFlush = 'H';
+constexpr char kParse = 'P';
+constexpr char kQuery = 'Q';
+constexpr char kSync = 'S';
+constexpr char kCopyDone = 'c';
+constexpr char kCopyData = 'd';
+constexpr char kCopyFail = 'f';
+}  // namespace request
+
+// Whether a Describe or a Close is about a statement, and not a portal.
+bool ReadIsStatement(WireReader& message) {
+  const auto kind = message.Read<char>();
+  if (kind != 'S' && kind != 'P') throw Error(sqlstate::kProtocolViolation, "invalid message subtype {:d}", kind);
+  return kind == 'S';
+}
+
+std::string ReadText(WireReader& message) {
+  const std::string_view text = message.String();
+  sql::CheckEncoding(text);
+  return std::string(text);
+}
+
+}  // namespace
+
+Backend::Backend(std::unique_ptr<sql::Session> session, std::filesystem::path spill_directory)
+    : session_(std::move(session)), spill_directory_(std::move(spill_directory)) {}
+
+bool Backend::IsMessageType(char type) { return std::string_view("BCDEFHPQScdf").find(type) != std::string_view::npos; }
+
+void Backend::AppendReady(std::string& out) {
+  in_simple_query_ = false;
+  is_skipping_to_sync_ = false;
+  sql_ = std::string();
+  if (session_->State() != sql::TransactionState::kOpen) portals_.clear();
+  AppendReadyForQuery(*session_, out);
+  is_idle_ = true;
+}
+
+void Backend::Handle(char type, std::string_view body, std::string& out) {
+  if (is_skipping_to_sync_ && type != request::kSync) return;
+  if (is_idle_) {
+    session_->ForgetCancel();
+    is_idle_ = false;
+    if (is_terminated_) session_->Cancel();
+  }
+  WireReader message(body);
+  ReportingErrors(out, [&] {
+    if (copy_in_) {
+      ReceiveCopy(type, message, out);
+    } else {
+      Dispatch(type, message, out);
+    }
+  });
+}
+
+void Backend::Resume(std::string& out) {
+  ReportingErrors(out, [&] { Run(out); });
+}
+
+void Backend::Cancel() {
+  if (!is_idle_) session_->Cancel();
+}
+
+void Backend::Terminate() {
+  is_terminated_ = true;
+  session_->Cancel();
+}
+
+template <typename Step>
+void Backend::ReportingErrors(std::string& out, const Step& step) {
+  try {
+    step();
+  } catch (const Error& error) {
+    Recover(error, out);
+  } catch (const std::bad_alloc&) {
+    Recover(Error(sqlstate::kOutOfMemory, "out of memory"), out);
+  } catch (const std::exception& exception) {
+    Recover(Error(sqlstate::kInternal, "{}", exception.what()), out);
+  }
+}
+
+void Backend::Recover(const Error& error, std::string& out) {
+  running_ = nullptr;
+  script_.clear();
+  session_->Fail();
+  copy_in_.reset();
+  portals_.clear();
+  if (is_terminated_) return;  // The connection has its own last word.
+  if (error.State().starts_with("XX")) Log(LogLevel::kError, "{}", error.what());
+  AppendError(Severity::kError, error, out, sql_);
+  if (in_simple_query_) {
+    session_->EndGroup();
+    AppendReady(out);
+  } else {
+    is_skipping_to_sync_ = true;
+  }
+}
+
+void Backend::Dispatch(char type, WireReader& message, std::string& out) {
+  if (std::exchange(portals_transaction_, session_->TransactionNumber()) != session_->TransactionNumber()) {
+    portals_.clear();
+  }
+  session_->BeginGroup();
+  switch (type) {
+    case request::kQuery:
+      return Query(message, out);
+    case request::kParse:
+      return Parse(message, out);
+    case request::kBind:
+      return Bind(message, out);
+    case request::kDescribe:
+      return Describe(message, out);
+    case request::kExecute:
+      return Execute(message, out);
+    case request::kClose:
+      return Close(message, out);
+    case request::kSync:
+      return Sync(out);
+    case request::kFunctionCall:
+      in_simple_query_ = true;
+      throw Error(sqlstate::kUnsupported, "function calls are not supported");
+    default:
+      return;  // A Flush, or what the client was still sending when its COPY failed.
+  }
+}
+
+void Backend::Query(WireReader& message, std::string& out) {
+  in_simple_query_ = true;
+  sql_ = message.String();
+  message.ExpectEnd();
+  session_->Forget("");
+  portals_.erase("");
+  const std::vector<sql::StatementPointer> statements = session_->Split(sql_);
+  script_.assign(statements.begin(), statements.end());
+  if (script_.empty()) {
+    AppendMessage(reply::kEmptyQuery, out);
+    return Sync(out);
+  }
+  Run(out);
+}
+
+void Backend::Parse(WireReader& message, std::string& out) {
+  const std::string name = ReadText(message);
+  sql_ = message.String();
+  std::vector<Oid> oids;
+  std::vector<sql::Type> types;
+  for (auto count = message.Read<uint16_t>(); count > 0; --count) {
+    types.push_back(TypeOf(oids.emplace_back(message.Read<Oid>())));
+  }
+  message.ExpectEnd();
+
+  if (name.empty()) session_->Forget(name);
+  sql::StatementPointer statement = session_->Prepare(sql_, types);
+  sql_.clear();
+  oids.resize(statement ? statement->Parameters().size() : 0);
+  for (size_t i = 0; i < oids.size(); ++i) {
+    if (oids[i] == 0 || oids[i] == OidOf({})) oids[i] = OidOf(statement->Parameters()[i]);
+  }
+  session_->Keep(name, {std::move(statement), std::move(oids)});
+  AppendMessage(reply::kParseComplete, out);
+}
+
+void Backend::Bind(WireReader& message, std::string& out) {
+  const std::string name = ReadText(message);
+  const sql::KeptStatement source = session_->Find(ReadText(message));
+  if (name.empty()) portals_.erase(name);
+  if (!portals_.try_emplace(name, source, message).second) {
+    throw Error(sqlstate::kDuplicatePortal, "portal \"{}\" already exists", name);
+  }
+  AppendMessage(reply::kBindComplete, out);
+}
+
+void Backend::Describe(WireReader& message, std::string& out) {
+  const bool is_statement = ReadIsStatement(message);
+  const std::string name = ReadText(message);
+  message.ExpectEnd();
+  if (!is_statement) return FindPortal(name).Describe(*session_, out);
+
+  const auto [statement, oids] = session_->Find(name);
+  std::vector<sql::Column> columns;
+  if (statement) {
+    if (!statement->Columns() && !oids.empty()) {
+      throw Error(sqlstate::kIndeterminateType, "the statement's columns can't be known without its parameters");
+    }
+    columns = session_->Describe(statement, {});
+  }
+  AppendParameterDescription(oids, out);
+  AppendRowDescription(columns, {}, out);
+}
+
+void Backend::Execute(WireReader& message, std::string& out) {
+  Portal& portal = FindPortal(ReadText(message));
+  const auto row_limit = message.Read<int32_t>();
+  message.ExpectEnd();
+  if (!portal.Statement()) return AppendMessage(reply::kEmptyQuery, out);
+  Start(portal, std::max(row_limit, 0), out);
+  Run(out);
+}
+
+void Backend::Close(WireReader& message, std::string& out) {
+  const bool is_statement = ReadIsStatement(message);
+  const std::string name = ReadText(message);
+  message.ExpectEnd();
+  if (is_statement) {
+    session_->Forget(name);
+  } else {
+    portals_.erase(name);
+  }
+  AppendMessage(reply::kCloseComplete, out);
+}
+
+void Backend::Sync(std::string& out) {
+  in_simple_query_ = true;  // So that a failed commit is followed by ReadyForQuery too.
+  session_->EndGroup();
+  AppendReady(out);
+}
+
+void Backend::ReceiveCopy(char type, WireReader& message, std::string& out) {
+  switch (type) {
+    case request::kCopyData:
+      return copy_in_->Feed(message.Bytes(message.Remaining()));
+    case request::kCopyDone: {
+      const uint64_t row_count = copy_in_->Finish();
+      copy_in_.reset();
+      return Complete(CommandTag("COPY", row_count), out);
+    }
+    case request::kCopyFail:
+      throw Error(sqlstate::kCancelled, "COPY from stdin failed: {}", ReadText(message));
+    case request::kFlush:
+    case request::kSync:
+      return;  // Clients send these after Execute, before they know that it is a COPY.
+    default:
+      throw Error(sqlstate::kProtocolViolation, "unexpected message type '{}' during COPY from stdin", type);
+  }
+}
+
+void Backend::Start(Portal& portal, uint64_t row_limit, std::string& out) {
+  const std::optional<sql::ClientCopy>& copy = portal.Statement()->Copy();
+  if (copy && copy->direction == sql::ClientCopy::Direction::kIn) {
+    copy_in_ = StartCopyIn(*session_, portal.Statement(), spill_directory_);
+    AppendCopyResponse(reply::kCopyIn, *copy, copy_in_->ColumnCount(), out);
+  } else {
+    portal.Start(*session_, row_limit, out);
+    running_ = &portal;
+  }
+}
+
+void Backend::Run(std::string& out) {
+  while (IsPaused() && out.size() < kOutputLimit) {
+    if (running_ == nullptr) {
+      portals_.erase("");
+      Portal& portal = portals_.try_emplace("", std::move(script_.front())).first->second;
+      script_.pop_front();
+      Start(portal, 0, out);
+      continue;
+    }
+    const Portal::Progress progress = running_->SendRows(kOutputLimit, out);
+    if (progress == Portal::Progress::kOutputFull) return;
+    const Portal& portal = *std::exchange(running_, nullptr);
+    if (progress == Portal::Progress::kSuspended) return AppendMessage(reply::kPortalSuspended, out);
+    Complete(portal.Tag(), out);
+  }
+}
+
+void Backend::Complete(const std::string& tag, std::string& out) {
+  for (const Error& warning : session_->TakeWarnings()) AppendError(Severity::kWarning, warning, out);
+  const bool ends_query = in_simple_query_ && script_.empty();
+  // The last statement of a simple query is not said to be complete until it has committed.
+  if (ends_query) session_->EndGroup();
+  AppendCommandComplete(tag, out);
+  if (ends_query) AppendReady(out);
+}
+
+Portal& Backend::FindPortal(std::string_view name) {
+  const auto found = portals_.find(name);
+  if (found == portals_.end()) throw Error(sqlstate::kUndefinedPortal, "portal \"{}\" does not exist", name);
+  return found->second;
+}
+
+}  // namespace fulmar::server::postgres

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "server/postgres/backend.h"
+#include "server/postgres/startup.h"
+#include "sql/database.h"
+
+namespace fulmar::server::postgres {
+
+// The sessions of one server, by the keys that cancel requests give. Thread-safe.
+class Roster {
+ public:
+  explicit Roster(size_t limit) : limit_(limit) {}
+
+  // Throws if the server is full. The backend lives until it is removed.
+  BackendKey Add(Backend& backend, size_t secret_bytes);
+  void Remove(uint32_t id);
+
+  // These two do nothing if there is no such session.
+  void Cancel(const BackendKey& key);
+  void Terminate(uint32_t id);
+
+ private:
+  struct Entry {
+    Backend* backend;
+    std::string secret;
+  };
+
+  size_t limit_;
+  std::mutex mutex_;
+  std::map<uint32_t, Entry> entries_;
+  uint32_t last_id_ = 0;
+};
+
+// One connection's bytes in and bytes out, from the start-up packet on. It touches no socket and never waits for the
+// client. One thread at a time uses it, and any may call HasSession and Terminate.
+class Conversation {
+ public:
+  static constexpr size_t kMaxStartupBytes = 10'000;
+  static constexpr size_t kMaxMessageBytes = size_t{64} << 20;
+
+  Conversation(sql::Database& database, Roster& roster) : database_(database), roster_(roster) {}
+  ~Conversation();
+
+  void Receive(std::string_view bytes);
+
+  // Whether Advance has anything to do before more is received.
+  bool HasWork() const;
+
+  // Works until `out` is due to be sent or the input runs out, which can take as long as a query does. Returns false
+  // when the connection is to be closed once `out` has been sent.
+  bool Advance(std::string& out);
+
+  bool HasSession() const { return session_id_ != 0; }
+
+  // Makes Advance return soon, and do nothing more.
+  void Terminate();
+
+ private:
+  struct Frame {
+    char type = 0;
+    std::string_view body;
+    size_t size = 0;  // With the header.
+  };
+
+  // The next message, if all of it has come. Throws for a header that no message can have.
+  std::optional<Frame> PeekFrame() const;
+
+  bool AnswerMessages(std::string& out);
+  bool StartUp(std::string_view packet, std::string& out);
+  void OpenSession(const SessionRequest& request, std::string& out);
+
+  sql::Database& database_;
+  Roster& roster_;
+  std::string input_;
+  size_t consumed_ = 0;  // Of the input.
+  std::unique_ptr<Backend> backend_;
+  std::atomic<uint32_t> session_id_ = 0;
+  std::atomic<bool> is_terminated_ = false;
+};
+
+}  // namespace fulmar::server::postgres
