@@ -22,6 +22,9 @@ class ResultSink {
 
   // Called for every statement that succeeds, with a tag such as "INSERT 0 3".
   virtual void End(std::string_view tag) = 0;
+
+  // Forgets a result that an error cut short. For whoever goes on to use the sink after an error.
+  virtual void Abandon() {}
 };
 
 // Returns the next piece of the data of a COPY FROM STDIN, which stays valid until the next call, or nothing at the
@@ -35,10 +38,15 @@ class Client {
 
   // Runs statements in turn, up to the first that fails. Each commits by itself unless a BEGIN came before it.
   // COPY FROM STDIN reads from `source`, and COPY TO STDOUT writes to standard output.
-  virtual void Run(std::string_view script, ResultSink& sink, const CopySource& source) = 0;
+  void Run(std::string_view script, ResultSink& sink, const CopySource& source);
 
   // Stops the running statement. Safe in a signal handler.
   virtual void Cancel() = 0;
+
+  virtual bool InTransaction() const = 0;
+
+ private:
+  virtual void RunStatement(std::string_view text, ResultSink& sink, const CopySource& source) = 0;
 };
 
 // The database outlives the client.
