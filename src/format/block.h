@@ -45,6 +45,8 @@ struct Interval {
 
 // The rows from `begin`, included, to `end`, excluded.
 struct RowRange {
+  size_t Size() const { return end - begin; }
+
   size_t begin = 0;
   size_t end = 0;
 };
@@ -98,6 +100,13 @@ struct Selection {
 
 // The rows of `mask`, listed in `storage` unless they are the first rows of the block.
 Selection Select(const RowMask& mask, BlockArray<uint16_t>& storage);
+
+// Moves values that lie side by side to the positions of their rows.
+template <typename T>
+void MoveToRows(Selection rows, T* values) {
+  if (rows.rows == nullptr) return;
+  for (size_t i = rows.count; i-- > 0;) values[rows.rows[i]] = values[i];
+}
 
 // Below this many rows, reaching each row is faster than working through the whole block.
 inline constexpr size_t kSparseRows = kBlockRows / 12;

@@ -70,11 +70,14 @@ void ColumnReader::GatherText(size_t block, Selection rows, TextArena& arena, st
   }
 }
 
-bool ColumnReader::MayContain(const Key& key) const {
-  if (bloom_words_.Size() == 0) return true;
-  const uint64_t hash = HashKey(key);
-  const uint64_t bits = bloom::BitsOf(hash);
-  return (bloom_words_.Slice(bloom::WordOf(hash, bloom_words_.Size()), 1)[0] & bits) == bits;
+bool ColumnReader::MayContain(const ValueSet& values) const {
+  if (bloom_words_.Size() == 0 || (values.accepts_null && HasNulls())) return true;
+  const auto points = values.Points();
+  return !points || std::ranges::any_of(*points, [&](const Key& key) {
+    const uint64_t hash = HashKey(key);
+    const uint64_t bits = bloom::BitsOf(hash);
+    return (bloom_words_.Slice(bloom::WordOf(hash, bloom_words_.Size()), 1)[0] & bits) == bits;
+  });
 }
 
 bool ColumnReader::IsBelow(size_t row, const Key& key, TextArena& arena) const {

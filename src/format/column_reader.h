@@ -48,8 +48,8 @@ class ColumnReader {
   Interval Range() const { return range_; }
   std::string_view ZonePrefix() const { return zone_prefix_; }
 
-  // False when the Bloom filter shows that no row has the key.
-  bool MayContain(const Key& key) const;
+  // False when the Bloom filter shows that no row has one of the values.
+  bool MayContain(const ValueSet& values) const;
 
   // Within rows that ascend with NULLs last: the first that is at or above `key`, or is NULL. With no key, the first
   // that is NULL. Takes O(log N) row accesses.

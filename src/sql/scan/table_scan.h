@@ -13,6 +13,9 @@ duckdb::TableFunction BindTableScan(duckdb::TableCatalogEntry& entry,
                                     std::shared_ptr<const catalog::TableSnapshot> snapshot,
                                     duckdb::unique_ptr<duckdb::FunctionData>& bind_data);
 
+// Registers that function by name, which copying a plan needs.
+void RegisterTableScan(duckdb::DatabaseInstance& database);
+
 // What DuckDB's planner may assume about the column at `position`, for TableCatalogEntry::GetStatistics.
 duckdb::unique_ptr<duckdb::BaseStatistics> PlannerStatistics(const catalog::TableSnapshot& snapshot, size_t position,
                                                              const duckdb::LogicalType& type);

@@ -1,0 +1,153 @@
+#include "engine/aggregation.h"
+
+#include <algorithm>
+#include <array>
+
+#include "engine/kernels.h"
+#include "engine/key_reader.h"
+
+namespace fulmar::engine {
+namespace {
+
+using KeyWords = std::array<int64_t, GroupTable::kMaxParts + 1>;
+
+// Slots are used while they fit in the second cache, and while merging them costs little beside the rows.
+constexpr size_t kMaxSlots = size_t{1} << 16;
+constexpr size_t kAlwaysWorthSlots = 512;
+// Copies are made while one accumulator's states stay in a small part of the first cache.
+constexpr size_t kMaxCopiedStates = 1024;
+constexpr uint32_t kMaxCopies = 8;
+
+}  // namespace
+
+size_t AggregationPlan::Add(const Program& program, Measure measure) {
+  if (measure.function == Measure::Function::kCount && measure.argument && !program[*measure.argument].nullable) {
+    measure.argument.reset();
+  }
+  const size_t position = std::ranges::find(measures, measure) - measures.begin();
+  if (position == measures.size()) measures.push_back(measure);
+  return position;
+}
+
+double AggregationPlan::GroupsEstimate(const Program& program) const {
+  double groups = 1;
+  for (const NodeId key : keys) groups *= program[key].distinct_estimate + (program[key].nullable ? 1 : 0);
+  return std::min(groups, static_cast<double>(program.Table().Rows() + 1));
+}
+
+double AggregationPlan::MemoryEstimate(const Program& program) const {
+  // Hash slots are at least a quarter full, and arrays at least half.
+  constexpr double kSlotBytes = 4 * 8;
+  const auto group_bytes = static_cast<double>(2 * (8 * (keys.size() + 1) + 16 * measures.size())) + kSlotBytes;
+  double bytes = GroupsEstimate(program) * group_bytes;
+  for (const NodeId key : keys) {
+    if (program[key].type != Type::kText) continue;
+    bytes += program[key].distinct_estimate * (2 * (program.LongestText(key) + 8) + kSlotBytes);
+  }
+  return bytes;
+}
+
+Aggregation::Aggregation(const Program& program, const AggregationPlan& plan)
+    : program_(program), plan_(plan), table_(plan.keys.size()) {
+  for (const Measure& measure : plan.measures) totals_.emplace_back(program, measure, program.Table().Rows());
+  if (plan.keys.empty()) FindGroup(KeyWords{}.data());
+}
+
+uint32_t Aggregation::FindGroup(const int64_t* key) {
+  const size_t size = table_.Size();
+  const uint32_t group = table_.Find(key);
+  if (group == size) {
+    for (Accumulator& total : totals_) total.Resize(size + 1);
+  }
+  return group;
+}
+
+void Aggregation::Consume(ScanCursor& cursor) {
+  while (cursor.NextMorsel()) ConsumeMorsel(cursor);
+}
+
+void Aggregation::ConsumeMorsel(ScanCursor& cursor) {
+  if (!cursor.NextBlock()) return;
+  KeyReader keys(program_, plan_.keys, cursor.Values(), table_);
+  const size_t rows = cursor.CurrentMorsel().rows.Size();
+  const auto slot_count = keys.SlotCount(std::clamp(rows / 2, kAlwaysWorthSlots, kMaxSlots));
+  Slots slots;
+  do {
+    if (KeyWords key; keys.ReadSharedKey(cursor.Rows(), key.data())) {
+      const uint32_t group = FindGroup(key.data());
+      for (Accumulator& total : totals_) total.AddBlock(cursor.Values(), cursor.Rows(), group);
+    } else if (slot_count) {
+      if (slots.count == 0) slots = MakeSlots(*slot_count, rows);
+      AddBySlot(cursor, keys, slots);
+    } else {
+      AddByHash(cursor, keys);
+    }
+  } while (cursor.NextBlock());
+  MergeSlots(slots, keys);
+}
+
+Aggregation::Slots Aggregation::MakeSlots(size_t count, size_t rows) const {
+  Slots slots{.count = count};
+  while (slots.copies < kMaxCopies && 2 * count * slots.copies <= std::min(kMaxCopiedStates, rows / 16))
+    slots.copies *= 2;
+  for (const Measure& measure : plan_.measures) {
+    slots.accumulators.emplace_back(program_, measure, rows).Resize(count * slots.copies);
+  }
+  return slots;
+}
+
+void Aggregation::AddBySlot(ScanCursor& cursor, KeyReader& keys, Slots& slots) {
+  format::BlockArray<uint32_t> groups;
+  keys.ReadSlots(cursor.Rows(), groups.data());
+  if (slots.copies > 1) SpreadSlots(slots.copies, cursor.Values().BlockRows(), groups.data());
+  format::BlockArray<uint16_t> storage;
+  const format::Selection selection = format::Select(cursor.Rows(), storage);
+  for (Accumulator& accumulator : slots.accumulators) {
+    accumulator.AddRows(cursor.Values(), cursor.Rows(), selection, groups.data());
+  }
+}
+
+void Aggregation::AddByHash(ScanCursor& cursor, KeyReader& keys) {
+  format::BlockArray<uint16_t> storage;
+  const format::Selection selection = format::Select(cursor.Rows(), storage);
+  key_words_.resize(std::max(key_words_.size(), selection.count * table_.KeyWords()));
+  keys.ReadKeys(cursor.Rows(), selection, key_words_.data());
+  format::BlockArray<uint32_t> groups;
+  table_.FindAll(key_words_.data(), selection.count, groups.data());
+  format::MoveToRows(selection, groups.data());
+  for (Accumulator& total : totals_) {
+    total.Resize(table_.Size());
+    total.AddRows(cursor.Values(), cursor.Rows(), selection, groups.data());
+  }
+}
+
+void Aggregation::MergeSlots(const Slots& slots, KeyReader& keys) {
+  KeyWords key;
+  for (size_t slot = 0; slot < slots.count; ++slot) {
+    std::optional<uint32_t> group;
+    for (size_t state = slot * slots.copies; state < (slot + 1) * slots.copies; ++state) {
+      if (slots.accumulators[0].State(state) == 0) continue;
+      if (!group) {
+        keys.KeyOfSlot(slot, key.data());
+        group = FindGroup(key.data());
+      }
+      for (size_t i = 0; i < totals_.size(); ++i) totals_[i].Merge(*group, slots.accumulators[i].State(state));
+    }
+  }
+}
+
+void Aggregation::Merge(const Aggregation& other) {
+  KeyWords key;
+  for (size_t source = 0; source < other.GroupCount(); ++source) {
+    std::ranges::copy(other.table_.Key(source), key.begin());
+    for (size_t part = 0; part < plan_.keys.size(); ++part) {
+      if (program_[plan_.keys[part]].type == Type::kText && !other.KeyIsNull(source, part)) {
+        key[part] = table_.Intern(other.TextKey(source, part));
+      }
+    }
+    const uint32_t group = FindGroup(key.data());
+    for (size_t i = 0; i < totals_.size(); ++i) totals_[i].Merge(group, other.State(source, i));
+  }
+}
+
+}  // namespace fulmar::engine

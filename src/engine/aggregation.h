@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "engine/accumulator.h"
+#include "engine/group_table.h"
+#include "engine/scan.h"
+
+namespace fulmar::engine {
+
+class KeyReader;
+
+struct AggregationPlan {
+  // The measure's position, which equal measures share. The first counts each group's rows.
+  size_t Add(const Program& program, Measure measure);
+
+  // About the most groups that there can be, and the most bytes that one Aggregation takes for them.
+  double GroupsEstimate(const Program& program) const;
+  double MemoryEstimate(const Program& program) const;
+
+  // Integers and text columns, at most GroupTable::kMaxParts. With none, there is always exactly one group.
+  std::vector<NodeId> keys;
+  std::vector<Measure> measures{Measure{}};
+};
+
+// The groups that one thread has found. Not thread-safe. The program and the plan must outlive it.
+class Aggregation {
+ public:
+  Aggregation(const Program& program, const AggregationPlan& plan);
+
+  // Adds all the morsels that the cursor gets.
+  void Consume(ScanCursor& cursor);
+  void Merge(const Aggregation& other);
+
+  size_t GroupCount() const { return table_.Size(); }
+  bool KeyIsNull(size_t group, size_t part) const { return (table_.Key(group).back() >> part & 1) != 0; }
+  int64_t IntegerKey(size_t group, size_t part) const { return table_.Key(group)[part]; }
+  std::string_view TextKey(size_t group, size_t part) const { return table_.Text(IntegerKey(group, part)); }
+  format::Int128 State(size_t group, size_t measure) const { return totals_[measure].State(group); }
+
+ private:
+  // The accumulators of a morsel whose keys index an array. Each slot has several copies, which rows take in turn, so
+  // that an update doesn't wait for the one before it.
+  struct Slots {
+    size_t count = 0;
+    uint32_t copies = 1;
+    std::vector<Accumulator> accumulators;
+  };
+
+  void ConsumeMorsel(ScanCursor& cursor);
+  Slots MakeSlots(size_t count, size_t rows) const;
+  void AddBySlot(ScanCursor& cursor, KeyReader& keys, Slots& slots);
+  void AddByHash(ScanCursor& cursor, KeyReader& keys);
+  void MergeSlots(const Slots& slots, KeyReader& keys);
+  uint32_t FindGroup(const int64_t* key);
+
+  const Program& program_;
+  const AggregationPlan& plan_;
+  GroupTable table_;
+  std::vector<Accumulator> totals_;
+  std::vector<int64_t> key_words_;
+};
+
+}  // namespace fulmar::engine

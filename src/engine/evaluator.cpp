@@ -1,0 +1,212 @@
+#include "engine/evaluator.h"
+
+#include <algorithm>
+
+#include "engine/kernels.h"
+
+namespace fulmar::engine {
+namespace {
+
+using format::RowMask;
+using format::Selection;
+
+// The inputs of an AND are put in a new order after this many rows.
+constexpr double kRowsBetweenReorders = 16 * format::kBlockRows;
+
+}  // namespace
+
+Evaluator::Evaluator(const Program& program) : program_(program), states_(program.Size()) {
+  for (NodeId id = 0; id < program.Size(); ++id) {
+    if (program[id].operation != Operation::kAnd) continue;
+    for (const NodeId input : program[id].inputs) states_[id].conjuncts.push_back({input});
+  }
+}
+
+void Evaluator::SetTablet(std::shared_ptr<const format::TabletReader> tablet) {
+  for (State& state : states_) {
+    state.column = nullptr;
+    state.filter.reset();
+  }
+  tablet_ = std::move(tablet);
+}
+
+void Evaluator::SetBlock(size_t block) {
+  block_ = block;
+  block_rows_ = format::RowsInBlock(tablet_->Rows(), block);
+  ++visit_;
+}
+
+const format::ColumnReader& Evaluator::Column(NodeId column) {
+  const format::ColumnReader*& reader = states_[column].column;
+  if (reader == nullptr) reader = &tablet_->Column(program_.ColumnOf(column).id, program_.ColumnOf(column).backfill);
+  return *reader;
+}
+
+format::ColumnFilter* Evaluator::FilterOf(NodeId predicate) {
+  auto& filter = states_[predicate].filter;
+  if (filter != nullptr) return filter.get();
+  const Node& node = program_[predicate];
+  if (node.operation == Operation::kLike) {
+    const auto test = [&node](std::string_view text) { return node.pattern.Matches(text) == (node.constant == 0); };
+    filter = std::make_unique<format::ColumnFilter>(Column(node.inputs[0]), test);
+  } else if (node.operation == Operation::kIn && program_[node.inputs[0]].operation == Operation::kColumn) {
+    filter = std::make_unique<format::ColumnFilter>(Column(node.inputs[0]), node.values);
+  }
+  return filter.get();
+}
+
+bool Evaluator::MayMatch(NodeId predicate) {
+  const Node& node = program_[predicate];
+  const auto may_match = [this](NodeId input) { return MayMatch(input); };
+  if (node.operation == Operation::kAnd) return std::ranges::all_of(node.inputs, may_match);
+  if (node.operation == Operation::kOr) return std::ranges::any_of(node.inputs, may_match);
+  if (const format::ColumnFilter* filter = FilterOf(predicate)) return filter->MayMatch(block_);
+  if (node.operation != Operation::kIn || node.values.accepts_null) return true;
+  const Interval range = BlockRange(node.inputs[0]);
+  return !range.Empty() && node.values.Overlaps(range.low, range.high);
+}
+
+void Evaluator::Keep(NodeId predicate, RowMask& rows) {
+  const Node& node = program_[predicate];
+  if (node.operation == Operation::kAnd) return KeepAll(states_[predicate].conjuncts, rows);
+  if (node.operation == Operation::kOr) return KeepAny(node, rows);
+  if (format::ColumnFilter* filter = FilterOf(predicate)) return filter->Keep(block_, rows);
+  if (node.operation == Operation::kIn) return KeepInSet(predicate, rows);
+  for (const NodeId input : node.inputs) KeepValid(input, rows);
+  KeepCompared(node.operation, Values(node.inputs[0], rows), Values(node.inputs[1], rows), block_rows_, rows);
+}
+
+void Evaluator::KeepAll(std::vector<Conjunct>& conjuncts, RowMask& rows) {
+  if (conjuncts.empty()) return;
+  if (conjuncts[0].rows_in == 1 || conjuncts[0].rows_in > kRowsBetweenReorders) Reorder(conjuncts);
+  auto count = static_cast<double>(rows.Count());
+  for (Conjunct& conjunct : conjuncts) {
+    if (count == 0) return;
+    conjunct.rows_in += count;
+    Keep(conjunct.predicate, rows);
+    count = static_cast<double>(rows.Count());
+    conjunct.rows_out += count;
+  }
+}
+
+// First come those that remove the most rows for their cost. Halving the counts lets the order follow the data.
+void Evaluator::Reorder(std::vector<Conjunct>& conjuncts) {
+  std::ranges::sort(conjuncts, std::greater(), [this](const Conjunct& conjunct) {
+    return (1 - conjunct.rows_out / conjunct.rows_in) / Cost(conjunct.predicate);
+  });
+  for (Conjunct& conjunct : conjuncts) {
+    conjunct.rows_in = (conjunct.rows_in + 1) / 2;
+    conjunct.rows_out /= 2;
+  }
+}
+
+// Relative to a range test on a packed column.
+double Evaluator::Cost(NodeId predicate) {
+  constexpr double kStringCost = 50;
+  const format::ColumnFilter* filter = FilterOf(predicate);
+  if (filter != nullptr) return filter->TestsEachString() ? kStringCost : 1;
+  const Node& node = program_[predicate];
+  if (node.operation != Operation::kAnd && node.operation != Operation::kOr)
+    return 2 * static_cast<double>(node.tree_size);
+  double cost = 1;
+  for (const NodeId input : node.inputs) cost += Cost(input);
+  return cost;
+}
+
+void Evaluator::KeepAny(const Node& disjunction, RowMask& rows) {
+  RowMask undecided = rows;
+  for (const NodeId input : disjunction.inputs) {
+    if (!undecided.Any()) break;
+    RowMask kept = undecided;
+    Keep(input, kept);
+    undecided -= kept;
+  }
+  rows -= undecided;
+}
+
+void Evaluator::KeepInSet(NodeId predicate, RowMask& rows) {
+  const Node& node = program_[predicate];
+  auto& set = states_[predicate].set;
+  if (!set) set.emplace(node.values);
+  RowMask nulls = rows;
+  KeepValid(node.inputs[0], rows);
+  nulls -= rows;
+  if (set->Covers(BlockRange(node.inputs[0])) != format::Coverage::kAll) {
+    set->Keep(Values(node.inputs[0], rows), block_rows_, rows);
+  }
+  if (node.values.accepts_null) rows |= nulls;
+}
+
+void Evaluator::KeepValid(NodeId value, RowMask& rows) {
+  const Node& node = program_[value];
+  if (!node.nullable) return;
+  if (node.operation == Operation::kColumn) return Column(value).KeepValid(block_, rows);
+  if (node.operation == Operation::kNull) rows = {};
+  if (node.operation != Operation::kCase) {
+    for (const NodeId input : node.inputs) KeepValid(input, rows);
+    return;
+  }
+  RowMask chosen = rows;
+  Keep(node.inputs[0], chosen);
+  rows -= chosen;
+  KeepValid(node.inputs[1], chosen);
+  KeepValid(node.inputs[2], rows);
+  rows |= chosen;
+}
+
+const int64_t* Evaluator::Values(NodeId value, const RowMask& rows) {
+  const Node& node = program_[value];
+  State& state = states_[value];
+  if (state.values == nullptr) {
+    state.values = std::make_unique<format::BlockArray<int64_t>>();
+    state.values->fill(node.constant);
+  }
+  int64_t* out = state.values->data();
+  if (node.inputs.empty() && node.operation != Operation::kColumn) return out;
+
+  if (state.visit != visit_) state.computed = {};
+  RowMask missing = rows;
+  missing -= state.computed;
+  if (!missing.Any()) return out;
+  // What was computed before is computed again with the rest, so that it stays in place.
+  state.visit = visit_;
+  state.computed |= rows;
+  if (state.computed.Count() >= format::kSparseRows) state.computed = RowMask::First(block_rows_);
+  format::BlockArray<uint16_t> storage;
+  const Selection selection = format::Select(state.computed, storage);
+  if (node.operation == Operation::kColumn) {
+    Column(value).Values().Gather(block_, selection, out);
+    format::MoveToRows(selection, out);
+  } else {
+    Calculate(node, state.computed, selection, out);
+  }
+  return out;
+}
+
+void Evaluator::Calculate(const Node& node, const RowMask& mask, Selection rows, int64_t* out) {
+  if (node.operation == Operation::kCase) {
+    RowMask chosen = mask;
+    Keep(node.inputs[0], chosen);
+    RowMask others = mask;
+    others -= chosen;
+    return Blend(chosen, Values(node.inputs[1], chosen), Values(node.inputs[2], others), block_rows_, out);
+  }
+  Operands operands;
+  for (size_t i = 0; i < node.inputs.size(); ++i) {
+    operands.values[i] = Values(node.inputs[i], mask);
+    operands.ranges[i] = program_[node.inputs[i]].range;
+  }
+  Compute(node, operands, rows, out);
+}
+
+Interval Evaluator::Range(NodeId value, bool of_block) {
+  const Node& node = program_[value];
+  if (node.operation == Operation::kColumn) return of_block ? Column(value).Zone(block_) : Column(value).Range();
+  std::array<Interval, 3> inputs;
+  for (size_t i = 0; i < node.inputs.size(); ++i) {
+    if (program_[node.inputs[i]].type == Type::kInteger) inputs[i] = Range(node.inputs[i], of_block);
+  }
+  return RangeOf(node, {inputs.data(), node.inputs.size()}).value_or(node.range);
+}
+
+}  // namespace fulmar::engine

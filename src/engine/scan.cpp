@@ -1,0 +1,160 @@
+#include "engine/scan.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace fulmar::engine {
+namespace {
+
+using format::kBlockRows;
+
+constexpr size_t kMinMorselBlocks = 16;
+// Several morsels for each thread even out their finishing times.
+constexpr size_t kMorselsPerThread = 16;
+
+// Calls visit(column, values) for each set that the filter requires of a column.
+template <typename Visit>
+void ForEachColumnSet(const Program& program, NodeId filter, Visit visit) {
+  for (const NodeId id : program.Conjuncts(filter)) {
+    const Node& node = program[id];
+    if (node.operation == Operation::kIn && program[node.inputs[0]].operation == Operation::kColumn) {
+      visit(node.inputs[0], node.values);
+    }
+  }
+}
+
+}  // namespace
+
+Scan::Scan(const Program& program, NodeId filter, ScanOptions options)
+    : program_(program), filter_(filter), options_(std::move(options)) {
+  ForEachColumnSet(program, filter, [&](NodeId column, const format::ValueSet& values) {
+    options_.conditions.push_back({.index = program.ColumnOf(column).id, .values = values});
+  });
+  const catalog::TableSnapshot& table = program.Table();
+  tablets_ = table.Prune(options_.conditions);
+  if (options_.reverse) std::ranges::reverse(tablets_);
+
+  uint64_t rows = 0;
+  for (const catalog::TabletPosition tablet : tablets_) rows += table.TabletRows(tablet);
+  const size_t even_share = format::BlockCount(rows) / (options_.threads * kMorselsPerThread);
+  morsel_rows_ = std::min(std::max(even_share, kMinMorselBlocks), options_.morsel_blocks) * kBlockRows;
+  for (const catalog::TabletPosition tablet : tablets_) {
+    morsel_count_ += (table.TabletRows(tablet) + morsel_rows_ - 1) / morsel_rows_;
+  }
+  counts_.tablets_pruned_by_metadata = table.TabletCount() - tablets_.size();
+  counts_.rows_pruned = table.Rows() - rows;
+}
+
+std::optional<Scan::Morsel> Scan::Next(ScanCounts& finished) {
+  options_.check_cancelled();
+  const std::scoped_lock lock(mutex_);
+  counts_.tablets_pruned_by_bloom_filter += finished.tablets_pruned_by_bloom_filter;
+  counts_.tablets_read += finished.tablets_read;
+  counts_.rows_pruned += finished.rows_pruned;
+  counts_.rows_read += finished.rows_read;
+  finished = {};
+  if (next_tablet_ == tablets_.size()) return std::nullopt;
+
+  const catalog::TabletPosition tablet = tablets_[next_tablet_];
+  const size_t rows = program_.Table().TabletRows(tablet);
+  const size_t pieces = (rows + morsel_rows_ - 1) / morsel_rows_;
+  const size_t begin = (options_.reverse ? pieces - 1 - next_piece_ : next_piece_) * morsel_rows_;
+  if (++next_piece_ == pieces) {
+    next_piece_ = 0;
+    ++next_tablet_;
+  }
+  return Morsel{next_number_++, tablet, {begin, std::min(begin + morsel_rows_, rows)}};
+}
+
+double Scan::Progress() const {
+  const std::scoped_lock lock(mutex_);
+  return morsel_count_ == 0 ? 1 : static_cast<double>(next_number_) / static_cast<double>(morsel_count_);
+}
+
+ScanCounts Scan::Counts() const {
+  const std::scoped_lock lock(mutex_);
+  return counts_;
+}
+
+bool ScanCursor::NextMorsel() {
+  while (const auto morsel = scan_.Next(counts_)) {
+    morsel_ = *morsel;
+    if (open_tablet_ != morsel_.tablet) OpenTablet();
+    if (morsel_.rows.begin == 0) ++(candidates_ ? counts_.tablets_read : counts_.tablets_pruned_by_bloom_filter);
+    const format::RowRange candidates = candidates_.value_or(format::RowRange{});
+    remaining_.begin = std::max(morsel_.rows.begin, candidates.begin);
+    remaining_.end = std::max(remaining_.begin, std::min(morsel_.rows.end, candidates.end));
+    counts_.rows_pruned += morsel_.rows.Size() - remaining_.Size();
+    morsel_.rows = remaining_;
+    if (remaining_.Size() > 0) return true;
+  }
+  return false;
+}
+
+void ScanCursor::OpenTablet() {
+  const Program& program = scan_.program_;
+  restriction_filter_.reset();
+  evaluator_.SetTablet(program.Table().Open(morsel_.tablet));
+  open_tablet_ = morsel_.tablet;
+  candidates_.reset();
+  if (!BloomFiltersAllow()) return;
+  candidates_ = evaluator_.Tablet()->Search([&](format::ColumnId id) {
+    const format::ValueSet* wanted = nullptr;
+    ForEachColumnSet(program, scan_.filter_, [&](NodeId column, const format::ValueSet& values) {
+      if (program.ColumnOf(column).id == id) wanted = &values;
+    });
+    return wanted;
+  });
+}
+
+bool ScanCursor::BloomFiltersAllow() {
+  bool allowed = true;
+  ForEachColumnSet(scan_.program_, scan_.filter_, [&](NodeId column, const format::ValueSet& values) {
+    allowed &= evaluator_.Column(column).MayContain(values);
+  });
+  return allowed;
+}
+
+bool ScanCursor::NextBlock() {
+  while (remaining_.Size() > 0) {
+    const size_t block = (scan_.options_.reverse ? remaining_.end - 1 : remaining_.begin) / kBlockRows;
+    const size_t first = block * kBlockRows;
+    const format::RowRange rows{std::max(remaining_.begin, first), std::min(remaining_.end, first + kBlockRows)};
+    if (scan_.options_.reverse) {
+      remaining_.end = rows.begin;
+    } else {
+      remaining_.begin = rows.end;
+    }
+    evaluator_.SetBlock(block);
+    if (FilterBlock({rows.begin - first, rows.end - first})) return true;
+  }
+  return false;
+}
+
+bool ScanCursor::FilterBlock(format::RowRange rows) {
+  if (restricted_column_ && restriction_filter_ == nullptr) {
+    restriction_filter_ = std::make_unique<format::ColumnFilter>(evaluator_.Column(*restricted_column_), restriction_);
+  }
+  const size_t block = evaluator_.Block();
+  if ((restriction_filter_ && !restriction_filter_->MayMatch(block)) || !evaluator_.MayMatch(scan_.filter_)) {
+    counts_.rows_pruned += rows.Size();
+    return false;
+  }
+  counts_.rows_read += rows.Size();
+  rows_ = format::RowMask::First(rows.end);
+  rows_.ClearRange(0, rows.begin);
+  const bool restriction_is_cheap = restriction_filter_ && !restriction_filter_->TestsEachString();
+  if (restriction_is_cheap) restriction_filter_->Keep(block, rows_);
+  if (rows_.Any()) evaluator_.Keep(scan_.filter_, rows_);
+  if (restriction_filter_ && !restriction_is_cheap) restriction_filter_->Keep(block, rows_);
+  return rows_.Any();
+}
+
+void ScanCursor::Restrict(NodeId column, format::ValueSet values) {
+  if (restricted_column_ == column && restriction_ == values) return;
+  restriction_filter_.reset();
+  restricted_column_ = column;
+  restriction_ = std::move(values);
+}
+
+}  // namespace fulmar::engine

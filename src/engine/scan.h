@@ -1,0 +1,113 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "engine/evaluator.h"
+#include "engine/program.h"
+
+namespace fulmar::engine {
+
+// What a scan has passed over and what it has read, so far.
+struct ScanCounts {
+  uint64_t tablets_pruned_by_metadata = 0;
+  uint64_t tablets_pruned_by_bloom_filter = 0;
+  uint64_t tablets_read = 0;
+  // In pruned tablets, outside the searched range of the sort key, and in blocks that their zone maps rule out.
+  uint64_t rows_pruned = 0;
+  uint64_t rows_read = 0;
+};
+
+struct ScanOptions {
+  // Known to hold for every wanted row, besides what the filter says about columns.
+  std::vector<catalog::Condition> conditions;
+  size_t threads = 1;
+  // The most blocks that one thread takes at a time.
+  size_t morsel_blocks = 256;
+  // Visits the blocks last to first.
+  bool reverse = false;
+  // Called before each morsel. It throws to cancel the scan.
+  std::function<void()> check_cancelled = [] {};
+};
+
+// One pass over the rows of a table that pass a filter, shared by the threads that make it. It prunes tablets when it
+// is made, and hands out the others as morsels, in order. Thread-safe. The program must outlive it.
+class Scan {
+ public:
+  struct Morsel {
+    uint64_t number = 0;
+    catalog::TabletPosition tablet = 0;
+    format::RowRange rows;
+  };
+
+  Scan(const Program& program, NodeId filter, ScanOptions options);
+
+  uint64_t MorselCount() const { return morsel_count_; }
+  // From 0 to 1.
+  double Progress() const;
+  ScanCounts Counts() const;
+
+ private:
+  friend class ScanCursor;
+
+  // Takes the counts of the caller's last morsel.
+  std::optional<Morsel> Next(ScanCounts& finished);
+
+  const Program& program_;
+  NodeId filter_;
+  ScanOptions options_;
+  std::vector<catalog::TabletPosition> tablets_;
+  size_t morsel_rows_ = 0;
+  uint64_t morsel_count_ = 0;
+
+  mutable std::mutex mutex_;
+  size_t next_tablet_ = 0;
+  size_t next_piece_ = 0;
+  uint64_t next_number_ = 0;
+  ScanCounts counts_;
+};
+
+// One thread's way through a scan, which must outlive it:
+//
+//   while (cursor.NextMorsel()) while (cursor.NextBlock()) Use(cursor.Rows(), cursor.Values());
+class ScanCursor {
+ public:
+  explicit ScanCursor(Scan& scan) : scan_(scan), evaluator_(scan.program_) {}
+
+  bool NextMorsel();
+  // Moves to the morsel's next block that has a passing row.
+  bool NextBlock();
+
+  const Scan::Morsel& CurrentMorsel() const { return morsel_; }
+  const format::RowMask& Rows() const { return rows_; }
+  Evaluator& Values() { return evaluator_; }
+
+  // From now on, also drops the rows whose `column` is not in `values`. Replaces the last such restriction.
+  void Restrict(NodeId column, format::ValueSet values);
+
+ private:
+  void OpenTablet();
+  bool BloomFiltersAllow();
+  bool FilterBlock(format::RowRange rows);
+
+  Scan& scan_;
+  Evaluator evaluator_;
+  Scan::Morsel morsel_;
+  // What is left of the morsel.
+  format::RowRange remaining_;
+  std::optional<catalog::TabletPosition> open_tablet_;
+  // The rows of the open tablet that its Bloom filters and sort key leave; nothing if the Bloom filters rule it out.
+  std::optional<format::RowRange> candidates_;
+  format::RowMask rows_;
+  ScanCounts counts_;
+
+  std::optional<NodeId> restricted_column_;
+  format::ValueSet restriction_;
+  std::unique_ptr<format::ColumnFilter> restriction_filter_;
+};
+
+}  // namespace fulmar::engine

@@ -1,0 +1,50 @@
+#include "sql/native/lowering.h"
+
+#include <duckdb/main/config.hpp>
+#include <duckdb/optimizer/optimizer.hpp>
+#include <duckdb/optimizer/optimizer_extension.hpp>
+
+#include "sql/errors.h"
+#include "sql/native/native_aggregate.h"
+#include "sql/native/native_top_n.h"
+#include "sql/native/scan_chain.h"
+#include "sql/scan/table_scan.h"
+
+namespace fulmar::sql {
+namespace {
+
+constexpr const char* kSetting = "native";
+
+void Lower(duckdb::Optimizer& optimizer, duckdb::unique_ptr<duckdb::LogicalOperator>& operation) {
+  if (TryNativeAggregate(optimizer, operation) || TryNativeTopN(optimizer.GetContext(), *operation)) return;
+  MoveFilterIntoScan(*operation);
+  for (auto& child : operation->children) Lower(optimizer, child);
+}
+
+void LowerPlan(duckdb::OptimizerExtensionInput& input, duckdb::unique_ptr<duckdb::LogicalOperator>& plan) {
+  duckdb::Value enabled;
+  if (input.context.TryGetCurrentSetting(kSetting, enabled) && enabled.ToString() == "off") return;
+  CalledByDuckDb([&] { Lower(input.optimizer, plan); });
+}
+
+// The setting is text, so that it takes and shows "on" and "off" as PostgreSQL's do.
+void NormaliseSetting(duckdb::ClientContext& /*context*/, duckdb::SetScope /*scope*/, duckdb::Value& value) {
+  const std::string text = duckdb::StringUtil::Lower(value.ToString());
+  const bool on = text == "on" || text == "true" || text == "1";
+  if (!on && text != "off" && text != "false" && text != "0") {
+    ThrowForDuckDb(Error(sqlstate::kBadParameter, "{} must be on or off, not '{}'", kSetting, value.ToString()));
+  }
+  value = duckdb::Value(on ? "on" : "off");
+}
+
+}  // namespace
+
+void RegisterNativeEngine(duckdb::DatabaseInstance& database) {
+  RegisterTableScan(database);
+  duckdb::DBConfig& config = duckdb::DBConfig::GetConfig(database);
+  config.AddExtensionOption(kSetting, "Whether the native engine runs more than scans and their pushed filters",
+                            duckdb::LogicalType::VARCHAR, duckdb::Value("on"), NormaliseSetting);
+  duckdb::OptimizerExtension::Register(config, {.optimize_function = LowerPlan});
+}
+
+}  // namespace fulmar::sql

@@ -1,0 +1,220 @@
+#include "sql/native/native_aggregate.h"
+
+#include <duckdb/execution/physical_plan_generator.hpp>
+#include <duckdb/planner/binder.hpp>
+#include <duckdb/planner/expression/list.hpp>
+#include <duckdb/planner/operator/logical_aggregate.hpp>
+#include <duckdb/planner/operator/logical_extension_operator.hpp>
+#include <duckdb/planner/operator/logical_projection.hpp>
+
+#include "sql/native/aggregate_function.h"
+#include "sql/native/native_memory.h"
+#include "sql/native/scan_chain.h"
+#include "sql/scan/value_tests.h"
+
+namespace fulmar::sql {
+namespace {
+
+using duckdb::Expression;
+using engine::Measure;
+using engine::Operation;
+using Form = AggregateOutput::Form;
+
+// One thread gives out the groups, so above this DuckDB's partitioned aggregation is faster.
+constexpr double kMaxGroups = 1 << 20;
+
+// Gives its child's columns the bindings of the operator that it replaces, so that the rest of the plan stays as it is.
+class Replacement final : public duckdb::LogicalExtensionOperator {
+ public:
+  Replacement(duckdb::LogicalOperator& replaced, duckdb::unique_ptr<duckdb::LogicalOperator> child)
+      : bindings_(replaced.GetColumnBindings()), table_indexes_(replaced.GetTableIndex()) {
+    for (auto* operation : {static_cast<duckdb::LogicalOperator*>(this), child.get(), child->children[0].get()}) {
+      operation->SetEstimatedCardinality(replaced.estimated_cardinality);
+    }
+    children.push_back(std::move(child));
+  }
+
+  duckdb::vector<duckdb::ColumnBinding> GetColumnBindings() override { return bindings_; }
+  duckdb::vector<duckdb::TableIndex> GetTableIndex() const override { return table_indexes_; }
+  std::string GetName() const override { return "NATIVE"; }
+  bool SupportSerialization() const override { return false; }
+  duckdb::PhysicalOperator& CreatePlan(duckdb::ClientContext& /*context*/,
+                                       duckdb::PhysicalPlanGenerator& planner) override {
+    return planner.CreatePlan(*children[0]);
+  }
+
+ protected:
+  void ResolveTypes() override { types = children[0]->types; }
+
+ private:
+  duckdb::vector<duckdb::ColumnBinding> bindings_;
+  duckdb::vector<duckdb::TableIndex> table_indexes_;
+};
+
+// DuckDB narrows group keys with functions and casts that give different values different results. Grouping by their
+// argument makes the same groups, and they can be applied to each group afterwards.
+bool KeepsValuesApart(const Expression& key) {
+  if (key.GetExpressionClass() != duckdb::ExpressionClass::BOUND_FUNCTION) return false;
+  const auto& call = key.Cast<duckdb::BoundFunctionExpression>();
+  if (!duckdb::BoundCastExpression::IsCast(key)) return call.Function().GetName().StartsWith("__internal_compress_");
+  return !duckdb::BoundCastExpression::IsTryCast(call) && key.GetReturnType().IsIntegral() &&
+         ArgumentsOf(key)[0]->GetReturnType().IsIntegral();
+}
+
+class AggregateLowerer {
+ public:
+  AggregateLowerer(ScanChain& chain, duckdb::TableIndex index)
+      : chain_(chain), program_(chain.Plan().program), index_(index) {}
+
+  bool AddKey(const Expression& key) {
+    auto output = LowerKey(key);
+    if (output == nullptr) return false;
+    chain_.Plan().description["Groups"].push_back(names_.back().GetIdentifierName());
+    outputs_.push_back(std::move(output));
+    return true;
+  }
+
+  bool AddAggregate(const duckdb::BoundAggregateExpression& call) {
+    if (call.IsDistinct() || call.GetOrderBys() || call.GetChildren().size() > 1 ||
+        call.StateExportMode() != duckdb::AggregateStateExportMode::NONE) {
+      return false;
+    }
+    Measure measure;
+    if (call.GetFilter() && !(measure.filter = chain_.Lowerer().Predicate(*call.GetFilter()))) return false;
+    if (!call.GetChildren().empty() && !(measure.argument = chain_.Lowerer().Value(*call.GetChildren()[0])))
+      return false;
+    const auto output = LowerAggregate(call, measure);
+    if (!output) return false;
+    aggregates_.push_back(*output);
+    outputs_.push_back(AddColumn(call));
+    chain_.Plan().description["Aggregates"].push_back(names_.back().GetIdentifierName());
+    return true;
+  }
+
+  bool IsSmallEnough(duckdb::ClientContext& context) const {
+    return aggregation_.GroupsEstimate(program_) <= kMaxGroups &&
+           FitsInMemory(context, aggregation_.MemoryEstimate(program_));
+  }
+
+  duckdb::unique_ptr<duckdb::LogicalOperator> Finish(duckdb::TableIndex projection_index) && {
+    auto plan = duckdb::make_uniq<AggregateScanPlan>(chain_.Plan());
+    plan->aggregation = std::move(aggregation_);
+    plan->keys = std::move(keys_);
+    plan->aggregates = std::move(aggregates_);
+    auto get = duckdb::make_uniq<duckdb::LogicalGet>(index_, duckdb::BoundTableFunction(AggregateFunction()),
+                                                     std::move(plan), types_, names_);
+    for (size_t column = 0; column < types_.size(); ++column) get->AddColumnId(column);
+    auto projection = duckdb::make_uniq<duckdb::LogicalProjection>(projection_index, std::move(outputs_));
+    projection->children.push_back(std::move(get));
+    return projection;
+  }
+
+ private:
+  // Adds a column to the native operator's output, and returns a reference to it.
+  duckdb::unique_ptr<Expression> AddColumn(const Expression& source) {
+    const duckdb::ColumnBinding binding(index_, duckdb::ProjectionIndex(types_.size()));
+    types_.push_back(source.GetReturnType());
+    names_.push_back(source.GetName());
+    return duckdb::make_uniq<duckdb::BoundColumnRefExpression>(names_.back(), types_.back(), binding);
+  }
+
+  // Returns the expression that gives the key from the native operator's output, or null.
+  duckdb::unique_ptr<Expression> LowerKey(const Expression& reference) {
+    const Expression& key = chain_.Lowerer().Resolve(reference);
+    if (KeepsValuesApart(key)) {
+      auto argument = LowerKey(*ArgumentsOf(key)[0]);
+      if (argument == nullptr) return nullptr;
+      auto output = key.Copy();
+      output->Cast<duckdb::BoundFunctionExpression>().GetChildrenMutable()[0] = std::move(argument);
+      return output;
+    }
+    // Which of 0 and -0 names their group depends on the order of the rows, so reals are left to DuckDB.
+    auto node = chain_.Lowerer().Value(key);
+    if (!node || program_[*node].type == engine::Type::kReal) return nullptr;
+    KeyOutput& output = keys_.emplace_back();
+    output.offset = TakeConstant(Operation::kAdd, *node).value_or(0);
+    output.factor = TakeConstant(Operation::kMultiply, *node).value_or(1);
+    aggregation_.keys.push_back(*node);
+    return AddColumn(key);
+  }
+
+  // If `node` applies the operation with a constant other than zero, moves it to its other input.
+  std::optional<int64_t> TakeConstant(Operation operation, engine::NodeId& node) const {
+    if (program_[node].operation != operation) return std::nullopt;
+    const engine::Node& operand = program_[program_[node].inputs[1]];
+    if (operand.operation != Operation::kConstant || operand.constant == 0) return std::nullopt;
+    node = program_[node].inputs[0];
+    return operand.constant;
+  }
+
+  std::optional<AggregateOutput> LowerAggregate(const duckdb::BoundAggregateExpression& call, Measure measure) {
+    const duckdb::Identifier& name = call.Function().GetName();
+    const size_t count = aggregation_.Add(program_, measure);
+    if (name == "count_star" || name == "count") return AggregateOutput{.value = count};
+    if (!measure.argument || program_[*measure.argument].type == engine::Type::kText) return std::nullopt;
+
+    const bool is_real = program_[*measure.argument].type == engine::Type::kReal;
+    AggregateOutput output{.count = count, .argument_type = call.GetChildren()[0]->GetReturnType()};
+    if (name == "min" || name == "max") {
+      measure.function = name == "min" ? Measure::Function::kMin : Measure::Function::kMax;
+      if (is_real) {
+        output.form = Form::kRealOrder;
+        measure.argument = program_.Apply(Operation::kRealOrder, {*measure.argument});
+      }
+    } else if (name == "sum" || name == "sum_no_overflow" || name == "avg") {
+      const auto type = output.argument_type.id();
+      if (!(output.argument_type.IsNumeric() || type == duckdb::LogicalTypeId::BOOLEAN) ||
+          type == duckdb::LogicalTypeId::UBIGINT) {
+        return std::nullopt;
+      }
+      measure.function = Measure::Function::kSum;
+      if (name == "avg") output.form = is_real ? Form::kRealAverage : Form::kIntegerAverage;
+    } else {
+      return std::nullopt;
+    }
+    if (!measure.argument) return std::nullopt;
+    output.value = aggregation_.Add(program_, measure);
+    return output;
+  }
+
+  ScanChain& chain_;
+  engine::Program& program_;
+  duckdb::TableIndex index_;
+  engine::AggregationPlan aggregation_;
+  std::vector<KeyOutput> keys_;
+  std::vector<AggregateOutput> aggregates_;
+  duckdb::vector<duckdb::LogicalType> types_;
+  duckdb::vector<duckdb::Identifier> names_;
+  duckdb::vector<duckdb::unique_ptr<Expression>> outputs_;
+};
+
+bool HasPlainGroups(const duckdb::LogicalAggregate& aggregate) {
+  const auto& sets = aggregate.grouping_sets;
+  return aggregate.grouping_functions.empty() && aggregate.groups.size() <= engine::GroupTable::kMaxParts &&
+         (sets.empty() || (sets.size() == 1 && sets[0].size() == aggregate.groups.size())) &&
+         !(aggregate.groups.empty() && aggregate.expressions.empty());
+}
+
+}  // namespace
+
+bool TryNativeAggregate(duckdb::Optimizer& optimizer, duckdb::unique_ptr<duckdb::LogicalOperator>& operation) {
+  if (operation->type != duckdb::LogicalOperatorType::LOGICAL_AGGREGATE_AND_GROUP_BY) return false;
+  const auto& aggregate = operation->Cast<duckdb::LogicalAggregate>();
+  const auto chain =
+      HasPlainGroups(aggregate) ? ScanChain::Lower(optimizer.GetContext(), *operation->children[0]) : nullptr;
+  if (chain == nullptr) return false;
+
+  AggregateLowerer lowerer(*chain, optimizer.binder.GenerateTableIndex());
+  for (const auto& key : aggregate.groups) {
+    if (!lowerer.AddKey(*key)) return false;
+  }
+  for (const auto& call : aggregate.expressions) {
+    if (!lowerer.AddAggregate(call->Cast<duckdb::BoundAggregateExpression>())) return false;
+  }
+  if (!lowerer.IsSmallEnough(optimizer.GetContext())) return false;
+  operation =
+      duckdb::make_uniq<Replacement>(*operation, std::move(lowerer).Finish(optimizer.binder.GenerateTableIndex()));
+  return true;
+}
+
+}  // namespace fulmar::sql

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <duckdb/optimizer/optimizer.hpp>
+#include <duckdb/planner/logical_operator.hpp>
+
+namespace fulmar::sql {
+
+// If the operator is an aggregation that the native engine can do, replaces it and the scan below it.
+bool TryNativeAggregate(duckdb::Optimizer& optimizer, duckdb::unique_ptr<duckdb::LogicalOperator>& operation);
+
+}  // namespace fulmar::sql

@@ -1,0 +1,94 @@
+#include "sql/scan/scan_plan.h"
+
+#include <fmt/ranges.h>
+
+#include <duckdb/main/query_profiler.hpp>
+#include <duckdb/parallel/task_scheduler.hpp>
+#include <numeric>
+
+namespace fulmar::sql {
+namespace {
+
+engine::ScanOptions Complete(duckdb::ClientContext& context, const ScanPlan& plan, engine::ScanOptions options) {
+  options.conditions = plan.conditions;
+  options.threads = duckdb::TaskScheduler::GetScheduler(context).NumberOfThreads();
+  options.check_cancelled = [&context] { context.BlockingInterruptCheck(); };
+  return options;
+}
+
+duckdb::InsertionOrderPreservingMap<std::string> Describe(duckdb::TableFunctionToStringInput& input) {
+  const auto& plan = input.bind_data->Cast<ScanPlan>();
+  const catalog::TableDefinition& table = plan.program.Table().Definition();
+  duckdb::InsertionOrderPreservingMap<std::string> description;
+  description["Table"] = table.schema + "." + table.name;
+  for (const auto& [heading, lines] : plan.description) description[heading] = fmt::to_string(fmt::join(lines, "\n"));
+  return description;
+}
+
+double Progress(duckdb::ClientContext& /*context*/, const duckdb::FunctionData* /*bind_data*/,
+                const duckdb::GlobalTableFunctionState* state) {
+  return 100 * state->Cast<ScanExecution>().Scan().Progress();
+}
+
+// Each thread reports the totals as it finishes, and DuckDB keeps the last report.
+void ReportCounts(duckdb::TableFunctionGetMetricsInput& input) {
+  const engine::ScanCounts counts = input.global_state->Cast<ScanExecution>().Scan().Counts();
+  auto info = input.operator_metrics.GetExtraInfo();
+  info["Tablets Read"] = std::to_string(counts.tablets_read);
+  info["Tablets Pruned"] = std::to_string(counts.tablets_pruned_by_metadata + counts.tablets_pruned_by_bloom_filter);
+  if (counts.tablets_pruned_by_bloom_filter > 0) {
+    info["By Bloom Filter"] = std::to_string(counts.tablets_pruned_by_bloom_filter);
+  }
+  info["Rows Read"] = std::to_string(counts.rows_read);
+  info["Rows Pruned"] = std::to_string(counts.rows_pruned);
+  input.operator_metrics.SetExtraInfo(std::move(info));
+}
+
+}  // namespace
+
+ScanPlan* ScanPlan::Of(duckdb::LogicalOperator& operation) {
+  if (operation.type != duckdb::LogicalOperatorType::LOGICAL_GET) return nullptr;
+  auto& get = operation.Cast<duckdb::LogicalGet>();
+  return get.function.GetName() == kTableScanName ? &get.bind_data->Cast<ScanPlan>() : nullptr;
+}
+
+bool ScanPlan::Equals(const duckdb::FunctionData& other) const {
+  const auto& plan = other.Cast<ScanPlan>();
+  return &program.Table() == &plan.program.Table() && description.empty() && plan.description.empty();
+}
+
+ScanExecution::ScanExecution(duckdb::ClientContext& context, ScanPlan plan, engine::ScanOptions options)
+    : plan_(std::move(plan)),
+      scan_(plan_.program, plan_.program.And(plan_.filters), Complete(context, plan_, std::move(options))) {}
+
+void AddScanReporting(duckdb::BaseTableFunction& function) {
+  function.to_string = Describe;
+  function.table_scan_progress = Progress;
+  function.get_metrics = ReportCounts;
+}
+
+duckdb::TableFunction NativeFunction(const char* name, duckdb::table_function_t read,
+                                     duckdb::table_function_init_global_t start,
+                                     duckdb::table_function_init_local_t start_thread) {
+  duckdb::TableFunction function(name, {}, read, nullptr, start, start_thread);
+  function.projection_pushdown = true;
+  function.filter_prune = true;
+  function.verify_serialization = false;
+  function.order_preservation_type = duckdb::OrderPreservationType::NO_ORDER;
+  AddScanReporting(function);
+  return function;
+}
+
+duckdb::virtual_column_map_t VirtualColumns() {
+  return {{duckdb::COLUMN_IDENTIFIER_ROW_ID, duckdb::TableColumn("rowid", duckdb::LogicalType::BIGINT)},
+          {duckdb::COLUMN_IDENTIFIER_EMPTY, duckdb::TableColumn("", duckdb::LogicalType::BOOLEAN)}};
+}
+
+std::vector<size_t> OutputColumns(const duckdb::TableFunctionInitInput& input) {
+  if (!input.projection_ids.empty()) return {input.projection_ids.begin(), input.projection_ids.end()};
+  std::vector<size_t> all(input.column_ids.size());
+  std::iota(all.begin(), all.end(), 0);
+  return all;
+}
+
+}  // namespace fulmar::sql

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <duckdb/catalog/catalog_entry/table_catalog_entry.hpp>
+#include <duckdb/function/table_function.hpp>
+#include <duckdb/planner/operator/logical_get.hpp>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "engine/scan.h"
+
+// What the plain scan and the native operators share.
+namespace fulmar::sql {
+
+inline constexpr const char* kTableScanName = "tablet_scan";
+
+// Their bind data. It holds a snapshot and facts proved from its statistics, so it serves one execution only.
+struct ScanPlan : duckdb::TableFunctionData {
+  ScanPlan(duckdb::TableCatalogEntry& entry, std::shared_ptr<const catalog::TableSnapshot> snapshot)
+      : table(entry), program(std::move(snapshot)) {}
+
+  // Null unless the operator is a plain scan of a Fulmar table.
+  static ScanPlan* Of(duckdb::LogicalOperator& operation);
+
+  duckdb::unique_ptr<duckdb::FunctionData> Copy() const override { return duckdb::make_uniq<ScanPlan>(*this); }
+  bool Equals(const duckdb::FunctionData& other) const override;
+  bool SupportStatementCache() const override { return false; }
+
+  duckdb::TableCatalogEntry& table;
+  engine::Program program;
+  // What lowering moved into the scan from the operators above it.
+  std::vector<engine::NodeId> filters;
+  std::vector<catalog::Condition> conditions;
+  // How EXPLAIN shows that: lines under headings.
+  std::map<std::string, std::vector<std::string>> description;
+};
+
+// Their global state: one execution of a plan.
+class ScanExecution : public duckdb::GlobalTableFunctionState {
+ public:
+  // Takes a plan to which the execution may have added filters. `options` gets its threads and cancellation here.
+  ScanExecution(duckdb::ClientContext& context, ScanPlan plan, engine::ScanOptions options);
+
+  const ScanPlan& Plan() const { return plan_; }
+  engine::Scan& Scan() { return scan_; }
+  const engine::Scan& Scan() const { return scan_; }
+  duckdb::idx_t MaxThreads() const override { return std::max<uint64_t>(scan_.MorselCount(), 1); }
+
+ private:
+  ScanPlan plan_;
+  engine::Scan scan_;
+};
+
+// Sets the callbacks with which a function shows its plan, its progress and what it pruned and read.
+void AddScanReporting(duckdb::BaseTableFunction& function);
+
+// A function for a native operator, which reports like a scan and gives its rows in no order.
+duckdb::TableFunction NativeFunction(const char* name, duckdb::table_function_t read,
+                                     duckdb::table_function_init_global_t start,
+                                     duckdb::table_function_init_local_t start_thread);
+
+// `rowid`, and the placeholder that DuckDB scans when it needs no column.
+duckdb::virtual_column_map_t VirtualColumns();
+
+// The positions, among a scan's columns, of those that it outputs.
+std::vector<size_t> OutputColumns(const duckdb::TableFunctionInitInput& input);
+
+}  // namespace fulmar::sql

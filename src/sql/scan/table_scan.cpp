@@ -1,0 +1,238 @@
+#include "sql/scan/table_scan.h"
+
+#include <duckdb/common/serializer/deserializer.hpp>
+#include <duckdb/common/serializer/serializer.hpp>
+#include <duckdb/common/types/vector_cache.hpp>
+#include <duckdb/execution/expression_executor.hpp>
+#include <duckdb/execution/partition_info.hpp>
+#include <duckdb/main/extension/extension_loader.hpp>
+#include <duckdb/storage/statistics/base_statistics.hpp>
+#include <duckdb/storage/statistics/node_statistics.hpp>
+
+#include "sql/errors.h"
+#include "sql/scan/pushed_filters.h"
+#include "sql/scan/scan_plan.h"
+#include "sql/scan/vector_reader.h"
+#include "sql/types.h"
+
+namespace fulmar::sql {
+namespace {
+
+// Operators that keep row order buffer a morsel's output, so morsels are about the size of DuckDB's row groups.
+constexpr size_t kMorselBlocks = 64;
+
+struct TableScanExecution final : ScanExecution {
+  TableScanExecution(duckdb::ClientContext& context, ScanPlan plan, PushedFilters pushed)
+      : ScanExecution(context, std::move(plan), {.morsel_blocks = kMorselBlocks}), filters(std::move(pushed)) {}
+
+  PushedFilters filters;
+};
+
+// One thread's part of a scan. Native filters run first, then each residual filter on the rows that are left, and only
+// then are the other columns read.
+class TableScanThread final : public duckdb::LocalTableFunctionState {
+ public:
+  TableScanThread(duckdb::ClientContext& context, const duckdb::TableFunctionInitInput& input,
+                  TableScanExecution& execution)
+      : filters_(execution.filters),
+        cursor_(execution.Scan()),
+        outputs_(OutputColumns(input)),
+        held_(input.column_ids.size()) {
+    const ScanPlan& plan = execution.Plan();
+    for (const duckdb::column_t column : input.column_ids) readers_.emplace_back(plan.program.Table(), column);
+    for (const PushedFilters::Residual& filter : filters_.residuals) {
+      auto& residual = *residuals_.emplace_back(std::make_unique<Residual>(context, filter));
+      residual.chunk.Initialize(context, {filter.type});
+    }
+  }
+
+  // Leaves the chunk empty only when the scan is over.
+  void Read(duckdb::DataChunk& output) {
+    while (NextBlock()) {
+      format::Selection rows = format::Select(cursor_.Rows(), storage_);
+      std::ranges::fill(held_, nullptr);
+      for (size_t i = 0; i < residuals_.size() && rows.count > 0; ++i) rows = Filter(*residuals_[i], rows);
+      if (rows.count == 0) continue;
+      for (size_t i = 0; i < outputs_.size(); ++i) Fill(outputs_[i], rows, output.data[i]);
+      output.CheckCardinality(rows.count);
+      return;
+    }
+  }
+
+  uint64_t MorselNumber() const { return cursor_.CurrentMorsel().number; }
+
+ private:
+  struct Residual {
+    Residual(duckdb::ClientContext& context, const PushedFilters::Residual& filter)
+        : column(filter.column), executor(context, *filter.predicate) {}
+
+    size_t column;
+    duckdb::ExpressionExecutor executor;
+    duckdb::DataChunk chunk;
+    duckdb::SelectionVector passed{STANDARD_VECTOR_SIZE};
+  };
+
+  bool NextBlock() {
+    while (!cursor_.NextBlock()) {
+      if (!cursor_.NextMorsel()) return false;
+      source_ = {cursor_.CurrentMorsel().tablet, cursor_.Values().Tablet()};
+      if (!filters_.moving_bound) continue;
+      if (auto values = filters_.moving_bound->Current())
+        cursor_.Restrict(filters_.moving_bound->column, std::move(*values));
+    }
+    return true;
+  }
+
+  void Fill(size_t column, format::Selection rows, duckdb::Vector& target) {
+    if (held_[column] != nullptr) return target.Reference(*held_[column]);
+    readers_[column].ReadBlock(source_, cursor_.Values().Block(), rows, target);
+  }
+
+  format::Selection Filter(Residual& residual, format::Selection rows) {
+    residual.chunk.Reset();
+    Fill(residual.column, rows, residual.chunk.data[0]);
+    residual.chunk.CheckCardinality(rows.count);
+    held_[residual.column] = residual.chunk.data.data();
+    const size_t count = residual.executor.SelectExpression(residual.chunk, residual.passed);
+    if (count == rows.count) return rows;
+
+    // An OR can list the rows that pass out of order.
+    duckdb::sel_t* passed = residual.passed.data();
+    if (!std::is_sorted(passed, passed + count)) std::sort(passed, passed + count);
+    for (size_t i = 0; i < count; ++i) storage_[i] = static_cast<uint16_t>(rows[passed[i]]);
+    for (duckdb::Vector* vector : held_) {
+      if (vector != nullptr) vector->Slice(residual.passed, count);
+    }
+    return {storage_.data(), count};
+  }
+
+  const PushedFilters& filters_;
+  engine::ScanCursor cursor_;
+  std::vector<size_t> outputs_;
+  std::vector<VectorReader> readers_;
+  std::vector<std::unique_ptr<Residual>> residuals_;
+  // For each column, the vector of the rows that are left if a filter has read it.
+  std::vector<duckdb::Vector*> held_;
+  VectorReader::Source source_;
+  format::BlockArray<uint16_t> storage_;
+};
+
+duckdb::unique_ptr<duckdb::GlobalTableFunctionState> Start(duckdb::ClientContext& context,
+                                                           duckdb::TableFunctionInitInput& input) {
+  return CalledByDuckDb([&] {
+    ScanPlan plan = input.bind_data->Cast<ScanPlan>();
+    PushedFilters pushed(context, input.column_indexes, input.filters.get(), plan);
+    return duckdb::make_uniq<TableScanExecution>(context, std::move(plan), std::move(pushed));
+  });
+}
+
+duckdb::unique_ptr<duckdb::LocalTableFunctionState> StartThread(duckdb::ExecutionContext& context,
+                                                                duckdb::TableFunctionInitInput& input,
+                                                                duckdb::GlobalTableFunctionState* execution) {
+  return duckdb::make_uniq<TableScanThread>(context.client, input, execution->Cast<TableScanExecution>());
+}
+
+void Read(duckdb::ClientContext& /*context*/, duckdb::TableFunctionInput& input, duckdb::DataChunk& output) {
+  CalledByDuckDb([&] { input.local_state->Cast<TableScanThread>().Read(output); });
+}
+
+// DuckDB copies and compares plans by serialising them. Within a transaction, a table's name gives the same snapshot.
+void Serialize(duckdb::Serializer& serializer, duckdb::optional_ptr<duckdb::FunctionData> bind_data,
+               const duckdb::BoundTableFunction& /*function*/) {
+  const duckdb::TableCatalogEntry& table = bind_data->Cast<ScanPlan>().table;
+  serializer.WriteProperty(100, "table", table.schema.GetQualifiedName(table.name));
+}
+
+duckdb::unique_ptr<duckdb::FunctionData> Deserialize(duckdb::Deserializer& deserializer,
+                                                     duckdb::BoundTableFunction& /*function*/) {
+  auto& context = deserializer.Get<duckdb::ClientContext&>();
+  const auto name = deserializer.ReadProperty<duckdb::QualifiedName>(100, "table");
+  duckdb::unique_ptr<duckdb::FunctionData> bind_data;
+  if (duckdb::Catalog::GetEntry<duckdb::TableCatalogEntry>(context, name)
+          .GetScanFunction(context, bind_data)
+          .function != Read) {
+    throw duckdb::SerializationException("%s is not a Fulmar table", name.ToString());
+  }
+  return bind_data;
+}
+
+void AddPlanningFacts(duckdb::TableFunction& function) {
+  function.cardinality = [](duckdb::ClientContext&, const duckdb::FunctionData* bind_data) {
+    const uint64_t rows = bind_data->Cast<ScanPlan>().program.Table().Rows();
+    return duckdb::make_uniq<duckdb::NodeStatistics>(rows, rows);
+  };
+  function.statistics = [](duckdb::ClientContext& context, const duckdb::FunctionData* bind_data,
+                           duckdb::column_t column) {
+    return duckdb::IsVirtualColumn(column) ? nullptr : bind_data->Cast<ScanPlan>().table.GetStatistics(context, column);
+  };
+  function.get_table_entry = [](duckdb::optional_ptr<const duckdb::FunctionData> bind_data) {
+    return duckdb::optional_ptr<duckdb::TableCatalogEntry>(bind_data->Cast<ScanPlan>().table);
+  };
+  function.get_virtual_columns = [](duckdb::ClientContext&, duckdb::optional_ptr<duckdb::FunctionData>) {
+    return VirtualColumns();
+  };
+  function.is_repeatable = [](duckdb::optional_ptr<const duckdb::FunctionData>) { return true; };
+}
+
+duckdb::TableFunction TableScanFunction() {
+  const auto refuse_call = [](duckdb::ClientContext&, duckdb::TableFunctionBindInput&,
+                              duckdb::vector<duckdb::LogicalType>&,
+                              duckdb::vector<duckdb::Identifier>&) -> duckdb::unique_ptr<duckdb::FunctionData> {
+    throw duckdb::BinderException("%s can't be called; select from the table instead", kTableScanName);
+  };
+  duckdb::TableFunction function(kTableScanName, {}, Read, refuse_call, Start, StartThread);
+  function.projection_pushdown = true;
+  function.filter_pushdown = true;
+  function.filter_prune = true;
+  function.pushdown_expression = [](duckdb::ClientContext&, const duckdb::LogicalGet&, duckdb::Expression&) {
+    return true;
+  };
+  function.get_partition_data = [](duckdb::ClientContext&, duckdb::TableFunctionGetPartitionInput& input) {
+    return duckdb::OperatorPartitionData(input.local_state->Cast<TableScanThread>().MorselNumber());
+  };
+  function.serialize = Serialize;
+  function.deserialize = Deserialize;
+  AddPlanningFacts(function);
+  AddScanReporting(function);
+  return function;
+}
+
+}  // namespace
+
+duckdb::TableFunction BindTableScan(duckdb::TableCatalogEntry& entry,
+                                    std::shared_ptr<const catalog::TableSnapshot> snapshot,
+                                    duckdb::unique_ptr<duckdb::FunctionData>& bind_data) {
+  bind_data = duckdb::make_uniq<ScanPlan>(entry, std::move(snapshot));
+  return TableScanFunction();
+}
+
+void RegisterTableScan(duckdb::DatabaseInstance& database) {
+  duckdb::ExtensionLoader(database, "fulmar").RegisterFunction(TableScanFunction());
+}
+
+duckdb::unique_ptr<duckdb::BaseStatistics> PlannerStatistics(const catalog::TableSnapshot& snapshot, size_t position,
+                                                             const duckdb::LogicalType& type) {
+  const catalog::ColumnStatistics column = snapshot.Statistics(snapshot.Definition().columns[position].id);
+  if (type.IsNested() || snapshot.Rows() == 0) return nullptr;
+  duckdb::BaseStatistics statistics = duckdb::BaseStatistics::CreateUnknown(type);
+  if (!column.has_nulls) statistics.Set(duckdb::StatsInfo::CANNOT_HAVE_NULL_VALUES);
+  statistics.SetDistinctCount(std::min(column.distinct_estimate, snapshot.Rows()));
+  // Keys don't tell -0 from 0, and DuckDB may put a column's only value in its place.
+  if (!column.has_bounds || !HasOrderedKeys(type) || type.IsFloating()) return statistics.ToUnique();
+
+  if (statistics.GetStatsType() == duckdb::StatisticsType::NUMERIC_STATS) {
+    duckdb::NumericStats::SetMin(statistics, FromKey(column.minimum, type));
+    duckdb::NumericStats::SetMax(statistics, FromKey(column.maximum, type));
+  } else if (statistics.GetStatsType() == duckdb::StatisticsType::STRING_STATS) {
+    duckdb::StringStats::SetMaxStringLength(statistics, static_cast<uint32_t>(column.longest_value_bytes));
+    if (column.longest_value_bytes <= duckdb::StringStatsData::CURRENT_MAX_STRING_MINMAX_SIZE) {
+      duckdb::StringStats::SetMin(statistics, std::get<std::string>(column.minimum),
+                                  duckdb::StringStatsType::EXACT_STATS);
+      duckdb::StringStats::SetMax(statistics, std::get<std::string>(column.maximum),
+                                  duckdb::StringStatsType::EXACT_STATS);
+    }
+  }
+  return statistics.ToUnique();
+}
+
+}  // namespace fulmar::sql

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <duckdb/common/types/vector.hpp>
+#include <memory>
+#include <span>
+
+#include "catalog/table_snapshot.h"
+#include "format/tablet_reader.h"
+
+namespace fulmar::sql {
+
+// Fills DuckDB vectors from one of a scan's columns, which may be a virtual one. A vector keeps alive the tablet and
+// the decoded text that its strings point into. Not thread-safe. The table must outlive it.
+class VectorReader {
+ public:
+  struct Source {
+    catalog::TabletPosition position = 0;
+    std::shared_ptr<const format::TabletReader> tablet;
+  };
+
+  VectorReader(const catalog::TableSnapshot& table, duckdb::column_t column) : table_(table), column_(column) {}
+
+  // Fills a vector that was just reset with some rows of a block. Text that has a dictionary may keep it.
+  void ReadBlock(const Source& source, size_t block, format::Selection rows, duckdb::Vector& target);
+  // Writes ascending rows of a tablet into a flat vector, from `offset` on.
+  void ReadRows(const Source& source, std::span<const uint32_t> rows, duckdb::Vector& target, size_t offset);
+
+ private:
+  const format::ColumnReader& Open(const Source& source);
+  const std::shared_ptr<format::TextArena>& FreshArena();
+  bool TryDictionary(const Source& source, size_t block, format::Selection rows, duckdb::Vector& target);
+
+  const catalog::TableSnapshot& table_;
+  duckdb::column_t column_;
+  std::shared_ptr<format::TextArena> arena_;
+
+  // For the tablet that was read last.
+  std::shared_ptr<const format::TabletReader> tablet_;
+  const format::ColumnReader* reader_ = nullptr;
+  size_t rows_read_ = 0;
+  duckdb::buffer_ptr<duckdb::DictionaryEntry> dictionary_;
+};
+
+}  // namespace fulmar::sql
