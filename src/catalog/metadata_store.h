@@ -22,6 +22,8 @@ class MetadataStore {
   virtual ~MetadataStore() = default;
 
   virtual State Load() = 0;
+  // Throws if damage could be hiding part of the log. It may read everything.
+  virtual void Verify() = 0;
 
   // All or nothing, and durable on return. Throws sqlstate::kConflict unless the number is the next one. After that
   // error, or sqlstate::kDiskFull, the commit did not happen. After any other, it may yet be found after a restart.

@@ -69,6 +69,8 @@ Snapshot Recover(MetadataStore& metadata, MetadataStore::State state, const std:
           LoadTable(metadata, std::get<TableDefinition>(std::move(definition)), state.last_commit, files, unclaimed));
     }
   }
+  // A tablet that damage has hidden looks like an orphan too.
+  if (!unclaimed.empty()) metadata.Verify();
   for (const std::string& orphan : unclaimed) files->Store().Remove(orphan);
   return {state.last_commit, std::move(schemas), std::move(tables), std::move(views)};
 }

@@ -60,6 +60,14 @@ MetadataStore::State SqliteMetadataStore::Load() {
   return state;
 }
 
+void SqliteMetadataStore::Verify() {
+  const std::lock_guard lock(mutex_);
+  SqliteStatement check(database_, "PRAGMA integrity_check(1)");
+  if (check.Next() && check.Blob(0) != "ok") {
+    throw Error(sqlstate::kCorruptData, "the catalog {} is damaged: {}", database_.File(), check.Blob(0));
+  }
+}
+
 void SqliteMetadataStore::Append(const Commit& commit) {
   const std::lock_guard lock(mutex_);
   database_.InTransaction([&] {

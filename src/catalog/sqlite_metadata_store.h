@@ -15,6 +15,7 @@ class SqliteMetadataStore final : public MetadataStore {
   explicit SqliteMetadataStore(const std::filesystem::path& file);
 
   State Load() override;
+  void Verify() override;
   void Append(const Commit& commit) override;
   std::vector<Commit> ReadLog(CommitNumber after, size_t limit) override;
   void VisitTablets(TableId table, CommitNumber through, const std::function<void(TabletRecord)>& visit) override;

@@ -16,6 +16,7 @@ class FailingMetadata final : public MetadataStore {
   FailingMetadata(const fs::path& file, SqlState state, bool stores) : real_(file), state_(state), stores_(stores) {}
 
   State Load() override { return real_.Load(); }
+  void Verify() override { real_.Verify(); }
   void Append(const Commit& commit) override {
     if (stores_) real_.Append(commit);
     throw Error(state_, "injected");
@@ -166,6 +167,18 @@ TEST_F(RecoveryTest, ADamagedRecordIsReportedAndNoTabletRemoved) {
   CommitRows(1);
   Tamper("UPDATE changes SET body = unhex(replace(hex(body), hex('rows') || '01', hex('rows') || '02'))");
   EXPECT_TRUE(FailsWith(sqlstate::kCorruptData, CatalogFile().string(), [&] { Reopen(); }));
+  EXPECT_EQ(FileCount(), 1);
+}
+
+TEST_F(RecoveryTest, ATabletHiddenByADamagedIndexIsNotTakenForAnOrphan) {
+  CommitRows(1);
+  // Builds the index without the last commit, and then makes SQLite believe that it is whole.
+  Tamper(R"sql(
+    DROP INDEX changes_by_object;
+    CREATE INDEX changes_by_object ON changes (object_id, commit_number, position) WHERE commit_number < 3;
+    PRAGMA writable_schema = ON;
+    UPDATE sqlite_schema SET sql = replace(sql, 'WHERE commit_number < 3', ''))sql");
+  EXPECT_TRUE(FailsWith(sqlstate::kCorruptData, "is damaged", [&] { Reopen(); }));
   EXPECT_EQ(FileCount(), 1);
 }
 
