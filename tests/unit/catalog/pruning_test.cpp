@@ -237,6 +237,7 @@ TEST(Pruning, FindsTabletsAcrossFullRuns) {
   // A multiplier with no factor in common with the count shuffles the keys.
   const auto key_of = [](int64_t position) { return position * 7919 % kTablets; };
   std::vector<TabletRecord> records;
+  records.reserve(kTablets);
   for (int64_t position = 0; position < kTablets; ++position) {
     records.push_back({.partition = {key_of(position)}, .summary = {.rows = static_cast<uint64_t>(position + 1)}});
   }
