@@ -22,7 +22,7 @@ fulmar_layer(catalog SQLite3::SQLite3 nlohmann_json::nlohmann_json Crc32c::crc32
 fulmar_layer(engine hwy::hwy)
 fulmar_layer(table)
 fulmar_layer(sql duckdb)
-fulmar_layer(ingest Arrow::arrow_shared)
+fulmar_layer(ingest Arrow::arrow_shared Iconv::Iconv)
 fulmar_layer(server)
 fulmar_layer(cli CLI11::CLI11 PkgConfig::libedit PkgConfig::libpq)
 

@@ -3,6 +3,7 @@ find_package(CLI11 REQUIRED)
 find_package(Crc32c REQUIRED)
 find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
+find_package(Iconv REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(spdlog REQUIRED)
@@ -18,7 +19,8 @@ add_library(duckdb SHARED IMPORTED)
 set_target_properties(duckdb PROPERTIES IMPORTED_LOCATION ${FULMAR_DUCKDB}/lib/libduckdb.so)
 target_include_directories(duckdb INTERFACE
   ${FULMAR_DUCKDB}/source/src/include
-  ${FULMAR_DUCKDB}/source/third_party/utf8proc/include)
+  ${FULMAR_DUCKDB}/source/third_party/utf8proc/include
+  ${FULMAR_DUCKDB}/source/third_party/yyjson/include)
 
 # Kernels are built for SSE2, SSE4, AVX2 and AVX-512, or for NEON. They assume vectors of a fixed size, which rules out SVE.
 target_compile_definitions(hwy::hwy INTERFACE

@@ -22,6 +22,7 @@ inline constexpr SqlState kBadDateTime = "22007";
 inline constexpr SqlState kDateTimeOverflow = "22008";
 inline constexpr SqlState kBadEncoding = "22021";
 inline constexpr SqlState kBadParameter = "22023";
+inline constexpr SqlState kOutOfOrder = "22F01";
 inline constexpr SqlState kBadText = "22P02";
 inline constexpr SqlState kBadBinary = "22P03";
 inline constexpr SqlState kBadCopyData = "22P04";

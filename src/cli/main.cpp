@@ -10,6 +10,9 @@ int main(int argc, char** argv) {
   using namespace fulmar::cli;
   try {
     std::vector<std::unique_ptr<Command>> commands;
+    commands.push_back(MakeServeCommand());
+    commands.push_back(MakeSqlCommand());
+    commands.push_back(MakeLoadCommand());
     if (Command* command = ParseArguments(argc, argv, commands)) command->Run();
     return 0;
   } catch (const UsageError& error) {

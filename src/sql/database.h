@@ -35,6 +35,8 @@ class Database {
   const std::filesystem::path& SpillDirectory() const;
 
  private:
+  friend class LoadFunctions;
+
   std::unique_ptr<Instance> instance_;
 };
 

@@ -22,6 +22,7 @@ size_t BulkWriter::MemoryWanted(size_t threads) {
 
 BulkWriter::BulkWriter(const catalog::TableDefinition& table, size_t threads, size_t memory_bytes, StoreFunction store)
     : layout_(table.Layout()),
+      order_(table),
       store_(std::move(store)),
       threads_(threads),
       max_held_bytes_(memory_bytes / kMemoryPerHeldByte),
@@ -41,7 +42,10 @@ BulkWriter::Step BulkWriter::NextStep(uint64_t batch) const {
 size_t BulkWriter::Add(uint64_t batch, RowBlock block) {
   std::vector<RowSlice> slices = SplitAtPartitionChanges(std::move(block));
   size_t bytes = 0;
-  for (const RowSlice& slice : slices) bytes += slice.Bytes();
+  for (const RowSlice& slice : slices) {
+    order_.Within(slice);
+    bytes += slice.Bytes();
+  }
 
   const std::scoped_lock lock(mutex_);
   held_bytes_ += bytes;
@@ -49,7 +53,7 @@ size_t BulkWriter::Add(uint64_t batch, RowBlock block) {
   const size_t closed = cutter_.Closed();
   for (RowSlice& slice : slices) {
     if (batch <= head_batch_) {
-      cutter_.Add(std::move(slice));
+      PassToCutter(std::move(slice));
     } else {
       later_batches_[batch].push_back(std::move(slice));
     }
@@ -63,7 +67,7 @@ size_t BulkWriter::CompleteBatchesBefore(uint64_t batch) {
   const size_t closed = cutter_.Closed();
   while (!later_batches_.empty() && later_batches_.begin()->first <= head_batch_) {
     auto released = later_batches_.extract(later_batches_.begin());
-    for (RowSlice& slice : released.mapped()) cutter_.Add(std::move(slice));
+    for (RowSlice& slice : released.mapped()) PassToCutter(std::move(slice));
   }
   return cutter_.Closed() - closed;
 }
@@ -107,6 +111,7 @@ std::vector<catalog::TabletRecord> BulkWriter::Finish() {
   CompleteBatchesBefore(std::numeric_limits<uint64_t>::max());
   std::unique_lock lock(mutex_);
   cutter_.Cut();
+  last_in_cutter_ = {};
   lock.unlock();
   while (WriteOne()) {
   }
@@ -114,6 +119,12 @@ std::vector<catalog::TabletRecord> BulkWriter::Finish() {
   write_ended_.wait(lock, [&] { return writing_bytes_ == 0 || failure_ != nullptr; });
   if (failure_ != nullptr) std::rethrow_exception(failure_);
   return std::move(records_);
+}
+
+void BulkWriter::PassToCutter(RowSlice slice) {
+  if (last_in_cutter_.block != nullptr) order_.Between(last_in_cutter_, slice);
+  last_in_cutter_ = slice;
+  cutter_.Add(std::move(slice));
 }
 
 void BulkWriter::UpdatePeak() { peak_bytes_ = std::max(peak_bytes_, held_bytes_ + writing_bytes_ + record_bytes_); }

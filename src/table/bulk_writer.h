@@ -10,6 +10,7 @@
 
 #include "catalog/table_definition.h"
 #include "catalog/tablet_record.h"
+#include "table/order_check.h"
 #include "table/row_block.h"
 #include "table/tablet_cutter.h"
 
@@ -19,7 +20,7 @@ namespace fulmar::table {
 //
 // Rows arrive in numbered batches. One thread adds the blocks of a batch, in order, while other threads add other
 // batches. The tablets hold the rows in the order of their batches, and are cut without regard to where a batch ends.
-// Rows must already be in the table's order.
+// Rows must already be in the table's order, which is checked.
 //
 // Each producer follows NextStep before it adds a block. That keeps the rows held within the memory allowed, but for
 // the tablet that the first unfinished batch is filling. Any exception means that the write has failed.
@@ -58,9 +59,11 @@ class BulkWriter {
   std::vector<catalog::TabletRecord> Finish();
 
  private:
+  void PassToCutter(RowSlice slice);
   void UpdatePeak();
 
   const format::TabletLayout layout_;
+  const OrderCheck order_;
   const StoreFunction store_;
   const size_t threads_;
   const size_t max_held_bytes_;
@@ -70,6 +73,7 @@ class BulkWriter {
   uint64_t head_batch_ = 0;
   std::map<uint64_t, std::vector<RowSlice>> later_batches_;
   TabletCutter cutter_;
+  RowSlice last_in_cutter_;
   // Rows that have been added and not yet stored, and the part of them that is being encoded.
   size_t held_bytes_ = 0;
   size_t writing_bytes_ = 0;

@@ -1,7 +1,6 @@
 #include "table/row_block.h"
 
 #include <algorithm>
-#include <bit>
 
 namespace fulmar::table {
 namespace {
@@ -47,10 +46,6 @@ void Reserve(const std::vector<Range>& ranges, Column& target) {
     std::ranges::transform(ranges, children.begin(), [&](const Range& range) { return range.Child(child); });
     Reserve(children, target.children[child]);
   }
-}
-
-int64_t NumberKey(const Column& column, size_t row) {
-  return column.kind == Kind::kReal ? format::RealKey(std::bit_cast<double>(column.values[row])) : column.values[row];
 }
 
 // The first row in (begin, end) whose value differs from that of row `begin`, or `end`.

@@ -1,5 +1,6 @@
 #include "sql/write/plan_write.h"
 
+#include <duckdb/main/client_context.hpp>
 #include <memory>
 
 #include "sql/catalog/table_access.h"
@@ -20,6 +21,11 @@ InputOrder OrderOf(duckdb::ClientContext& context, PhysicalOperator& rows) {
   return PhysicalPlanGenerator::UseBatchIndex(context, rows) ? InputOrder::kBatches : InputOrder::kOneThread;
 }
 
+bool AssumesOrder(const duckdb::ClientContext& context) {
+  duckdb::Value setting;
+  return context.TryGetCurrentSetting(kAssumeOrderSetting, setting) && setting.GetValue<bool>();
+}
+
 template <typename Operator, typename... Arguments>
 Operator& Above(PhysicalPlanGenerator& planner, PhysicalOperator& child, Arguments&&... arguments) {
   PhysicalOperator& parent = planner.Make<Operator>(child, std::forward<Arguments>(arguments)...);
@@ -35,7 +41,7 @@ struct TableOrder {
 PhysicalOperator& PlanWrite(duckdb::ClientContext& context, PhysicalPlanGenerator& planner, PhysicalOperator& rows,
                             const std::shared_ptr<WriteTarget>& target, TableOrder order, const AcceptRows* returning) {
   PhysicalOperator* ordered = &rows;
-  if (order.is_sorted || order.is_partitioned) {
+  if ((order.is_sorted || order.is_partitioned) && !AssumesOrder(context)) {
     ordered = &Above<SortRows>(planner, rows, target, order.is_sorted ? InputOrder::kAny : OrderOf(context, rows));
   }
   return Above<WriteTablets>(planner, *ordered, target, OrderOf(context, *ordered), returning);

@@ -8,6 +8,10 @@
 // tablets and stored, and the tablets are then added to the statement's transaction together.
 namespace fulmar::sql {
 
+// While this setting is true, rows are not sorted, and a statement whose rows turn out to be out of order fails with
+// sqlstate::kOutOfOrder. Only the database of a load has it.
+inline constexpr const char* kAssumeOrderSetting = "assume_rows_in_order";
+
 // For Catalog::PlanInsert, which also serves COPY FROM.
 duckdb::PhysicalOperator& PlanInsert(duckdb::ClientContext& context, duckdb::PhysicalPlanGenerator& planner,
                                      duckdb::LogicalInsert& insert, duckdb::PhysicalOperator& rows);
