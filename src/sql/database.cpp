@@ -19,6 +19,7 @@ namespace fs = std::filesystem;
 
 constexpr uint64_t kLeastMemoryBytes = uint64_t{64} << 20;
 constexpr unsigned kMostThreads = 4096;
+constexpr const char* kUnusedFolder = "unused";  // Stands in for those that DuckDB would keep in ~/.duckdb.
 
 void CheckLimits(const DatabaseOptions& options) {
   if (options.memory_bytes && *options.memory_bytes < kLeastMemoryBytes) {
@@ -44,6 +45,7 @@ void Configure(const DatabaseOptions& options, const fs::path& spill_directory, 
   if (options.memory_bytes) config.options.maximum_memory = *options.memory_bytes;
   if (options.threads) config.options.maximum_threads = *options.threads;
   config.options.temporary_directory = spill_directory;
+  config.SetOptionByName("extension_repository_directory", (spill_directory / kUnusedFolder).string());
   config.SetOptionByName("autoinstall_known_extensions", duckdb::Value(false));
   config.SetOptionByName("autoload_known_extensions", duckdb::Value(false));
   // No table lives in DuckDB's storage, so a fault in one query is no reason to fail all later ones.
@@ -55,9 +57,8 @@ void Run(duckdb::Connection& connection, const std::string& sql) { ThrowIfError(
 
 // Keeps DuckDB from looking in the user's home folder, or at the machine's time zone and proxy.
 void IgnoreSurroundings(duckdb::Connection& connection, const fs::path& spill_directory) {
-  const std::string nowhere = QuoteLiteral((spill_directory / "unused").string());
+  const std::string nowhere = QuoteLiteral((spill_directory / kUnusedFolder).string());
   Run(connection, "SET GLOBAL extension_directories = [" + nowhere + "]");
-  Run(connection, "SET GLOBAL extension_repository_directory = " + nowhere);
   Run(connection, "SET GLOBAL secret_directory = " + nowhere);
   Run(connection, "SET GLOBAL allow_persistent_secrets = false");
   Run(connection, "SET GLOBAL http_proxy = ''");
