@@ -42,6 +42,8 @@ class TableSnapshot {
 
   // Snapshots between which the table was not altered return the same object.
   const TableDefinition& Definition() const { return *definition_; }
+  // The same, for those who must not keep the files.
+  const std::shared_ptr<const TableDefinition>& SharedDefinition() const { return definition_; }
   uint64_t Rows() const { return rows_; }
   uint64_t FileBytes() const { return file_bytes_; }
   size_t TabletCount() const { return tablet_count_; }

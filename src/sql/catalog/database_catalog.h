@@ -4,9 +4,11 @@
 #include <functional>
 #include <string>
 
+#include "sql/catalog/partition_keys.h"
+
 namespace fulmar::sql {
 
-// The database `fulmar` as DuckDB sees it. All state is in the DatabaseTransactions.
+// The database `fulmar` as DuckDB sees it. Its entries belong to the DatabaseTransactions.
 //
 // It reports no catalog version, which makes DuckDB bind a prepared statement again at each execution. A plan holds
 // a snapshot and acts on its statistics, so it must not outlast its transaction.
@@ -16,6 +18,8 @@ class DatabaseCatalog final : public duckdb::Catalog {
   using Operator = duckdb::PhysicalOperator;
 
   using Catalog::Catalog;
+
+  PartitionKeyCache& PartitionKeys() { return partition_keys_; }
 
   using Catalog::Initialize;
   void Initialize(bool /*load_builtin*/) override {}
@@ -58,6 +62,8 @@ class DatabaseCatalog final : public duckdb::Catalog {
 
  private:
   void DropSchema(duckdb::ClientContext& context, duckdb::DropInfo& info) override;
+
+  PartitionKeyCache partition_keys_;
 };
 
 }  // namespace fulmar::sql

@@ -27,7 +27,7 @@ DatabaseTransaction& DatabaseTransaction::Of(duckdb::ClientContext& context, duc
 }
 
 template <typename Definition, typename MakeEntry>
-duckdb::CatalogEntry& DatabaseTransaction::FindOrMake(std::shared_ptr<const Definition> definition,
+duckdb::CatalogEntry& DatabaseTransaction::FindOrMake(const std::shared_ptr<const Definition>& definition,
                                                       const MakeEntry& make_entry) {
   const std::lock_guard lock(mutex_);
   std::unique_ptr<duckdb::CatalogEntry>& entry = entries_[definition];
@@ -45,8 +45,8 @@ duckdb::SchemaCatalogEntry& DatabaseTransaction::EntryOf(const catalog::Snapshot
 
 duckdb::CatalogEntry& DatabaseTransaction::EntryOf(duckdb::SchemaCatalogEntry& schema,
                                                    const catalog::Snapshot::Table& table) {
-  duckdb::CatalogEntry& entry = FindOrMake(std::shared_ptr<const catalog::TableDefinition>(table, &table->Definition()),
-                                           [&] { return std::make_unique<TableEntry>(schema, table); });
+  duckdb::CatalogEntry& entry =
+      FindOrMake(table->SharedDefinition(), [&] { return std::make_unique<TableEntry>(schema, table); });
   entry.Cast<TableEntry>().Advance(table);
   return entry;
 }

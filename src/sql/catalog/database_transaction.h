@@ -32,7 +32,7 @@ class DatabaseTransaction final : public duckdb::Transaction {
 
  private:
   template <typename Definition, typename MakeEntry>
-  duckdb::CatalogEntry& FindOrMake(std::shared_ptr<const Definition> definition, const MakeEntry& make_entry);
+  duckdb::CatalogEntry& FindOrMake(const std::shared_ptr<const Definition>& definition, const MakeEntry& make_entry);
 
   catalog::Transaction changes_;
   std::mutex mutex_;

@@ -111,6 +111,20 @@ std::vector<PartitionKey> BindPartitionKeys(duckdb::DatabaseInstance& database, 
   return keys;
 }
 
+std::vector<PartitionKey> PartitionKeyCache::Get(duckdb::DatabaseInstance& database,
+                                                 const std::shared_ptr<const catalog::TableDefinition>& table) {
+  const std::lock_guard lock(mutex_);
+  auto found = keys_.find(table);
+  if (found == keys_.end()) {
+    std::erase_if(keys_, [](const auto& entry) { return entry.first.expired(); });
+    found = keys_.emplace(table, BindPartitionKeys(database, *table)).first;
+  }
+  std::vector<PartitionKey> copies;
+  copies.reserve(found->second.size());
+  for (const PartitionKey& key : found->second) copies.push_back({key.expression->Copy(), key.depends_on_time_zone});
+  return copies;
+}
+
 duckdb::unique_ptr<duckdb::ParsedExpression> ParsePartitionKey(const std::string& sql) {
   auto expressions = duckdb::Parser::GetBuiltinParser().ParseExpressionList(sql);
   if (expressions.size() != 1) throw Error(sqlstate::kBadDefinition, "the partition key {} is not one expression", sql);

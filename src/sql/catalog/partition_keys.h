@@ -3,6 +3,9 @@
 #include <duckdb/main/database.hpp>
 #include <duckdb/parser/parsed_expression.hpp>
 #include <duckdb/planner/expression.hpp>
+#include <map>
+#include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -23,6 +26,17 @@ struct PartitionKey {
 // One for each partition level, outermost first. No session's settings or temporary macros affect the result. Throws
 // for an expression that can't be a partition key.
 std::vector<PartitionKey> BindPartitionKeys(duckdb::DatabaseInstance& database, const catalog::TableDefinition& table);
+
+// Keeps bound keys for as long as their definition exists, since binding takes longer than a small query. Thread-safe.
+class PartitionKeyCache {
+ public:
+  std::vector<PartitionKey> Get(duckdb::DatabaseInstance& database,
+                                const std::shared_ptr<const catalog::TableDefinition>& table);
+
+ private:
+  std::mutex mutex_;
+  std::map<std::weak_ptr<const catalog::TableDefinition>, std::vector<PartitionKey>, std::owner_less<>> keys_;
+};
 
 // Parses an element of TableDefinition::partition_by.
 duckdb::unique_ptr<duckdb::ParsedExpression> ParsePartitionKey(const std::string& sql);

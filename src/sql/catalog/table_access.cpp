@@ -2,6 +2,7 @@
 
 #include <duckdb/main/client_context.hpp>
 
+#include "sql/catalog/database_catalog.h"
 #include "sql/catalog/database_transaction.h"
 #include "sql/catalog/table_entry.h"
 #include "sql/errors.h"
@@ -17,7 +18,9 @@ const catalog::TableDefinition& DefinitionOf(const duckdb::TableCatalogEntry& ta
 }
 
 std::vector<PartitionKey> BindPartitionKeys(duckdb::ClientContext& context, const duckdb::TableCatalogEntry& table) {
-  return CalledByDuckDb([&] { return BindPartitionKeys(*context.db, DefinitionOf(table)); });
+  PartitionKeyCache& cache = table.catalog.Cast<DatabaseCatalog>().PartitionKeys();
+  return CalledByDuckDb(
+      [&] { return cache.Get(*context.db, table.Cast<TableEntry>().Snapshot()->SharedDefinition()); });
 }
 
 duckdb::optional_ptr<duckdb::TableCatalogEntry> CreateTableForQuery(duckdb::ClientContext& context,
