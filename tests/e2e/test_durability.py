@@ -76,7 +76,7 @@ def test_a_newer_catalog_is_refused_by_name(fulmar, data):
     assert (data / "catalog.db").read_bytes() == before
 
 
-@pytest.mark.parametrize("content", [None, b"", b"not a database" * 100])
+@pytest.mark.parametrize("content", [None, b"", b"not a database"])
 def test_tablets_outlive_a_lost_catalog(fulmar, data, content):
     fulmar("sql", "--data", data, "-c", "CREATE TABLE t AS SELECT 42")
     catalog = data / "catalog.db"

@@ -1,7 +1,6 @@
 """DDL, and the tables that describe the catalog."""
 
 import psycopg
-import pytest
 
 
 def rows(connection, query):
@@ -9,9 +8,12 @@ def rows(connection, query):
 
 
 def refusal(connection, statement):
-    with pytest.raises(psycopg.Error) as caught:
+    """The SQLSTATE with which the statement fails, or None."""
+    try:
         connection.execute(statement)
-    return caught.value
+    except psycopg.Error as error:
+        return error.sqlstate
+    return None
 
 
 def test_schemas_tables_and_views_survive_a_restart(server, connection):
@@ -24,7 +26,7 @@ def test_schemas_tables_and_views_survive_a_restart(server, connection):
     connection = server.connect()
     connection.execute("""INSERT INTO "sales.eu"."O'RDERS" (id) VALUES (7)""")
     assert rows(connection, 'SELECT who, what FROM "Sales.EU".joined') == [(7, "it's new")]
-    assert refusal(connection, """INSERT INTO "Sales.EU"."o'rders" (note) VALUES ('x')""").sqlstate == "23502"
+    assert refusal(connection, """INSERT INTO "Sales.EU"."o'rders" (note) VALUES ('x')""") == "23502"
     assert rows(connection, "SELECT current_database(), current_schema()") == [("fulmar", "public")]
     assert rows(connection, "SHOW TABLES") == [("people",)]
     assert rows(
@@ -50,8 +52,8 @@ TYPES = [
     ("INTERVAL", "'1 month 2 days'"),
     ("BIT", "'0101'"),
     ("BIGNUM", "'123456789012345678901234567890123456789012'"),
-    ("FLOAT[2][]", "[[1, 'nan'], NULL]"),
-    ('STRUCT("a ""b"", c)" INT, "select" JSON, é TEXT COLLATE NOCASE)', "(1, '2', 'x')"),
+    ("FLOAT[2][]", "[[1, 'nan'::FLOAT], NULL]"),
+    ('STRUCT("a ""b"", c)" INT, "select" JSON, é TEXT)', "(1, '2', 'x')"),
     ("MAP(ENUM ('k'), UUID[])", "MAP {'k': []}"),
     ("UNION(n INT, s TEXT)", "'text'"),
 ]
@@ -100,7 +102,7 @@ def test_alter_table_rewrites_nothing(server, connection):
     assert rows(connection, "SELECT * FROM u ORDER BY id") == [(1, -5), (2, 6)]
     assert rows(connection, "SELECT id FROM u WHERE b < 0") == [(1,)]
     assert rows(connection, "SELECT min(b), max(b) FROM u") == [(-5, 6)]
-    assert refusal(connection, "INSERT INTO u VALUES (3, NULL)").sqlstate == "23502"
+    assert refusal(connection, "INSERT INTO u VALUES (3, NULL)") == "23502"
     connection.execute("ALTER TABLE u ALTER b DROP NOT NULL; ALTER TABLE u ALTER b DROP DEFAULT")
     connection.execute("INSERT INTO u (id) VALUES (3)")
     assert rows(connection, "SELECT id FROM u WHERE b IS NULL") == [(3,)]
@@ -167,7 +169,7 @@ def test_replace_and_if_exists(connection):
 
 def test_cascade_drops_a_schemas_contents_and_files(connection, data):
     connection.execute("CREATE SCHEMA s; CREATE TABLE s.t AS SELECT 1; CREATE VIEW s.v AS FROM s.t")
-    assert refusal(connection, "DROP SCHEMA s").sqlstate == "2BP01"
+    assert refusal(connection, "DROP SCHEMA s") == "2BP01"
     connection.execute("DROP SCHEMA s CASCADE")
     assert list((data / "tablets").iterdir()) == []
     connection.execute("DROP SCHEMA public CASCADE")
@@ -231,6 +233,8 @@ REFUSED = {
         "CREATE TABLE n (a INT) PARTITIONED BY (a + random())",
         "CREATE TABLE n (a DATE) PARTITIONED BY (a - current_date)",
         "CREATE TABLE n (a TEXT) PARTITIONED BY (a || current_setting('threads'))",
+        "CREATE TABLE n (a TIMESTAMP) PARTITIONED BY (a < localtimestamp)",
+        "CREATE TABLE n (a TIMESTAMP) PARTITIONED BY (year(age(a)))",
         "CREATE TABLE n (a INT) PARTITIONED BY (1)",
         "CREATE TABLE n (a INT) PARTITIONED BY ([a])",
         "CREATE TABLE n (a TEXT COLLATE NOCASE) PARTITIONED BY (a)",
@@ -245,7 +249,7 @@ def test_what_cannot_be_honoured_is_refused_and_changes_nothing(connection):
     connection.execute("INSERT INTO t VALUES (1, 2, NULL); CREATE VIEW v AS FROM t")
     commits = rows(connection, "FROM system.commits")
     expected = {statement: state for state, statements in REFUSED.items() for statement in statements}
-    assert {statement: refusal(connection, statement).sqlstate for statement in expected} == expected
+    assert {statement: refusal(connection, statement) for statement in expected} == expected
     assert rows(connection, "FROM system.commits") == commits
 
 

@@ -94,8 +94,8 @@ def test_a_dropped_table_stays_readable_in_an_older_snapshot(connection, other, 
 
 
 @pytest.mark.parametrize("through", ["protocol", "sql"])
-def test_prepared_statements_are_never_stale(connection, other, through):
-    other.execute("CREATE VIEW v AS SELECT 1")
+def test_prepared_statements_are_never_stale(connection, other, data, through):
+    other.execute("CREATE VIEW v AS SELECT 1 AS n")
     queries = ["SELECT count(*) FROM t WHERE a > 100", "FROM v", "SELECT sum(rows) FROM system.tables"]
     if through == "sql":
         for number, query in enumerate(queries):
@@ -106,9 +106,10 @@ def test_prepared_statements_are_never_stale(connection, other, through):
         return [value(connection, query, prepare=True) for query in queries]
 
     assert answers() == [0, 1, 1]
-    other.execute("INSERT INTO t VALUES (101); CREATE OR REPLACE VIEW v AS SELECT 2")
+    other.execute("INSERT INTO t VALUES (101); CREATE OR REPLACE VIEW v AS SELECT 2 AS n")
     assert answers() == [1, 2, 2]
     other.execute("CREATE OR REPLACE TABLE t AS SELECT 'x' AS b, range AS a FROM range(200)")
+    assert tablet_files(data) == 1
     assert answers() == [99, 2, 200]
 
 

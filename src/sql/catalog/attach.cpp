@@ -5,7 +5,9 @@
 #include <duckdb/main/client_data.hpp>
 #include <duckdb/main/connection.hpp>
 #include <duckdb/parser/parsed_data/attach_info.hpp>
+#include <duckdb/planner/binder.hpp>
 #include <duckdb/planner/extension_callback.hpp>
+#include <duckdb/planner/planner_extension.hpp>
 #include <duckdb/storage/storage_extension.hpp>
 
 #include "sql/catalog/database_catalog.h"
@@ -47,11 +49,18 @@ struct StartInDefaultSchema final : duckdb::ExtensionCallback {
   }
 };
 
+// A plan holds a snapshot, acts on its statistics and has views written into it, so none may outlast its transaction.
+// This also makes PREPARE discard its plan, which would keep the files of a dropped table.
+void ForbidPlanReuse(duckdb::PlannerExtensionInput& input, duckdb::BoundStatement& /*statement*/) {
+  input.binder.SetAlwaysRequireRebind();
+}
+
 }  // namespace
 
 void AttachCatalog(duckdb::DuckDB& database, std::shared_ptr<catalog::Catalog> catalog) {
   duckdb::DatabaseInstance& instance = *database.instance;
   RegisterSystemTables(instance);
+  duckdb::PlannerExtension::Register(instance.config, {.post_bind_function = ForbidPlanReuse});
 
   auto extension = duckdb::make_shared_ptr<duckdb::StorageExtension>();
   extension->attach = MakeCatalog;

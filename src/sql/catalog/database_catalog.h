@@ -9,9 +9,6 @@
 namespace fulmar::sql {
 
 // The database `fulmar` as DuckDB sees it. Its entries belong to the DatabaseTransactions.
-//
-// It reports no catalog version, which makes DuckDB bind a prepared statement again at each execution. A plan holds
-// a snapshot and acts on its statistics, so it must not outlast its transaction.
 class DatabaseCatalog final : public duckdb::Catalog {
  public:
   using Planner = duckdb::PhysicalPlanGenerator;

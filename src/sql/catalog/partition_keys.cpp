@@ -6,6 +6,7 @@
 #include <duckdb/parser/parser.hpp>
 #include <duckdb/planner/binder.hpp>
 #include <duckdb/planner/expression/bound_columnref_expression.hpp>
+#include <duckdb/planner/expression/bound_function_expression.hpp>
 #include <duckdb/planner/expression/bound_reference_expression.hpp>
 #include <duckdb/planner/expression_binder.hpp>
 #include <duckdb/planner/expression_iterator.hpp>
@@ -60,6 +61,20 @@ bool MentionsTimeZone(const Expression& expression) {
   return found;
 }
 
+// DuckDB calls these consistent, though they read the clock or change with a release.
+bool CallsUnsteadyFunction(const Expression& expression) {
+  bool found = false;
+  if (expression.GetExpressionClass() == ExpressionClass::BOUND_FUNCTION) {
+    const auto& call = expression.Cast<duckdb::BoundFunctionExpression>();
+    const auto& name = call.Function().GetName();
+    found = name == "current_localtime" || name == "current_localtimestamp" || name == "version" ||
+            (name == "age" && call.GetChildren().size() == 1);
+  }
+  ExpressionIterator::EnumerateChildren(expression,
+                                        [&](const Expression& child) { found |= CallsUnsteadyFunction(child); });
+  return found;
+}
+
 PartitionKey BindKey(duckdb::Binder& binder, const std::string& sql) {
   auto parsed = ParsePartitionKey(sql);
   auto expression = PartitionBinder(binder, binder.context).Bind(parsed);
@@ -70,7 +85,9 @@ PartitionKey BindKey(duckdb::Binder& binder, const std::string& sql) {
         slot = duckdb::make_uniq<duckdb::BoundReferenceExpression>(column.GetReturnType(),
                                                                    column.Binding().column_index.GetIndex());
       });
-  if (expression->IsVolatile() || !expression->IsConsistent()) {
+  // The binder replaces calls such as now() by their values, and then asks to be run again for each query.
+  if (expression->IsVolatile() || !expression->IsConsistent() || CallsUnsteadyFunction(*expression) ||
+      binder.GetStatementProperties().always_require_rebind) {
     throw Error(sqlstate::kBadDefinition, "the partition key {} may give different values for the same row", sql);
   }
   if (!reads_a_column) throw Error(sqlstate::kBadDefinition, "the partition key {} uses no column", sql);
