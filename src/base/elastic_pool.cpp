@@ -49,7 +49,8 @@ void ElasticPool::Work() {
     lock.lock();
   }
   --threads_;
-  std::notify_all_at_thread_exit(thread_ended_, std::move(lock));
+  // With the mutex held, or the destructor could finish first.
+  thread_ended_.notify_all();
 }
 
 }  // namespace fulmar
