@@ -6,6 +6,7 @@
 #include "catalog/catalog.h"
 #include "sql/catalog/attach.h"
 #include "sql/errors.h"
+#include "sql/native/lowering.h"
 #include "sql/session/connection.h"
 #include "sql/session/file_guard.h"
 #include "sql/session/instance.h"
@@ -97,6 +98,7 @@ void Open(const DatabaseOptions& options, Instance& instance) {
   const auto built_in_settings = database.config.GetExtensionSettings();
   RegisterPostgresSettings(database.config);
   AttachCatalog(*instance.duckdb, std::move(catalog));
+  RegisterNativeEngine(database);
   instance.session_settings = SessionSettingNames(database.config, built_in_settings);
 
   duckdb::Connection connection(database);

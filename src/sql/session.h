@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -73,8 +74,9 @@ class RowWriter {
   virtual void Append(std::span<const Value> row, uint64_t line) = 0;
   virtual void CheckRows() = 0;
 
-  // The records of a file in the statement's CSV dialect, less its header, as text with one field for each column.
-  virtual std::unique_ptr<Result> ReadCsv(const std::filesystem::path& file) = 0;
+  // Passes on the records of a file in the statement's CSV dialect, less its header, as text for each column.
+  using RecordHandler = std::function<void(std::span<const Value> fields, uint64_t line)>;
+  virtual void ReadCsv(const std::filesystem::path& file, const RecordHandler& handle) = 0;
 
   // Returns the number of rows stored.
   virtual uint64_t Finish() = 0;

@@ -1,6 +1,5 @@
 #include "server/postgres/copy_in.h"
 
-#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <charconv>
@@ -30,7 +29,7 @@ class RowReceiver : public CopyReceiver {
  protected:
   const ClientCopy& Copy() const { return copy_; }
   sql::RowWriter& Writer() const { return *writer_; }
-  void SkipLines(uint64_t count) { line_ += count; }
+  void MoveToLine(uint64_t line) { line_ = line; }
 
   void SetField(size_t column, std::optional<std::string_view> bytes) {
     if (column >= row_.size()) Refuse("extra data after last expected column");
@@ -108,7 +107,7 @@ class TextReceiver final : public RowReceiver {
     if (rest == "\\.") {
       has_ended_ = true;
     } else if (std::exchange(is_first_line_, false) && Copy().header) {
-      SkipLines(1);
+      MoveToLine(2);
     } else {
       ReadFields(rest);
     }
@@ -250,11 +249,7 @@ class CsvReceiver final : public RowReceiver {
   uint64_t Finish() override {
     file_.close();
     CheckFile();
-    SkipLines(Copy().header ? 1 : 0);
-    const std::unique_ptr<sql::Result> records = Writer().ReadCsv(path_);
-    for (sql::Batch batch; records->Next(batch);) {
-      for (size_t row = 0; row < batch.RowCount(); ++row) ReadRecord(batch.Row(row));
-    }
+    Writer().ReadCsv(path_, [this](std::span<const sql::Value> fields, uint64_t line) { ReadRecord(fields, line); });
     return Writer().Finish();
   }
 
@@ -265,15 +260,13 @@ class CsvReceiver final : public RowReceiver {
                 std::generic_category().message(errno));
   }
 
-  void ReadRecord(std::span<const sql::Value> fields) {
-    uint64_t quoted_newlines = 0;
+  void ReadRecord(std::span<const sql::Value> fields, uint64_t line) {
+    MoveToLine(line);
     for (size_t column = 0; column < fields.size(); ++column) {
       const auto* text = std::get_if<std::string>(&fields[column]);
       SetField(column, text == nullptr ? std::nullopt : std::optional<std::string_view>(*text));
-      if (text != nullptr) quoted_newlines += std::ranges::count(*text, '\n');
     }
     EndRow(fields.size());
-    SkipLines(quoted_newlines);
   }
 
   static inline std::atomic<uint64_t> files_made = 0;

@@ -67,7 +67,7 @@ class RowsResult final : public Result, private OpenResult {
   std::optional<uint64_t> RowCount() const override { return row_count_; }
 
   bool Next(Batch& batch) override {
-    // A statement that has ended can no longer be cancelled, for it may have committed.
+    // The end of stored rows is reported even after a cancel, since the statement may have committed.
     if (!stream_ && !is_abandoned_ && (!stored_ || row_count_ == total_rows_)) return false;
     const auto next = [&] {
       const auto chunk = stream_ ? Fetch() : Scan();

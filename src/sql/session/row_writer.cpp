@@ -1,5 +1,7 @@
 #include "sql/session/row_writer.h"
 
+#include <algorithm>
+#include <charconv>
 #include <duckdb/common/types/column/column_data_collection.hpp>
 #include <duckdb/common/vector/flat_vector.hpp>
 #include <duckdb/common/vector/string_vector.hpp>
@@ -58,19 +60,27 @@ class StagingWriter final : public RowWriter {
     connection_.Attempt(execution_, [&] { StagePending(); });
   }
 
-  std::unique_ptr<Result> ReadCsv(const std::filesystem::path& file) override {
-    return connection_.Attempt(execution_, [&] {
-      grant_.emplace(context_, file);
+  void ReadCsv(const std::filesystem::path& file, const RecordHandler& handle) override {
+    const FileGrant grant(context_, file);
+    const std::unique_ptr<Result> records = connection_.Attempt(execution_, [&] {
       auto query = connection_.Submit(ParseQuery(context_, CsvQuery(file)).tree->Copy());
       std::vector<Column> columns = ClientColumns(query->GetNames(), query->GetTypes());
       return MakeRowsResult(connection_, execution_, std::move(query), "SELECT", std::move(columns),
                             /*ends_statement=*/false);
     });
+    uint64_t line = copy_.header ? 2 : 1;
+    for (Batch batch; NextRecords(*records, batch);) {
+      for (size_t row = 0; row < batch.RowCount(); ++row) {
+        handle(batch.Row(row), line++);
+        for (const Value& field : batch.Row(row)) {
+          if (!field.IsNull()) line += std::ranges::count(field.As<std::string>(), '\n');
+        }
+      }
+    }
   }
 
   uint64_t Finish() override {
     return connection_.Attempt(execution_, [&] {
-      grant_.reset();
       StagePending();
       const auto insert = connection_.Submit(InsertStatement());
       insert->Complete();
@@ -125,13 +135,34 @@ class StagingWriter final : public RowWriter {
       if (copy_.force_not_null.Contains(columns_[i].name)) never_null += name + ",";
     }
     const auto character = [](char c) { return QuoteLiteral(std::string_view(&c, 1)); };
+    // Not with parallel = false, for that reader drops the rest of the file at a quote that is never closed.
     return fmt::format(
-        "FROM system.main.read_csv({}, columns = {{{}}}, header = {}, delim = {}, quote = {}, escape = {}, nullstr = "
-        "{}, max_line_size = {}, buffer_size = {}, allow_quoted_nulls = false, auto_detect = false, hive_partitioning "
-        "= false, compression = 'none', parallel = false{})",
+        "FROM system.main.read_csv({}, columns = {{{}}}, header = {}, delim = {}, quote = {}, escape = {}, "
+        "nullstr = {}, max_line_size = {}, buffer_size = {}, allow_quoted_nulls = false, auto_detect = false, "
+        "hive_partitioning = false, compression = 'none'{})",
         QuoteLiteral(file.string()), fields, copy_.header, character(copy_.delimiter), character(copy_.quote),
-        character(copy_.escape), QuoteLiteral(copy_.null), ClientCopy::kMaxRowBytes, 2 * ClientCopy::kMaxRowBytes,
+        character(copy_.escape), QuoteLiteral(copy_.null), ClientCopy::kMaxRowBytes, ClientCopy::kMaxRowBytes,
         never_null.empty() ? "" : ", force_not_null = [" + never_null + "]");
+  }
+
+  // The reader's errors go on to name the file and to suggest options that COPY lacks, so only the reason is kept.
+  bool NextRecords(Result& records, Batch& batch) const {
+    try {
+      return records.Next(batch);
+    } catch (const Error& error) {
+      constexpr std::string_view kPrefix = "CSV Error on Line: ";
+      std::string_view message = error.what();
+      if (message.starts_with("The CSV Parser state machine")) {
+        throw Error(sqlstate::kBadCopyData, "COPY {}: a quote is misplaced, or lines end in different ways",
+                    copy_.table);
+      }
+      if (!message.starts_with(kPrefix)) throw;
+      uint64_t line = 0;
+      std::from_chars(message.data() + kPrefix.size(), message.data() + message.size(), line);
+      message = message.substr(0, message.find("\nPossible "));
+      message = message.substr(0, message.find_last_not_of('\n') + 1);
+      throw copy_.ErrorAt(line, "", Error(error.State(), "{:.200}", message.substr(message.rfind('\n') + 1)));
+    }
   }
 
   const Value& Pending(size_t row, size_t column) const { return pending_[row * columns_.size() + column]; }
@@ -207,7 +238,6 @@ class StagingWriter final : public RowWriter {
   std::vector<Column> columns_;
   std::vector<bool> is_required_;
   duckdb::ColumnDataCollection staged_;
-  std::optional<FileGrant> grant_;
   bool is_finished_ = false;
 
   // The rows that are not staged yet, and the line of each.
