@@ -10,11 +10,11 @@ from driver.binary import BINARY
 
 def run(_: Options) -> list[Target]:
     cases = json.loads(subprocess.check_output([BINARY.with_name("pruning_bench")]))["cases"]
-    rows = [["Pruning", "Index, µs", "Each in turn, µs", "Ratio"]]
+    rows = [["Pruning", "Index, µs", "Each in turn, µs", "Ratio", "Specialised loop, µs", "Ratio"]]
     for case in cases:
-        index, each = case["index_microseconds"], case["each_microseconds"]
+        index, each, flat = (case[f"{way}_microseconds"] for way in ("index", "each", "flat"))
         case["ratio"] = each / index
-        rows.append([case["name"], f"{index:,.2f}", f"{each:,.2f}", f"{case['ratio']:,.0f}"])
+        rows.append([case["name"], *(f"{figure:,.1f}" for figure in (index, each, each / index, flat, flat / index))])
     print_table(rows)
 
     worst = min(cases, key=lambda case: case["ratio"])

@@ -52,6 +52,7 @@ class Command {
 };
 
 std::unique_ptr<Command> MakeLoadCommand();
+std::unique_ptr<Command> MakeDemoCommand();
 std::unique_ptr<Command> MakeServeCommand();
 std::unique_ptr<Command> MakeSqlCommand();
 

@@ -108,7 +108,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
     if (!is_working_ && !is_writing_ && conversation_) {
       if (is_shutting_down_) {
         postgres::AppendError(postgres::Severity::kFatal,
-                              Error(sqlstate::kShuttingDown, "terminating connection: the server is stopping"), output_);
+                              Error(sqlstate::kShuttingDown, "terminating connection: the server is stopping"),
+                              output_);
         is_shutting_down_ = false;
         has_ended_ = true;
       }
@@ -242,10 +243,12 @@ class Server {
     }
   }
 
-  void Run() {
+  void Run(const ServerOptions& options) {
     signals_.async_wait([this](error_code /*error*/, int /*signal*/) { Stop(); });
     Accept();
     Log(LogLevel::kInfo, "listening on postgresql://{}", Describe(acceptor_.local_endpoint()));
+    const std::stop_callback on_stop(options.stop, [this] { asio::post(hub_->io, [this] { signals_.cancel(); }); });
+    if (options.on_listening) options.on_listening(acceptor_.local_endpoint().port());
     hub_->io.run();
   }
 
@@ -291,7 +294,7 @@ void CheckListenAddress(const std::string& address) { ListenAddress(address); }
 
 void Serve(sql::Database& database, const ServerOptions& options) {
   RaiseOpenFileLimit();
-  Server(database, options).Run();
+  Server(database, options).Run(options);
 }
 
 }  // namespace fulmar::server

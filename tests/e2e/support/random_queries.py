@@ -8,6 +8,9 @@ from driver.reference import FLOAT_TOLERANCE, literal
 NUMBERS = ("integer", "decimal", "real")
 TIMES = ("date", "timestamp")
 COMPARISONS = ["=", "=", "<>", "<", "<=", ">", ">="]
+DATE_PARTS = ["year", "year", "month", "day", "hour", "minute", "second", "dayofweek"]
+TRUNCATIONS = ["year", "month", "week", "day", "hour", "minute", "second"]
+BUCKET_WIDTHS = ["5 minutes", "7 hours", "3 days"]
 CAST_TARGETS = {
     "integer": ["TINYINT", "SMALLINT", "INTEGER", "BIGINT", "BIGINT", "UINTEGER", "UBIGINT", "HUGEINT"],
     "decimal": ["DECIMAL(9, 2)", "DECIMAL(18, 3)", "DECIMAL(18, 0)", "DECIMAL(38, 4)"],
@@ -104,8 +107,11 @@ class Expressions:
                 f"CASE WHEN {self.predicate(0)} THEN {base.sql} ELSE {other} END",
             ]
             return Expression(random.choice(forms), base.family, base.constants)
+        if random.random() < 0.05:
+            return Expression(f"{self.predicate(1)}::INTEGER", "integer", ("0", "1"))
         if base.family in NUMBERS:
-            return self._arithmetic(base)
+            result = self._arithmetic(base)
+            return self._arithmetic(result) if random.random() < 0.25 else result
         if base.family in TIMES:
             return self._date_function(base)
         if base.family == "text":
@@ -115,7 +121,7 @@ class Expressions:
             return Expression(form.format(base.sql), "text", tuple(map(form.format, base.constants)))
         if base.family == "boolean":
             return Expression(f"{base.sql}::INTEGER", "integer", ("0", "1"))
-        return Expression(f"({base.sql} IS NULL)", "boolean", ("true", "false"))
+        return Expression(random.choice([f"({base.sql} IS NULL)", self.predicate(0)]), "boolean", ("true", "false"))
 
     def _arithmetic(self, base):
         random = self._random
@@ -147,8 +153,9 @@ class Expressions:
     def _date_function(self, base):
         form, family = self._random.choice(
             [
-                *((f"{part}({{}})", "integer") for part in ("year", "year", "month", "day", "hour", "dayofweek")),
-                *((f"date_trunc('{part}', {{}})", "timestamp") for part in ("year", "month", "day", "hour", "minute")),
+                *((f"{part}({{}})", "integer") for part in DATE_PARTS),
+                *((f"date_trunc('{part}', {{}})", "timestamp") for part in TRUNCATIONS),
+                *((f"time_bucket(INTERVAL '{width}', {{}}::TIMESTAMP)", "timestamp") for width in BUCKET_WIDTHS),
                 *[("{}::DATE", "date")] * 3,
                 ("{}::TIMESTAMP", "timestamp"),
                 ("({} + INTERVAL 1 MONTH)", "timestamp"),
@@ -202,6 +209,10 @@ class Expressions:
             f"{head}_%",
             text,
         ]
+        patterns += [f"{text[:1]}%{middle}%{text[-1:]}", f"%{head}%{tail}%", f"{head}%{tail}"]
+        if random.random() < 0.15:
+            function = random.choice(["starts_with", "ends_with", "contains"])
+            return f"({negation}{function}({column.name}, {literal(random.choice([head, middle, tail]))}))"
         operator = random.choice(["LIKE", "LIKE", "LIKE", "ILIKE"])
         return f"({column.name} {negation}{operator} {literal(random.choice(patterns))})"
 

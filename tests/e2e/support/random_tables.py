@@ -39,7 +39,8 @@ class Table:
 
 def random_table(random, name, folder):
     rows = random.choice(ROW_COUNTS)
-    kinds = [random_type(random) for _ in range(4 if rows > 30_000 else random.randint(4, 10))]
+    is_everyday = random.random() < 0.5
+    kinds = [random_type(random, is_everyday) for _ in range(4 if rows > 30_000 else random.randint(4, 10))]
     columns = [Column(f"{name}{i}", kind, *random_values(random, kind, rows)) for i, kind in enumerate(kinds)]
     return _build(random, Table(name, rows, columns), folder)
 

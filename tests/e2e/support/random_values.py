@@ -3,7 +3,7 @@
 import struct
 import uuid
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from itertools import accumulate
 
@@ -231,8 +231,15 @@ def _scatter(random, values, choices):
         values[row] = random.choice(choices)
 
 
-def random_type(random):
-    return random.choice(random.choice(FAMILIES))
+def random_type(random, is_everyday):
+    """Everyday types and values are those that the native engine takes on, since it can prove that none overflows."""
+    kind = random.choice(random.choice(FAMILIES))
+    if not is_everyday or kind.family in ("real", "text", "boolean"):
+        return kind
+    if kind.family in ("integer", "decimal"):
+        reach = 1 << random.choice([7, 15, 20, 31])
+        return replace(kind, low=max(kind.low, -reach), high=min(kind.high, reach), specials=["0"])
+    return replace(kind, specials=["1969-12-31"]) if kind.sql in ("DATE", "TIMESTAMP") else random_type(random, True)
 
 
 def random_values(random, kind, rows):

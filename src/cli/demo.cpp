@@ -1,0 +1,110 @@
+#include <chrono>
+#include <filesystem>
+#include <future>
+#include <iostream>
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "cli/client.h"
+#include "cli/command.h"
+#include "cli/demo_tour.h"
+#include "cli/interrupt.h"
+#include "cli/load_progress.h"
+#include "format/simd.h"
+#include "ingest/files.h"
+#include "ingest/load.h"
+#include "server/server.h"
+
+namespace fulmar::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+void Load(const ingest::LoadOptions& options, const fs::path& data) {
+  const auto start = std::chrono::steady_clock::now();
+  sql::Database database({.data_directory = data});
+  const auto session = database.Connect();
+  ingest::LocalDestination destination(*session);
+  LoadProgress progress(*session);
+  const InterruptHandler interrupt([&] {
+    progress.Cancel();
+    session->Cancel();
+  });
+  const uint64_t rows = ingest::Load(options, database, *session, destination, progress).rows;
+  const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
+  std::cout << fmt::format("Loaded {} {} in {:.1f} s", fmt::group_digits(rows), options.table, time.count()) << '\n';
+}
+
+class DemoCommand final : public Command {
+ public:
+  std::string Name() const override { return "demo"; }
+  std::string Summary() const override { return "Load 3 million US flights, serve them and run some queries"; }
+
+  std::vector<Flag> Flags() override {
+    return {{"--keep", "", &keep_, "Go on serving until Ctrl-C"},
+            {"--datasets", "DIR", &datasets_, "The data folder of the npm package vega-datasets"}};
+  }
+
+  void Run() override {
+    const std::string flights = FindFile("flights-3m.parquet");
+    const std::string airports = FindFile("airports.csv");
+    std::cout << "Flights of 2001 from the US Bureau of Transportation Statistics, and airports from the Federal\n"
+                 "Aviation Administration, as packaged by the Vega project in vega-datasets.\n\n";
+
+    const ingest::ScratchFolder data(fs::temp_directory_path());
+    Load(
+        {.table = "flights", .files = {flights}, .sort_by = "origin,date", .partition_by = "date_trunc('month', date)"},
+        data.Path());
+    Load({.table = "airports", .files = {airports}, .sort_by = "iata"}, data.Path());
+    ServeAndTour(data.Path());
+  }
+
+ private:
+  std::string FindFile(const std::string& name) const {
+    const fs::path path = fs::path(datasets_) / name;
+    if (fs::exists(path)) return path;
+    throw Error(sqlstate::kUndefinedFile,
+                "the demo needs {}. Run `npm install vega-datasets` here first, or `./dev demo` in a checkout",
+                path.string());
+  }
+
+  void ServeAndTour(const fs::path& data) const {
+    sql::Database database({.data_directory = data, .allowed_directories = std::vector<fs::path>()});
+    std::stop_source stop;
+    std::future<void> tour;
+    const auto start_tour = [&](uint16_t port) {
+      tour = std::async(std::launch::async, [&, port] {
+        try {
+          Tour(fmt::format("postgresql://127.0.0.1:{}", port));
+        } catch (...) {
+          stop.request_stop();
+          throw;
+        }
+        if (!keep_) stop.request_stop();
+      });
+    };
+    server::Serve(database, {.postgres_port = 0, .on_listening = start_tour, .stop = stop.get_token()});
+    tour.get();
+  }
+
+  void Tour(const std::string& url) const {
+    std::cout << "Querying " << url << " with " << format::SimdTarget() << " kernels\n";
+    RunDemoTour(*ConnectToServer(url + "?sslmode=disable"), std::cout);
+    std::cout << (keep_ ? "\nStill serving, until Ctrl-C deletes the data. To connect:\n  psql " + url
+                        : "\nTo ask your own queries, run the demo with --keep.")
+              << '\n'
+              << std::flush;
+  }
+
+  bool keep_ = false;
+  std::string datasets_ = "node_modules/vega-datasets/data";
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeDemoCommand() { return std::make_unique<DemoCommand>(); }
+
+}  // namespace fulmar::cli

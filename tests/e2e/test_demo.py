@@ -1,0 +1,56 @@
+"""`fulmar demo` on the real flights."""
+
+import re
+import signal
+import subprocess
+
+import psycopg
+import pytest
+
+from driver import binary
+from driver.cache import CACHE
+from driver.reference import connect_duckdb, literal
+
+
+@pytest.fixture
+def datasets():
+    """`./dev test` installs them."""
+    return max(CACHE.glob("vega-datasets-*"))
+
+
+def test_prints_right_answers_with_times_and_leaves_nothing(fulmar, datasets, files):
+    output = fulmar("demo", "--datasets", datasets, env={"TMPDIR": str(files)}, cwd=files).stdout
+    assert "Loaded 3,000,000 flights" in output
+    assert "Bureau of Transportation Statistics" in output
+    assert re.search(r"with \w+ kernels", output)
+    assert not list(files.iterdir())
+
+    reference = connect_duckdb()
+    reference.execute(f"CREATE TABLE flights AS FROM {literal(datasets / 'flights-3m.parquet')}")
+    reference.execute(f"CREATE TABLE airports AS FROM {literal(datasets / 'airports.csv')}")
+    shown = re.findall(
+        r"^(SELECT .*?);\n.*?\n-[-+]+\n(.*?)\n\(\d+ rows?\)\n[\d.]+ ms", output, re.DOTALL | re.MULTILINE
+    )
+    assert len(shown) == output.count("\n-- ") >= 5
+    for sql, table in shown:
+        right = [[str(value).removesuffix(".0") for value in row] for row in reference.execute(sql).fetchall()]
+        assert [[cell.strip() for cell in line.split("|")] for line in table.splitlines()] == right
+
+
+def test_keep_serves_until_interrupted(datasets, files):
+    command = binary.command("demo", "--keep", "--datasets", datasets)
+    environment = binary.environment({"TMPDIR": str(files)})
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as demo:
+        try:
+            url = next(line.split()[1] for line in demo.stdout if line.startswith("  psql "))
+            with psycopg.connect(url) as connection:
+                assert connection.execute("SELECT count(*) FROM flights").fetchall() == [(3_000_000,)]
+                assert list(files.iterdir())
+        finally:
+            demo.send_signal(signal.SIGINT)
+    assert demo.returncode == 0
+    assert not list(files.iterdir())
+
+
+def test_says_how_to_get_the_data(fulmar, files):
+    assert "npm install vega-datasets" in fulmar("demo", status=1, cwd=files).stderr
