@@ -132,6 +132,12 @@ def test_a_partition_key_follows_a_renamed_column(server, connection):
     ]
 
 
+def test_a_rename_that_would_change_a_partition_key_is_refused(connection):
+    connection.execute("CREATE TABLE t (a INT[], b INT) PARTITIONED BY (len(list_filter(a, lambda x: x > b)))")
+    assert refusal(connection, "ALTER TABLE t RENAME b TO x") == "2BP01"
+    assert refusal(connection, "ALTER TABLE t RENAME b TO y") is None
+
+
 def test_partition_keys_ignore_the_sessions_time_zone(connection):
     connection.execute("SET TimeZone = 'Europe/Bucharest'")
     connection.execute("CREATE TABLE t (ts TIMESTAMPTZ) PARTITIONED BY (ts::DATE)")
@@ -187,6 +193,7 @@ REFUSED = {
         "CREATE TABLE n (a VARIANT[])",
         "CREATE INDEX i ON t (a)",
         "CREATE SEQUENCE q",
+        "CREATE TRIGGER g AFTER DELETE ON t FOR EACH STATEMENT INSERT INTO t VALUES (1, 2, 3)",
         "CREATE TYPE e AS ENUM ('a')",
         "CREATE MACRO m(x) AS x",
         "CREATE SCHEMA public.nested",
@@ -236,6 +243,8 @@ REFUSED = {
         "CREATE TABLE n (a TIMESTAMP) PARTITIONED BY (a < localtimestamp)",
         "CREATE TABLE n (a TIMESTAMP) PARTITIONED BY (year(age(a)))",
         "CREATE TABLE n (a INT) PARTITIONED BY (1)",
+        "CREATE TABLE n (a INT) PARTITIONED BY (#1)",
+        "CREATE TABLE n (a INT) PARTITIONED BY ((SELECT a))",
         "CREATE TABLE n (a INT) PARTITIONED BY ([a])",
         "CREATE TABLE n (a TEXT COLLATE NOCASE) PARTITIONED BY (a)",
         "CREATE TABLE n (a INT) SORTED BY (a + 1)",

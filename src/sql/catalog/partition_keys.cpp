@@ -13,6 +13,7 @@
 
 #include "base/error.h"
 #include "sql/catalog/columns.h"
+#include "sql/errors.h"
 #include "sql/types.h"
 
 namespace fulmar::sql {
@@ -36,7 +37,10 @@ class PartitionBinder final : public duckdb::ExpressionBinder {
       case ExpressionClass::PARAMETER:
       case ExpressionClass::DEFAULT:
       case ExpressionClass::STAR:
-        return duckdb::BindResult("a partition key is computed from the columns of one row, and nothing else");
+      case ExpressionClass::POSITIONAL_REFERENCE:
+        ThrowForDuckDb(Error(sqlstate::kBadDefinition,
+                             "a partition key takes the columns of one row, by name, and not {}",
+                             expression->ToString()));
       default:
         return ExpressionBinder::BindExpression(expression, depth, is_root);
     }
