@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <duckdb/execution/expression_executor.hpp>
+#include <duckdb/main/client_context.hpp>
 #include <duckdb/parser/expression/columnref_expression.hpp>
 #include <duckdb/parser/parsed_expression_iterator.hpp>
 #include <duckdb/planner/binder.hpp>

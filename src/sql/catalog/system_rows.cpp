@@ -1,5 +1,7 @@
 #include "sql/catalog/system_rows.h"
 
+#include <fmt/format.h>
+
 #include <array>
 #include <unordered_map>
 

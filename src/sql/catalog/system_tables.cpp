@@ -1,5 +1,6 @@
 #include "sql/catalog/system_tables.h"
 
+#include <duckdb/catalog/catalog.hpp>
 #include <duckdb/common/types/column/column_data_collection.hpp>
 #include <duckdb/function/replacement_scan.hpp>
 #include <duckdb/function/table_function.hpp>
