@@ -54,6 +54,7 @@ class TabletFile {
   TabletFile& operator=(const TabletFile&) = delete;
   ~TabletFile();
 
+  const std::string& Name() const { return name_; }
   // Whether the durable catalog has the tablet, or may have it.
   void SetLive(bool is_live) { is_live_ = is_live; }
   std::shared_ptr<const format::TabletReader> Open() const;
