@@ -20,6 +20,8 @@ duckdb::InsertionOrderPreservingMap<std::string> Describe(duckdb::TableFunctionT
   const auto& plan = input.bind_data->Cast<ScanPlan>();
   const catalog::TableDefinition& table = plan.program.Table().Definition();
   duckdb::InsertionOrderPreservingMap<std::string> description;
+  // EXPLAIN ANALYZE calls every such operator a table scan.
+  description["Function"] = duckdb::StringUtil::Upper(input.table_function.GetName().GetIdentifierName());
   description["Table"] = table.schema + "." + table.name;
   for (const auto& [heading, lines] : plan.description) description[heading] = fmt::to_string(fmt::join(lines, "\n"));
   return description;
