@@ -28,7 +28,13 @@ void AlarmClock::Run(const std::stop_token& stop) {
     }
     const TimePoint next = actions_.empty() ? TimePoint::max() : actions_.begin()->first.first;
     wake_time_ = next;
-    changed_.wait_until(lock, stop, next, [&] { return wake_time_ != next; });
+    const auto is_changed = [&] { return wake_time_ != next; };
+    // A wait until the end of time overflows in the standard library, and returns at once.
+    if (actions_.empty()) {
+      changed_.wait(lock, stop, is_changed);
+    } else {
+      changed_.wait_until(lock, stop, next, is_changed);
+    }
   }
 }
 
