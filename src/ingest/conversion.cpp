@@ -57,7 +57,7 @@ void Conversion::NoteTextColumns() const {
       if (const InputColumn* column = FindColumn(input->columns, target.name)) all.Merge(column->profile);
     }
     if (all.typed_values == 0 || all.typed_values < all.text_values) continue;
-    context_.observer.Note(fmt::format(R"(column "{}" is text, because {}; --types overrules that)", target.name,
+    context_.observer.Note(fmt::format(R"(column "{}" is text, because {}; --null or --types overrules that)", target.name,
                                        ++notes <= kMaxTextNotes ? WhyText(target) : "of a few of its values"));
   }
 }
@@ -103,7 +103,7 @@ void Conversion::ThrowFirstFailure(const Input& input) const {
     if (FindColumn(input.columns, targets_[index].name) == nullptr) continue;
     const std::string expression = Expression(input, targets_[index]);
     tests += fmt::format(" WHEN {} THEN {}", Fails(expression), 2 * index);
-    if (targets_[index].not_null) tests += fmt::format(" WHEN TRY({}) IS NULL THEN {}", expression, 2 * index + 1);
+    if (targets_[index].not_null) tests += fmt::format(" WHEN TRY({} IS NULL) THEN {}", expression, 2 * index + 1);
   }
   const std::string records = input.Records(TypesOf(input), input.path);
   sql::Batch failure;

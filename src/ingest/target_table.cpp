@@ -77,7 +77,7 @@ void TargetTable::RequireFlagsToAgree() const {
 
   const auto compare = [&](size_t index, std::string_view flag, const std::string& given, std::string_view verb) {
     const auto& has = actual[index].As<std::string>();
-    if (given.empty() || has == wanted[index].As<std::string>()) return;
+    if (given.empty() || sql::EqualsIgnoringCase(has, wanted[index].As<std::string>())) return;
     throw Error(sqlstate::kBadDefinition, "{} {} contradicts the table {}, which is {}", flag, given, options_.table,
                 has.empty() ? fmt::format("not {}", verb) : fmt::format("{} by {}", verb, has));
   };

@@ -12,6 +12,7 @@
 #include "sql/session/instance.h"
 #include "sql/session/postgres_settings.h"
 #include "sql/session/statement_guard.h"
+#include "sql/write/parquet_export.h"
 
 namespace fulmar::sql {
 namespace {
@@ -96,6 +97,7 @@ void Open(const DatabaseOptions& options, Instance& instance) {
 
   duckdb::DatabaseInstance& database = *instance.duckdb->instance;
   const auto built_in_settings = database.config.GetExtensionSettings();
+  ExportWideIntegersExactly(database);
   RegisterPostgresSettings(database.config);
   AttachCatalog(*instance.duckdb, std::move(catalog));
   RegisterNativeEngine(database);

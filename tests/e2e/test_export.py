@@ -1,5 +1,7 @@
 """What COPY TO writes, COPY FROM and `fulmar load` read back as the same values, for every type that a table holds."""
 
+import re
+
 import pytest
 
 from support.loading import Folder
@@ -14,8 +16,8 @@ VALUES = {
     "USMALLINT": ["0", "65535"],
     "UINTEGER": ["0", "4294967295"],
     "UBIGINT": ["0", "18446744073709551615"],
-    "HUGEINT": ["'-170141183460469231731687303715884105727'", "'170141183460469231731687303715884105727'"],
-    "UHUGEINT": ["1", "'340282366920938463463374607431768211455'"],
+    "HUGEINT": ["9007199254740993", f"'-{'9' * 38}'"],
+    "UHUGEINT": ["1", f"'{'9' * 38}'"],
     "FLOAT": ["0.1", "'-inf'"],
     "DOUBLE": ["0.1::DOUBLE + 0.2", "'nan'"],
     "DECIMAL(9,2)": ["-9999999.99", "0.01"],
@@ -48,8 +50,7 @@ def create_tables(folder, types):
     columns = ", ".join(f"c{index} {kind}" for index, kind in enumerate(types))
     rows = [", ".join(f"({VALUES[kind][row]})::{kind}" for kind in types) for row in (0, 1)]
     folder.sql(
-        f"CREATE TABLE t (id INT, {columns}); CREATE TABLE copied (id INT, {columns}); "
-        f"CREATE TABLE loaded (id INT, {columns}); "
+        f"CREATE TABLE t (id INT, {columns}); CREATE TABLE loaded (id INT, {columns}); "
         f"INSERT INTO t VALUES (0, {rows[0]}), (1, {rows[1]}); INSERT INTO t (id) VALUES (2)"
     )
 
@@ -62,11 +63,24 @@ def texts(folder, table):
 def test_every_type_comes_back(data, files, extension):
     folder = Folder(data, files)
     create_tables(folder, list(VALUES))
-    options = "(ALLOW_QUOTED_NULLS false)" if extension.startswith("csv") else ""
-    folder.sql(f"COPY t TO 'out.{extension}'; COPY copied FROM 'out.{extension}' {options}")
+    folder.sql(f"COPY t TO 'out.{extension}'")
     folder.load("loaded", f"out.{extension}")
     assert texts(folder, "loaded") == texts(folder, "t")
-    assert texts(folder, "copied") == texts(folder, "t")
+
+
+@pytest.mark.parametrize(("extension", "options"), [("parquet", ""), ("csv", "(ALLOW_QUOTED_NULLS false)"), ("json", "")])
+def test_copy_reads_what_copy_wrote(data, files, extension, options):
+    folder = Folder(data, files)
+    # DuckDB's JSON reader passes numbers through a double, and takes a blob's escapes for its bytes.
+    create_tables(folder, [kind for kind in VALUES if extension != "json" or not re.search(r"BLOB|DECIMAL\(3", kind)])
+    folder.sql(f"COPY t TO 'out.{extension}'; COPY loaded FROM 'out.{extension}' {options}")
+    assert texts(folder, "loaded") == texts(folder, "t")
+
+
+def test_a_sum_is_exact_in_parquet_or_is_refused(data, files):
+    folder = Folder(data, files)
+    assert folder.rows("SELECT sum(n), [sum(n)] FROM (VALUES (9007199254740992), (1)) v(n)") == [(2**53 + 1, [2**53 + 1])]
+    assert "DECIMAL(38,0)" in folder.sql(f"COPY (SELECT {10**38}::HUGEINT) TO 'out.parquet'", status=1)
 
 
 def test_every_type_reaches_a_server(fulmar, start_server, data, files):

@@ -212,6 +212,13 @@ def test_a_bad_row_is_reported_with_its_file_line_and_column(folder, row, messag
     assert folder.values("SELECT count(*) FROM t") == [0]
 
 
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("rows_before", [0, 200])
+def test_a_quote_that_is_never_closed_swallows_no_rows(folder, threads, rows_before):
+    name = folder.write("in.csv", "n,text\n" + "1,a\n" * rows_before + '2,"b\n3,c\n')
+    assert f"in.csv line {rows_before + 2}" in folder.load("--threads", threads, "t", name, status=1)
+
+
 def test_rows_wider_than_the_header_do_not_make_it_a_title(folder):
     assert "in.csv line 2" in folder.load("t", folder.write("in.csv", "a,b\nx,y,z\np,q,1\nr,s,2\n"), status=1)
 
@@ -222,6 +229,8 @@ def test_a_typed_value_that_would_change_is_reported_with_its_row(folder):
     assert 'in.parquet row 3, column "n": 2.5 would become 2' in folder.load("t", "in.parquet", status=1)
     folder.load("--types", "n=INT", "t", "in.parquet")
     assert folder.values("FROM t") == [1, None, 2]
+    pq.write_table(pa.table({"n": [1, 2**40]}), folder.files / "in.parquet")
+    assert 'in.parquet row 2, column "n": ' in folder.load("t", "in.parquet", status=1)
 
 
 def test_json_keeps_numbers_and_finds_every_key(folder):
@@ -252,6 +261,11 @@ def test_json_keeps_numbers_and_finds_every_key(folder):
             "true",
         ),
     ]
+
+
+def test_a_point_in_a_json_number_is_always_a_decimal_point(folder):
+    folder.load("t", folder.write("in.jsonl", '{"n": 1.234}\n{"n": 2.025E+01}\n{"n": 1e3}'))
+    assert folder.values("FROM t") == [1.234, 20.25, 1000]
 
 
 def test_json_that_no_struct_can_hold_stays_json(folder):

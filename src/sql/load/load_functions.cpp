@@ -92,19 +92,17 @@ void RequireUnchanged(State& /*state*/, DataChunk& arguments, Vector& result) {
   result.Reference(arguments.data[0]);
 }
 
-duckdb::unique_ptr<duckdb::FunctionData> ReturnTextShape(duckdb::BindScalarFunctionInput& input) {
-  input.GetBoundFunction().SetReturnType(TextShape(input.GetArguments()[1]->GetReturnType()));
-  return nullptr;
+void ReturnTextShape(duckdb::ResolveScalarFunctionTypesInput& input) {
+  input.GetBoundFunction().SetReturnType(TextShape(input.GetArgumentType(1)));
 }
 
-duckdb::unique_ptr<duckdb::FunctionData> TakeAndReturnTextShape(duckdb::BindScalarFunctionInput& input) {
-  input.GetBoundFunction().GetArguments()[0] = TextShape(input.GetArguments()[1]->GetReturnType());
-  return ReturnTextShape(input);
+void TakeAndReturnTextShape(duckdb::ResolveScalarFunctionTypesInput& input) {
+  input.GetBoundFunction().GetArguments()[0] = TextShape(input.GetArgumentType(1));
+  ReturnTextShape(input);
 }
 
-duckdb::unique_ptr<duckdb::FunctionData> ReturnFirstType(duckdb::BindScalarFunctionInput& input) {
-  input.GetBoundFunction().SetReturnType(input.GetArguments()[0]->GetReturnType());
-  return nullptr;
+void ReturnFirstType(duckdb::ResolveScalarFunctionTypesInput& input) {
+  input.GetBoundFunction().SetReturnType(input.GetArgumentType(0));
 }
 
 }  // namespace
@@ -112,7 +110,7 @@ duckdb::unique_ptr<duckdb::FunctionData> ReturnFirstType(duckdb::BindScalarFunct
 LoadFunctions::LoadFunctions(Database& database, const std::string& date_pattern, ArrowOpener open_arrow)
     : instance_(*database.instance_), state_(std::make_shared<State>(date_pattern)) {
   const auto make = [&](const char* name, duckdb::vector<LogicalType> parameters,
-                        void (*body)(State&, DataChunk&, Vector&), duckdb::bind_scalar_function_t bind) {
+                        void (*body)(State&, DataChunk&, Vector&), duckdb::resolve_scalar_types_t resolve_types) {
     const auto run = [state = state_, body](DataChunk& arguments, duckdb::ExpressionState& /*expression*/,
                                             Vector& result) {
       try {
@@ -122,8 +120,9 @@ LoadFunctions::LoadFunctions(Database& database, const std::string& date_pattern
         throw duckdb::ConversionException(std::string(error.what()));
       }
     };
-    const LogicalType returned = bind == nullptr ? LogicalType::BOOLEAN : LogicalType::ANY;
-    duckdb::ScalarFunction function(name, std::move(parameters), returned, run, bind);
+    const LogicalType returned = resolve_types == nullptr ? LogicalType::BOOLEAN : LogicalType::ANY;
+    duckdb::ScalarFunction function(name, std::move(parameters), returned, run);
+    function.SetResolveTypesCallback(resolve_types);
     function.SetNullHandling(duckdb::FunctionNullHandling::SPECIAL_HANDLING);
     function.SetFallible();
     return function;

@@ -46,7 +46,7 @@ bool ReadExponent(std::string_view& text, NumberText& number) {
   const bool negative = Skip(text, "-");
   const bool is_signed = negative || Skip(text, "+");
   const std::string_view digits = TakeDigits(text);
-  if (digits.empty() || digits.size() > kMaxExponentDigits) return false;
+  if (digits.empty() || digits.size() > kMaxExponentDigits || number.group_separator != 0) return false;
   int64_t exponent = 0;
   for (const char digit : digits) exponent = exponent * 10 + (digit - '0');
   number.exponent += negative ? -exponent : exponent;
