@@ -98,7 +98,8 @@ std::string Conversion::QueryOf(const Input& input, const std::string& paths) co
 void Conversion::ThrowFirstFailure(const Input& input) const {
   input.CheckRecords(TypesOf(input));
   // Test 2n finds a value that target n refuses, and test 2n + 1 a NULL.
-  std::string tests;
+  // The optimizer would lift parts of the first test out of its TRY, so that one tests nothing.
+  std::string tests = "WHEN record = 0 THEN NULL";
   for (size_t index = 0; index < targets_.size(); ++index) {
     if (FindColumn(input.columns, targets_[index].name) == nullptr) continue;
     const std::string expression = Expression(input, targets_[index]);
