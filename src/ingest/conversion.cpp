@@ -57,7 +57,8 @@ void Conversion::NoteTextColumns() const {
       if (const InputColumn* column = FindColumn(input->columns, target.name)) all.Merge(column->profile);
     }
     if (all.typed_values == 0 || all.typed_values < all.text_values) continue;
-    context_.observer.Note(fmt::format(R"(column "{}" is text, because {}; --null or --types overrules that)", target.name,
+    context_.observer.Note(fmt::format(R"(column "{}" is text, because {}; --null or --types overrules that)",
+                                       target.name,
                                        ++notes <= kMaxTextNotes ? WhyText(target) : "of a few of its values"));
   }
 }

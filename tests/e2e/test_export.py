@@ -68,7 +68,9 @@ def test_every_type_comes_back(data, files, extension):
     assert texts(folder, "loaded") == texts(folder, "t")
 
 
-@pytest.mark.parametrize(("extension", "options"), [("parquet", ""), ("csv", "(ALLOW_QUOTED_NULLS false)"), ("json", "")])
+@pytest.mark.parametrize(
+    ("extension", "options"), [("parquet", ""), ("csv", "(ALLOW_QUOTED_NULLS false)"), ("json", "")]
+)
 def test_copy_reads_what_copy_wrote(data, files, extension, options):
     folder = Folder(data, files)
     # DuckDB's JSON reader passes numbers through a double, and takes a blob's escapes for its bytes.
@@ -79,7 +81,9 @@ def test_copy_reads_what_copy_wrote(data, files, extension, options):
 
 def test_a_sum_is_exact_in_parquet_or_is_refused(data, files):
     folder = Folder(data, files)
-    assert folder.rows("SELECT sum(n), [sum(n)] FROM (VALUES (9007199254740992), (1)) v(n)") == [(2**53 + 1, [2**53 + 1])]
+    assert folder.rows("SELECT sum(n), [sum(n)] FROM (VALUES (9007199254740992), (1)) v(n)") == [
+        (2**53 + 1, [2**53 + 1])
+    ]
     assert "DECIMAL(38,0)" in folder.sql(f"COPY (SELECT {10**38}::HUGEINT) TO 'out.parquet'", status=1)
 
 

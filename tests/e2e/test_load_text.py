@@ -71,7 +71,12 @@ def test_a_variant_loads_as_the_clean_file_does(folder, variant):
     name = folder.write("in.csv", VARIANTS[variant])
     folder.load("t", name)
     assert folder.types("t") == {
-        "id": "BIGINT", "name": "VARCHAR", "zip": "VARCHAR", "amount": "DOUBLE", "day": "DATE", "paid": "BOOLEAN"
+        "id": "BIGINT",
+        "name": "VARCHAR",
+        "zip": "VARCHAR",
+        "amount": "DOUBLE",
+        "day": "DATE",
+        "paid": "BOOLEAN",
     }
     folder.load("t", name)
     assert folder.rows("FROM t") == ROWS * 2
