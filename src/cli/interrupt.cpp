@@ -8,8 +8,10 @@ namespace fulmar::cli {
 namespace {
 
 std::atomic<const std::function<void()>*> current_action;
+std::atomic<bool> was_terminated;
 
-void HandleSignal(int /*signal*/) {
+void HandleSignal(int signal) {
+  if (signal == SIGTERM) was_terminated = true;
   const int saved_errno = errno;
   if (const auto* action = current_action.load()) (*action)();
   errno = saved_errno;
@@ -25,6 +27,8 @@ InterruptHandler::InterruptHandler(std::function<void()> action) : action_(std::
   sigaction(SIGINT, &handler, &previous_interrupt_);
   sigaction(SIGTERM, &handler, &previous_terminate_);
 }
+
+bool InterruptHandler::WasTerminated() { return was_terminated; }
 
 InterruptHandler::~InterruptHandler() {
   sigaction(SIGINT, &previous_interrupt_, nullptr);

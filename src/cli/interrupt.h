@@ -15,6 +15,9 @@ class InterruptHandler {
   InterruptHandler(const InterruptHandler&) = delete;
   InterruptHandler& operator=(const InterruptHandler&) = delete;
 
+  // Whether a SIGTERM has come, which unlike Ctrl-C always asks the program to end.
+  static bool WasTerminated();
+
  private:
   std::function<void()> action_;
   struct sigaction previous_interrupt_{};

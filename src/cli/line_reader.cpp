@@ -2,10 +2,12 @@
 
 #include <histedit.h>
 
+#include <cerrno>
 #include <clocale>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
+#include <system_error>
 
 #include "base/error.h"
 
@@ -18,17 +20,21 @@ constexpr int kHistoryEntries = 1000;
 
 class StreamReader final : public LineReader {
  public:
-  explicit StreamReader(std::istream& stream) : stream_(stream) {}
+  explicit StreamReader(std::FILE* stream) : stream_(stream) {}
+  ~StreamReader() override { std::free(buffer_); }
 
   std::optional<std::string> Read(const char* /*prompt*/) override {
-    std::string line;
-    if (std::getline(stream_, line)) return stream_.eof() ? line : line + '\n';
-    if (stream_.bad()) throw Error(sqlstate::kIoError, "can't read the input");
-    return std::nullopt;
+    const ssize_t length = getline(&buffer_, &capacity_, stream_);
+    if (std::ferror(stream_) != 0 && errno != EINTR) {
+      throw Error(sqlstate::kIoError, "can't read the input: {}", std::generic_category().message(errno));
+    }
+    return length < 0 ? std::nullopt : std::optional(std::string(buffer_, length));
   }
 
  private:
-  std::istream& stream_;
+  std::FILE* stream_;
+  char* buffer_ = nullptr;
+  size_t capacity_ = 0;
 };
 
 // Empty if the user has no home.
@@ -92,7 +98,7 @@ class TerminalReader final : public LineReader {
 
 }  // namespace
 
-std::unique_ptr<LineReader> ReadStream(std::istream& stream) { return std::make_unique<StreamReader>(stream); }
+std::unique_ptr<LineReader> ReadStream(std::FILE* stream) { return std::make_unique<StreamReader>(stream); }
 
 std::unique_ptr<LineReader> ReadTerminal() { return std::make_unique<TerminalReader>(); }
 

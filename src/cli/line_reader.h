@@ -1,6 +1,6 @@
 #pragma once
 
-#include <istream>
+#include <cstdio>
 #include <memory>
 #include <optional>
 #include <string>
@@ -20,7 +20,7 @@ class LineReader {
 };
 
 // The stream outlives the reader.
-std::unique_ptr<LineReader> ReadStream(std::istream& stream);
+std::unique_ptr<LineReader> ReadStream(std::FILE* stream);
 
 // With editing, and a history that is kept in $XDG_STATE_HOME/fulmar.
 std::unique_ptr<LineReader> ReadTerminal();

@@ -18,8 +18,8 @@ std::string_view Trim(std::string_view text) {
 
 // Only such a line can end a statement, which spares tokenizing a long one again at each of its lines.
 bool MayEndStatement(std::string_view line) {
-  const size_t semicolon = line.rfind(';', line.rfind("--"));
   if (Trim(line).ends_with(';')) return true;
+  const size_t semicolon = line.rfind(';', line.rfind("--"));
   if (semicolon == std::string_view::npos) return false;
   const std::string_view rest = Trim(line.substr(semicolon + 1));
   return rest.starts_with("--") || rest.starts_with("/*");
@@ -74,6 +74,7 @@ void Shell::Converse() {
       input_.Remember(std::string(Trim(*sql)));
       Run(*sql, 1, /*data_is_inline=*/true);
     } catch (const Error& error) {
+      if (InterruptHandler::WasTerminated()) throw;
       // Ctrl-C at the prompt only drops what has been typed.
       if (is_running_.exchange(false)) std::cerr << "error: " << error.what() << '\n';
     }
@@ -81,6 +82,7 @@ void Shell::Converse() {
 }
 
 std::optional<std::string> Shell::ReadLine(const char* prompt) {
+  ThrowIfInterrupted();
   std::optional<std::string> line = input_.Read(prompt);
   ThrowIfInterrupted();
   ++lines_read_;

@@ -1,7 +1,7 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <fstream>
+#include <cstdio>
 #include <iostream>
 #include <optional>
 #include <system_error>
@@ -39,16 +39,17 @@ class SqlCommand final : public Command {
   }
 
   void Run() override {
-    std::ifstream file;
+    const auto close = [](std::FILE* stream) { std::fclose(stream); };
+    std::unique_ptr<std::FILE, decltype(close)> file;
     if (file_ && *file_ != "-") {
-      file.open(*file_, std::ios::binary);
+      file.reset(std::fopen(file_->c_str(), "rb"));
       if (!file) throw Error(sqlstate::kUndefinedFile, "{}: {}", *file_, std::generic_category().message(errno));
     }
     std::optional<sql::Database> database;
     const auto client = server_ ? ConnectToServer(*server_) : ConnectLocally(database.emplace(database_.Options()));
     const auto printer = MakePrinter(format_, std::cout);
     const bool is_interactive = !text_ && !file_ && isatty(STDIN_FILENO) != 0;
-    const auto input = is_interactive ? ReadTerminal() : ReadStream(file.is_open() ? file : std::cin);
+    const auto input = is_interactive ? ReadTerminal() : ReadStream(file ? file.get() : stdin);
 
     Shell shell(*client, *printer, *input);
     if (is_interactive) {

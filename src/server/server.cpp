@@ -31,7 +31,7 @@ using asio::ip::tcp;
 using boost::system::error_code;
 
 constexpr std::chrono::seconds kStartupTimeout{60};
-constexpr std::chrono::seconds kLingerTimeout{1};
+constexpr std::chrono::seconds kLingerTimeout{3};
 constexpr std::chrono::milliseconds kAcceptRetryDelay{100};
 
 // Reading goes on during a query, to notice a client that vanishes, until this much is waiting.
@@ -106,12 +106,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
   // Takes whichever step is next.
   void Proceed() {
     if (!is_working_ && !is_writing_ && conversation_) {
-      if (is_shutting_down_) {
+      if (is_shutting_down_ && !std::exchange(has_ended_, true)) {
         postgres::AppendError(postgres::Severity::kFatal,
                               Error(sqlstate::kShuttingDown, "terminating connection: the server is stopping"),
                               output_);
-        is_shutting_down_ = false;
-        has_ended_ = true;
       }
       if (!socket_.is_open()) {
         CloseSession();
@@ -158,6 +156,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   // Closing with input unread would reset the connection, and the client could lose the last error.
   void Linger() {
     CloseSession();
+    if (is_shutting_down_ && received_.empty()) return Drop();
     received_.clear();
     error_code ignored;
     std::ignore = socket_.shutdown(tcp::socket::shutdown_send, ignored);

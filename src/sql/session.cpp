@@ -31,6 +31,8 @@ Execution StartExecution(const ParsedStatement& statement) {
   return {.offset = is_users_text ? std::optional(query->offset) : std::nullopt};
 }
 
+bool IsExplain(const action::Query& query) { return query.tree->type == StatementType::EXPLAIN_STATEMENT; }
+
 // Whether values of `actual` can be sent as `promised` with nothing lost.
 bool CanBeSentAs(duckdb::ClientContext& context, const duckdb::LogicalType& actual, Type promised) {
   const Type type = ClientType(actual);
@@ -98,6 +100,7 @@ class DuckDbSession final : public Session {
     if (statement.columns) return *statement.columns;
     const auto* query = std::get_if<action::Query>(&statement.action);
     if (query == nullptr) return FixedColumns(statement);
+    if (IsExplain(*query)) return {PlanColumn()};
     // Only running a PIVOT shows its columns. Like the pragmas that return rows, it changes nothing.
     if (IsExpanded(*query->tree) && statement.command == "SELECT") return Execute(pointer, parameters)->Columns();
     if (query->tree->type == StatementType::MULTI_STATEMENT) return {};
@@ -177,6 +180,7 @@ class DuckDbSession final : public Session {
       BeginQuery(*query);
       InferSignature(context_, parameter_types, statement);
       if (statement.copy) statement.columns.emplace();
+      if (IsExplain(*query)) statement.columns = {PlanColumn()};
       connection_.EndStatement();
     } else {
       statement.parameters.assign(parameter_types.begin(), parameter_types.end());
@@ -214,9 +218,13 @@ class DuckDbSession final : public Session {
     const auto returns_rows = [&] {
       return result->GetStatementProperties().return_type == duckdb::StatementReturnType::QUERY_RESULT;
     };
-    if (!result->MetadataAvailable() || !returns_rows()) {
+    if (!result->MetadataAvailable() || !returns_rows() || IsExplain(query)) {
       result->Complete();
       ThrowIfError(*result);
+    }
+    if (IsExplain(query)) {
+      connection_.EndStatement();
+      return MakeFinishedResult(std::move(command), PlanColumn(), PlanRows(*result));
     }
     if (returns_rows()) {
       std::vector<Column> columns = ResultColumns(context_, statement, *result);
@@ -271,7 +279,7 @@ class DuckDbSession final : public Session {
       for (const action::Assignment& assignment : set->assignments) Assign(assignment);
     } else if (const auto* show = std::get_if<action::Show>(&statement.action)) {
       result = MakeFinishedResult(statement.command, FixedColumns(statement).front(),
-                                  connection_.SessionSettings().Show(show->name).value);
+                                  {Value(connection_.SessionSettings().Show(show->name).value)});
     } else if (const auto* deallocate = std::get_if<action::Deallocate>(&statement.action)) {
       Deallocate(deallocate->name);
     } else if (std::holds_alternative<action::ResetAll>(statement.action)) {

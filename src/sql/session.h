@@ -75,6 +75,7 @@ class RowWriter {
   virtual void CheckRows() = 0;
 
   // Passes on the records of a file in the statement's CSV dialect, less its header, as text for each column.
+  // The file is a scratch one, and is changed.
   using RecordHandler = std::function<void(std::span<const Value> fields, uint64_t line)>;
   virtual void ReadCsv(const std::filesystem::path& file, const RecordHandler& handle) = 0;
 

@@ -15,7 +15,6 @@ constexpr char kBind = 'B';
 constexpr char kClose = 'C';
 constexpr char kDescribe = 'D';
 constexpr char kExecute = 'E';
-constexpr char kFunctionCall = 'F';
 constexpr char kFlush = 'H';
 constexpr char kParse = 'P';
 constexpr char kQuery = 'Q';
@@ -56,6 +55,9 @@ void Backend::AppendReady(std::string& out) {
 
 void Backend::Handle(char type, std::string_view body, std::string& out) {
   if (is_skipping_to_sync_ && type != request::kSync) return;
+  // A client may still be sending data when its COPY fails.
+  if (!copy_in_ && (type == request::kCopyData || type == request::kCopyDone || type == request::kCopyFail)) return;
+  if (type == request::kFlush) return;
   if (is_idle_) {
     session_->ForgetCancel();
     is_idle_ = false;
@@ -134,11 +136,9 @@ void Backend::Dispatch(char type, WireReader& message, std::string& out) {
       return Close(message, out);
     case request::kSync:
       return Sync(out);
-    case request::kFunctionCall:
-      in_simple_query_ = true;
-      throw Error(sqlstate::kUnsupported, "function calls are not supported");
     default:
-      return;  // A Flush, or what the client was still sending when its COPY failed.
+      in_simple_query_ = true;  // A function call, which no Sync follows.
+      throw Error(sqlstate::kUnsupported, "function calls are not supported");
   }
 }
 
@@ -244,9 +244,8 @@ void Backend::ReceiveCopy(char type, WireReader& message, std::string& out) {
     }
     case request::kCopyFail:
       throw Error(sqlstate::kCancelled, "COPY from stdin failed: {}", ReadText(message));
-    case request::kFlush:
     case request::kSync:
-      return;  // Clients send these after Execute, before they know that it is a COPY.
+      return;  // Clients send one after Execute, before they know that it is a COPY.
     default:
       throw Error(sqlstate::kProtocolViolation, "unexpected message type '{}' during COPY from stdin", type);
   }

@@ -1,5 +1,6 @@
 #include "sql/session/results.h"
 
+#include <duckdb/common/string_util.hpp>
 #include <duckdb/common/types/column/column_data_collection.hpp>
 #include <duckdb/main/query_result_stream.hpp>
 #include <duckdb/storage/buffer_manager.hpp>
@@ -11,15 +12,15 @@ namespace {
 
 class FinishedResult final : public Result {
  public:
-  FinishedResult(std::string command, std::optional<uint64_t> row_count, std::vector<Column> columns, List row)
-      : command_(std::move(command)), row_count_(row_count), columns_(std::move(columns)), row_(std::move(row)) {}
+  FinishedResult(std::string command, std::optional<uint64_t> row_count, std::vector<Column> columns, List values)
+      : command_(std::move(command)), row_count_(row_count), columns_(std::move(columns)), values_(std::move(values)) {}
 
   const std::vector<Column>& Columns() const override { return columns_; }
   std::string_view Command() const override { return command_; }
   std::optional<uint64_t> RowCount() const override { return row_count_; }
 
   bool Next(Batch& batch) override {
-    batch = {columns_.size(), std::exchange(row_, {})};
+    batch = {columns_.size(), std::exchange(values_, {})};
     return !batch.values.empty();
   }
 
@@ -27,7 +28,7 @@ class FinishedResult final : public Result {
   std::string command_;
   std::optional<uint64_t> row_count_;
   std::vector<Column> columns_;
-  List row_;
+  List values_;
 };
 
 // Rows come from `stream_` while there is one, and otherwise from `stored_`.
@@ -146,9 +147,9 @@ std::unique_ptr<Result> MakeFinishedResult(std::string command, std::optional<ui
   return std::make_unique<FinishedResult>(std::move(command), row_count, std::vector<Column>(), List());
 }
 
-std::unique_ptr<Result> MakeFinishedResult(std::string command, Column column, Value value) {
+std::unique_ptr<Result> MakeFinishedResult(std::string command, Column column, List values) {
   return std::make_unique<FinishedResult>(std::move(command), std::nullopt, std::vector{std::move(column)},
-                                          List{std::move(value)});
+                                          std::move(values));
 }
 
 std::unique_ptr<Result> MakeRowsResult(Connection& connection, const Execution& execution,
@@ -158,6 +159,21 @@ std::unique_ptr<Result> MakeRowsResult(Connection& connection, const Execution& 
       std::make_unique<RowsResult>(connection, execution, std::move(command), std::move(columns), ends_statement);
   result->Start(std::move(query));
   return result;
+}
+
+Column PlanColumn() { return {"QUERY PLAN", {.id = TypeId::kText}}; }
+
+List PlanRows(duckdb::QueryResult& finished_query) {
+  List rows;
+  for (const auto& row : finished_query) {
+    const std::string plan = row.GetBaseValue(finished_query.ColumnCount() - 1).ToString();
+    if (plan.starts_with('[') || plan.starts_with('{')) {
+      rows.emplace_back(plan);
+    } else {
+      for (std::string& line : duckdb::StringUtil::Split(plan, '\n')) rows.emplace_back(std::move(line));
+    }
+  }
+  return rows;
 }
 
 std::optional<uint64_t> ChangedRows(duckdb::QueryResult& query) {

@@ -8,6 +8,7 @@
 #include <duckdb/common/vector_operations/vector_operations.hpp>
 #include <duckdb/main/appender.hpp>
 #include <duckdb/storage/buffer_manager.hpp>
+#include <fstream>
 
 #include "sql/errors.h"
 #include "sql/session/file_guard.h"
@@ -61,6 +62,8 @@ class StagingWriter final : public RowWriter {
   }
 
   void ReadCsv(const std::filesystem::path& file, const RecordHandler& handle) override {
+    if (std::filesystem::is_empty(file)) return;
+    AppendEndRecord(file);
     const FileGrant grant(context_, file);
     const std::unique_ptr<Result> records = connection_.Attempt(execution_, [&] {
       auto query = connection_.Submit(ParseQuery(context_, CsvQuery(file)).tree->Copy());
@@ -69,8 +72,13 @@ class StagingWriter final : public RowWriter {
                             /*ends_statement=*/false);
     });
     uint64_t line = copy_.header ? 2 : 1;
-    for (Batch batch; NextRecords(*records, batch);) {
-      for (size_t row = 0; row < batch.RowCount(); ++row) {
+    Batch batch;
+    Batch next;
+    for (bool has_next = NextRecords(*records, next); has_next;) {
+      std::swap(batch, next);
+      has_next = NextRecords(*records, next);
+      const size_t row_count = batch.RowCount() - (has_next ? 0 : 1);  // Less the end record.
+      for (size_t row = 0; row < row_count; ++row) {
         handle(batch.Row(row), line++);
         for (const Value& field : batch.Row(row)) {
           if (!field.IsNull()) line += std::ranges::count(field.As<std::string>(), '\n');
@@ -126,6 +134,23 @@ class StagingWriter final : public RowWriter {
     for (const duckdb::Identifier& name : bound_.names) is_required_.push_back(required.contains(name));
   }
 
+  // The serial reader silently drops all that follows a quote that is never closed. A last record that starts with a
+  // quoted field turns such a quote into an error.
+  void AppendEndRecord(const std::filesystem::path& path) const {
+    std::fstream file(path, std::ios::in | std::ios::out | std::ios::binary);
+    int c = file.get();
+    while (c != EOF && c != '\n' && c != '\r') c = file.get();
+    const std::string newline = c != '\r' ? "\n" : (file.peek() == '\n' ? "\r\n" : "\r");
+    file.clear();
+    const bool lacks_newline = file.seekg(-1, std::ios::end).get() != newline.back();
+
+    constexpr std::string_view kLetters = "abcd";
+    const char letter = kLetters[kLetters.find_first_not_of(std::string{copy_.delimiter, copy_.quote, copy_.escape})];
+    file.seekp(0, std::ios::end) << (lacks_newline ? newline : "") << copy_.quote << letter << copy_.quote
+                                 << std::string(columns_.size() - 1, copy_.delimiter) << newline;
+    if (!file.flush()) throw Error(sqlstate::kIoError, "can't write to the spill folder");
+  }
+
   std::string CsvQuery(const std::filesystem::path& file) const {
     std::string fields;
     std::string never_null;
@@ -135,11 +160,11 @@ class StagingWriter final : public RowWriter {
       if (copy_.force_not_null.Contains(columns_[i].name)) never_null += name + ",";
     }
     const auto character = [](char c) { return QuoteLiteral(std::string_view(&c, 1)); };
-    // Not with parallel = false, for that reader drops the rest of the file at a quote that is never closed.
+    // The parallel reader gives up on some files with newlines inside quotes.
     return fmt::format(
         "FROM system.main.read_csv({}, columns = {{{}}}, header = {}, delim = {}, quote = {}, escape = {}, "
         "nullstr = {}, max_line_size = {}, buffer_size = {}, allow_quoted_nulls = false, auto_detect = false, "
-        "hive_partitioning = false, compression = 'none'{})",
+        "hive_partitioning = false, compression = 'none', parallel = false{})",
         QuoteLiteral(file.string()), fields, copy_.header, character(copy_.delimiter), character(copy_.quote),
         character(copy_.escape), QuoteLiteral(copy_.null), ClientCopy::kMaxRowBytes, ClientCopy::kMaxRowBytes,
         never_null.empty() ? "" : ", force_not_null = [" + never_null + "]");
@@ -221,7 +246,7 @@ class StagingWriter final : public RowWriter {
         throw Error(sqlstate::kNotNullViolation, "null value violates not-null constraint");
       }
       duckdb::Value converted = ToSqlValue(context_, value, columns_[column].type, type);
-      return converted.type() == type ? converted : converted.CastAs(context_, type);
+      return converted.type() == type ? converted : CastValue(context_, converted, type);
     } catch (const Error& error) {
       throw copy_.ErrorAt(lines_[row], columns_[column].name, error);
     } catch (const duckdb::Exception& exception) {

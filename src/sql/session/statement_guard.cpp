@@ -42,7 +42,7 @@ constexpr std::array kAdministrativeFunctions = {"add_parquet_key",
 
 // IMPORT DATABASE is a pragma too. It is left out because the statements in its files would not be checked.
 constexpr std::array kReadingPragmas = {
-    "collations", "database_list", "database_size",        "functions",  "platform", "show",
+    "collations",     "database_list", "database_size",        "functions",  "platform", "show",
     "show_databases", "show_tables",   "show_tables_expanded", "table_info", "version"};
 
 [[noreturn]] void ThrowDenied(std::string_view what) {
@@ -151,8 +151,11 @@ void CheckStatement(const SQLStatement& statement, bool is_restricted) {
 
 void DisableAdministrativeFunctions(duckdb::DatabaseInstance& database) {
   for (const char* name : kAdministrativeFunctions) {
-    duckdb::TableFunction function(name, {}, nullptr, BindDisabledFunction);
-    function.GetSignature().AddArgs("arguments", duckdb::LogicalType::ANY).AddKwargs("options", duckdb::LogicalType::ANY);
+    duckdb::TableFunction function(
+        name, {}, [](auto& /*context*/, auto& /*input*/, auto& /*output*/) {}, BindDisabledFunction);
+    function.GetSignature()
+        .AddArgs("arguments", duckdb::LogicalType::ANY)
+        .AddKwargs("options", duckdb::LogicalType::ANY);
     duckdb::CreateTableFunctionInfo info(std::move(function));
     info.on_conflict = duckdb::OnCreateConflict::REPLACE_ON_CONFLICT;
     duckdb::Catalog::GetSystemCatalog(database).CreateFunction(

@@ -1,6 +1,8 @@
 #include "sql/session/values.h"
 
 #include <algorithm>
+#include <charconv>
+#include <duckdb/common/exception/conversion_exception.hpp>
 #include <duckdb/common/types/decimal.hpp>
 #include <duckdb/common/vector/flat_vector.hpp>
 #include <duckdb/common/vector/list_vector.hpp>
@@ -232,16 +234,38 @@ class ColumnConverter {
   size_t stride_;
 };
 
-// The narrowest exact type for a number, as for a literal, or else DOUBLE.
-LogicalType NumberType(std::string_view text) {
-  if (text.starts_with('-') || text.starts_with('+')) text.remove_prefix(1);
-  if (text.find_first_not_of("0123456789.") != std::string_view::npos) return LogicalType::DOUBLE;
-  const size_t point = std::min(text.find('.'), text.size());
-  const size_t whole = point - std::min(point, text.find_first_not_of('0'));
-  const size_t scale = point == text.size() ? 0 : text.size() - point - 1;
-  if (scale == 0 && whole <= duckdb::Decimal::MAX_WIDTH_INT64) return LogicalType::BIGINT;
-  if (whole + scale <= duckdb::Decimal::MAX_WIDTH_DECIMAL) return LogicalType::DECIMAL(whole + scale, scale);
-  return scale == 0 ? LogicalType::BIGNUM : LogicalType::DOUBLE;
+// A number as the narrowest type that holds it exactly, or else as a DOUBLE.
+duckdb::Value ParseNumber(duckdb::ClientContext& context, const std::string& text) {
+  const auto as = [&](const LogicalType& type) { return CastValue(context, duckdb::Value(text), type); };
+  std::string digits = text.substr(0, text.find_first_of("eE"));
+  int16_t exponent = 0;
+  const std::string_view power = std::string_view(text).substr(std::min(digits.size() + 1, text.size()));
+  const auto status = std::from_chars(power.data() + (power.starts_with('+') ? 1 : 0), power.end(), exponent).ec;
+  if (digits.find_first_not_of("+-.0123456789") != std::string::npos || status == std::errc::result_out_of_range) {
+    return as(LogicalType::DOUBLE);
+  }
+  const int64_t decimals = std::ssize(digits) - static_cast<int64_t>(std::min(digits.find('.'), digits.size() - 1)) - 1;
+  std::erase(digits, '.');
+  digits.erase(0, digits.find_first_not_of("+-0"));
+  const int64_t scale = std::max<int64_t>(decimals - exponent, 0);
+  const int64_t width = std::max<int64_t>(std::ssize(digits) - decimals + exponent, 0) + scale;
+
+  if (exponent != 0 && width <= duckdb::Decimal::MAX_WIDTH_DECIMAL) {
+    // DuckDB's cast measures a number against the width before it applies the exponent, so that is applied here.
+    as(LogicalType::DOUBLE);  // Throws unless it is a number.
+    digits.append(std::max<int64_t>(exponent - decimals, 0), '0');
+    digits.insert(0, width + 1 - std::ssize(digits), '0');
+    digits.insert(digits.size() - scale, scale == 0 ? "" : ".");
+    return ParseNumber(context, (text.starts_with('-') ? "-" : "") + digits);
+  }
+  if (scale == 0 && width <= duckdb::Decimal::MAX_WIDTH_INT64) return as(LogicalType::BIGINT);
+  if (width <= duckdb::Decimal::MAX_WIDTH_DECIMAL) return as(LogicalType::DECIMAL(width, scale));
+  if (decimals != 0 || exponent != 0) return as(LogicalType::DOUBLE);
+  for (const LogicalTypeId wide : {LogicalTypeId::HUGEINT, LogicalTypeId::UHUGEINT}) {
+    std::string ignored;
+    if (auto value = duckdb::Value(text).TryCastAs(context, wide, &ignored)) return *value;
+  }
+  return as(LogicalType::BIGNUM);
 }
 
 // Builds the SQL value for each form that a Value takes.
@@ -278,11 +302,11 @@ struct SqlValueBuilder {
     if (type.id == TypeId::kBlob && !type.is_array) return duckdb::Value::BLOB_RAW(value);
     CheckEncoding(value);
     duckdb::Value text(value);
-    if (type.is_array) return text.CastAs(context, sql_type);
+    if (type.is_array) return CastValue(context, text, sql_type);
     if (type.id == TypeId::kText || type.id == TypeId::kUnknown) return text;
-    if (type.id == TypeId::kNumeric) return text.CastAs(context, NumberType(value));
-    if (type.id == TypeId::kJson) text = text.CastAs(context, LogicalType::JSON());
-    return text.CastAs(context, sql_type);
+    if (type.id == TypeId::kNumeric) return ParseNumber(context, value);
+    if (type.id == TypeId::kJson) text = CastValue(context, text, LogicalType::JSON());
+    return CastValue(context, text, sql_type);
   }
 
   duckdb::Value operator()(Zoned value) const {
@@ -303,7 +327,7 @@ struct SqlValueBuilder {
       if (!element.IsNull()) common = LogicalType::ForceMaxLogicalType(context, common, elements.back().type());
     }
     if (common == LogicalType::SQLNULL && type.id != TypeId::kUnknown) common = declared;
-    for (duckdb::Value& element : elements) element = element.CastAs(context, common);
+    for (duckdb::Value& element : elements) element = CastValue(context, element, common);
     return duckdb::Value::LIST(common, std::move(elements));
   }
 
@@ -343,6 +367,12 @@ void FillBatch(duckdb::ClientContext& context, duckdb::DataChunk& chunk, const s
     ColumnConverter(context, chunk.size(), &batch.values[column], batch.width)
         .Convert(chunk.data[column], columns[column].type);
   }
+}
+
+duckdb::Value CastValue(duckdb::ClientContext& context, const duckdb::Value& value, const LogicalType& type) {
+  std::string reason;
+  if (auto cast = value.TryCastAs(context, type, &reason)) return std::move(*cast);
+  throw duckdb::ConversionException(reason);
 }
 
 duckdb::Value ToSqlValue(duckdb::ClientContext& context, const Value& value, Type type, const LogicalType& sql_type) {

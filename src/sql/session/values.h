@@ -22,6 +22,9 @@ duckdb::LogicalType SqlType(Type type);
 void FillBatch(duckdb::ClientContext& context, duckdb::DataChunk& chunk, const std::vector<Column>& columns,
                Batch& batch);
 
+// Fails as a cast in SQL does, which Value::CastAs does not.
+duckdb::Value CastValue(duckdb::ClientContext& context, const duckdb::Value& value, const duckdb::LogicalType& type);
+
 // The SQL value for a client's value of `type`. A string is cast to `sql_type`, except that text stays text and a
 // number keeps all its digits. For an array, that applies to each element.
 duckdb::Value ToSqlValue(duckdb::ClientContext& context, const Value& value, Type type,
