@@ -133,6 +133,7 @@ json Encode(const TabletAdded& added) {
   return {{"change", "tablet"},
           {"table", added.table},
           {"file", added.tablet.file},
+          {"fingerprint", added.tablet.fingerprint},
           {"partition", std::move(partition)},
           {"rows", added.tablet.summary.rows},
           {"bytes", added.tablet.summary.file_bytes},
@@ -141,7 +142,8 @@ json Encode(const TabletAdded& added) {
 
 TabletAdded DecodeTablet(const json& stored) {
   TabletRecord tablet{.file = stored.at("file"),
-                      .summary = {.rows = stored.at("rows"), .file_bytes = stored.at("bytes")}};
+                      .summary = {.rows = stored.at("rows"), .file_bytes = stored.at("bytes")},
+                      .fingerprint = stored.at("fingerprint")};
   for (const json& value : stored.at("partition")) {
     tablet.partition.push_back(value.is_null() ? std::nullopt : std::optional(DecodeKey(value)));
   }

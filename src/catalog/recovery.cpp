@@ -23,7 +23,8 @@ Snapshot::Table LoadTable(MetadataStore& metadata, TableDefinition definition, C
     tablets.reserve(batch.size());
     for (const TabletRecord& record : batch) {
       unclaimed.erase(record.file);
-      tablets.push_back({&record, std::make_shared<TabletFile>(files, record.file, /*is_live=*/true)});
+      tablets.push_back(
+          {&record, std::make_shared<TabletFile>(files, record.file, record.fingerprint, /*is_live=*/true)});
     }
     table = table.Appended(tablets);
     batch.clear();

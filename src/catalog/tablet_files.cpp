@@ -1,10 +1,21 @@
 #include "catalog/tablet_files.h"
 
+#include <crc32c/crc32c.h>
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
+
+#include "base/error.h"
 #include "format/tablet_reader.h"
 
 namespace fulmar::catalog {
+
+// A tablet ends with a checksum of all of its pages' checksums, so its last bytes stand for the whole.
+uint32_t Fingerprint(std::string_view tablet) {
+  constexpr size_t kTrailerBytes = 32;
+  const size_t size = std::min(tablet.size(), kTrailerBytes);
+  return crc32c::Crc32c(tablet.substr(tablet.size() - size));
+}
 
 TabletFiles::TabletFiles(std::shared_ptr<store::Store> store, size_t most_open)
     : store_(std::move(store)), most_open_(most_open) {}
@@ -34,8 +45,8 @@ void TabletFiles::Forget(const TabletFile& file) {
   if (const auto node = open_.extract(&file)) entry.splice(entry.begin(), recency_, node.mapped());
 }
 
-TabletFile::TabletFile(std::shared_ptr<TabletFiles> files, std::string name, bool is_live)
-    : files_(std::move(files)), name_(std::move(name)), is_live_(is_live) {}
+TabletFile::TabletFile(std::shared_ptr<TabletFiles> files, std::string name, uint32_t fingerprint, bool is_live)
+    : files_(std::move(files)), name_(std::move(name)), fingerprint_(fingerprint), is_live_(is_live) {}
 
 TabletFile::~TabletFile() {
   files_->Forget(*this);
@@ -50,7 +61,12 @@ TabletFile::~TabletFile() {
 std::shared_ptr<const format::TabletReader> TabletFile::Open() const {
   if (auto reader = files_->Find(*this)) return reader;
   const store::Store& store = files_->Store();
-  auto reader = std::make_shared<const format::TabletReader>(store.Location(name_), store.Read(name_));
+  const SharedBytes bytes = store.Read(name_);
+  auto reader = std::make_shared<const format::TabletReader>(store.Location(name_), bytes);
+  if (Fingerprint(bytes.view) != fingerprint_) {
+    throw Error(sqlstate::kCorruptData, "{} is not the tablet that was committed under that name",
+                store.Location(name_));
+  }
   files_->Remember(*this, reader);
   return reader;
 }

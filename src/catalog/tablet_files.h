@@ -1,10 +1,12 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 #include <list>
 #include <memory>
 #include <mutex>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 #include <utility>
 
@@ -17,6 +19,9 @@ class TabletReader;
 namespace fulmar::catalog {
 
 class TabletFile;
+
+// For TabletRecord::fingerprint.
+uint32_t Fingerprint(std::string_view tablet);
 
 // A store of tablets, with the most recently used ones kept open. Thread-safe.
 class TabletFiles {
@@ -49,7 +54,7 @@ class TabletFiles {
 // is removed unless it is live. Thread-safe.
 class TabletFile {
  public:
-  TabletFile(std::shared_ptr<TabletFiles> files, std::string name, bool is_live);
+  TabletFile(std::shared_ptr<TabletFiles> files, std::string name, uint32_t fingerprint, bool is_live);
   TabletFile(const TabletFile&) = delete;
   TabletFile& operator=(const TabletFile&) = delete;
   ~TabletFile();
@@ -62,6 +67,7 @@ class TabletFile {
  private:
   const std::shared_ptr<TabletFiles> files_;
   const std::string name_;
+  const uint32_t fingerprint_;
   std::atomic<bool> is_live_;
 };
 

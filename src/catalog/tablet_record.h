@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,6 +17,8 @@ struct TabletRecord {
   // One value for each partition level; nothing stands for NULL.
   std::vector<std::optional<format::Key>> partition;
   format::TabletSummary summary;
+  // Tells the file from another intact tablet that has been put in its place.
+  uint32_t fingerprint = 0;
 };
 
 }  // namespace fulmar::catalog

@@ -51,10 +51,11 @@ TabletRecord Transaction::StoreTablet(TableId table, format::EncodedTablet table
                                       std::vector<std::optional<format::Key>> partition) {
   std::string name = NewTabletName(table, base_->Number());
   catalog_.files_->Store().Write(name, tablet.bytes);
-  auto file = std::make_shared<TabletFile>(catalog_.files_, name, /*is_live=*/false);
+  const uint32_t fingerprint = Fingerprint(tablet.bytes);
+  auto file = std::make_shared<TabletFile>(catalog_.files_, name, fingerprint, /*is_live=*/false);
   const std::lock_guard lock(mutex_);
   stored_files_.emplace(name, std::move(file));
-  return {std::move(name), std::move(partition), std::move(tablet.summary)};
+  return {std::move(name), std::move(partition), std::move(tablet.summary), fingerprint};
 }
 
 void Transaction::AddTablets(TableId table, std::vector<TabletRecord> tablets) {

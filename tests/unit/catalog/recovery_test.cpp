@@ -182,6 +182,18 @@ TEST_F(RecoveryTest, ATabletHiddenByADamagedIndexIsNotTakenForAnOrphan) {
   EXPECT_EQ(FileCount(), 1);
 }
 
+TEST_F(RecoveryTest, AnotherTabletOfTheSameSizeInAFilesPlaceIsRefused) {
+  CommitRows(3);
+  const std::string name = store_.List("tablets").front();
+  const std::vector<format::Column> eights(2, {.values = {8, 8, 8}});
+  const std::string other = EncodeTablet(Define("t").Layout(), eights).bytes;
+  ASSERT_EQ(other.size(), store_.Read(name).view.size());
+  store_.Remove(name);
+  store_.Write(name, other);
+  Reopen();
+  EXPECT_TRUE(FailsWith(sqlstate::kCorruptData, name, [&] { TabletRows(); }));
+}
+
 TEST_F(RecoveryTest, TheLogTakesOnlyTheNextNumber) {
   catalog_.reset();
   SqliteMetadataStore metadata(CatalogFile());

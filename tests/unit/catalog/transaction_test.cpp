@@ -139,12 +139,13 @@ TEST_F(CatalogTest, OnlyTheMostRecentlyUsedTabletsStayOpen) {
   for (int tablet = 0; tablet < 3; ++tablet) CommitRows(1);
   const auto files = std::make_shared<TabletFiles>(std::make_shared<store::LocalStore>(folder_.Path()), 2);
   const std::vector<std::string> names = store_.List("tablets");
-  const TabletFile first(files, names[0], true);
-  const TabletFile second(files, names[1], true);
+  const uint32_t fingerprint = Fingerprint(store_.Read(names[0]).view);
+  const TabletFile first(files, names[0], fingerprint, true);
+  const TabletFile second(files, names[1], fingerprint, true);
   const std::weak_ptr first_reader = first.Open();
   const std::weak_ptr second_reader = second.Open();
   EXPECT_EQ(first.Open(), first_reader.lock());
-  const std::weak_ptr third_reader = TabletFile(files, names[2], true).Open();
+  const std::weak_ptr third_reader = TabletFile(files, names[2], fingerprint, true).Open();
   EXPECT_FALSE(first_reader.expired());
   EXPECT_TRUE(second_reader.expired());
   EXPECT_TRUE(third_reader.expired());
