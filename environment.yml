@@ -19,5 +19,6 @@ dependencies:
   - spdlog=1.17
   - indicators=2.3
   - libedit
+  - libiconv
+  - fmt
   - gtest=1.17
-  - rapidcheck

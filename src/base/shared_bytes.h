@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -16,6 +17,8 @@ struct SharedBytes {
 
   std::string_view view;
   std::shared_ptr<const void> owner;
+  // Whether the file behind a mapping has been changed or removed. Reading on could give other bytes, or a SIGBUS.
+  std::function<bool()> is_stale = [] { return false; };
 };
 
 }  // namespace fulmar

@@ -7,7 +7,6 @@
 #include "catalog/pruner.h"
 #include "catalog/tablet_files.h"
 #include "catalog/tablet_run.h"
-#include "format/tablet_reader.h"
 
 namespace fulmar::catalog {
 namespace {
@@ -69,13 +68,7 @@ uint64_t TableSnapshot::TabletRows(TabletPosition tablet) const {
 
 std::shared_ptr<const format::TabletReader> TableSnapshot::Open(TabletPosition tablet) const {
   const size_t run = RunOf(tablet);
-  const auto& record = runs_[run]->Tablets()[tablet - run_starts_[run]];
-  auto reader = record.file->Open();
-  if (reader->Rows() != record.rows) {
-    throw Error(sqlstate::kCorruptData, "{} is not the tablet that was committed: it has {} rows, not {}",
-                record.file->Name(), reader->Rows(), record.rows);
-  }
-  return reader;
+  return runs_[run]->Tablets()[tablet - run_starts_[run]].file->Open();
 }
 
 size_t TableSnapshot::RunOf(TabletPosition tablet) const {

@@ -59,7 +59,10 @@ TabletFile::~TabletFile() {
 }
 
 std::shared_ptr<const format::TabletReader> TabletFile::Open() const {
-  if (auto reader = files_->Find(*this)) return reader;
+  if (auto reader = files_->Find(*this)) {
+    if (!reader->IsStale()) return reader;
+    files_->Forget(*this);
+  }
   const store::Store& store = files_->Store();
   const SharedBytes bytes = store.Read(name_);
   auto reader = std::make_shared<const format::TabletReader>(store.Location(name_), bytes);

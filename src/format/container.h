@@ -73,6 +73,7 @@ class Container {
     return bytes_.view.data() + offset;
   }
 
+  bool IsStale() const { return bytes_.is_stale(); }
   [[noreturn]] void Fail(std::string_view reason) const;
 
  private:

@@ -21,6 +21,8 @@ class TabletReader {
   TabletReader(std::string name, SharedBytes bytes);
 
   size_t Rows() const { return rows_; }
+  // Whether its file has changed, so that it must be opened and checked anew.
+  bool IsStale() const { return container_.IsStale(); }
 
   // The column with this id or, if the tablet is older than the column, one with `backfill`'s one row in every row.
   const ColumnReader& Column(ColumnId id, const format::Column& backfill) const;

@@ -7,6 +7,7 @@
 
 #include <cerrno>
 #include <system_error>
+#include <tuple>
 #include <utility>
 
 #include "base/error.h"
@@ -30,6 +31,10 @@ SqlState StateOf(int error_number) {
     default:
       return sqlstate::kIoError;
   }
+}
+
+auto StampOf(const struct stat& status) {
+  return std::tuple(status.st_ino, status.st_size, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
 }
 
 }  // namespace
@@ -77,8 +82,14 @@ std::string LocalFile::Read(size_t size) {
 SharedBytes LocalFile::Map(size_t size) const {
   void* address = mmap(nullptr, size, PROT_READ, MAP_SHARED, descriptor_, 0);
   if (address == MAP_FAILED) ThrowFileError(errno, "map", path_);
-  return {{static_cast<const char*>(address), size},
-          std::shared_ptr<void>(address, [size](void* mapping) { munmap(mapping, size); })};
+  std::shared_ptr<void> owner(address, [size](void* mapping) { munmap(mapping, size); });
+  struct stat mapped{};
+  if (fstat(descriptor_, &mapped) != 0) ThrowFileError(errno, "measure", path_);
+  return {
+      {static_cast<const char*>(address), size}, std::move(owner), [path = path_.string(), stamp = StampOf(mapped)] {
+        struct stat now{};
+        return stat(path.c_str(), &now) != 0 || StampOf(now) != stamp;
+      }};
 }
 
 void LocalFile::Write(std::string_view bytes) {

@@ -78,6 +78,17 @@ def test_damage_is_named_and_other_work_goes_on(server, connection, damage):
     assert answers(server.connect(), "harmed") == right
 
 
+@pytest.mark.parametrize("damage", ["cut in half", "zeroed but for its ends"])
+def test_damage_to_a_tablet_that_is_open_is_named(server, connection, damage):
+    tablet = create_table(server, connection, "harmed")
+    right = answers(connection, "harmed")
+    content = tablet.read_bytes()
+    tablet.write_bytes(DAMAGES[damage](content))
+    assert_refused(connection, "harmed", tablet)
+    tablet.write_bytes(content)
+    assert answers(connection, "harmed") == right
+
+
 def test_another_tablet_in_its_place_is_refused(server, connection):
     tablet = create_table(server, connection, "harmed")
     other = create_table(server, connection, "other", rows=f"{ROWS} LIMIT 3000")

@@ -1,5 +1,4 @@
 find_package(GTest REQUIRED)
-find_package(rapidcheck REQUIRED)
 
 # tests/unit/LAYER/*.cpp becomes bin/LAYER_test, linked with that layer and those below it.
 add_custom_target(unit_tests)
@@ -10,7 +9,7 @@ foreach(layer IN LISTS folders)
     add_executable(${layer}_test ${sources})
     target_include_directories(${layer}_test PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
     target_compile_options(${layer}_test PRIVATE -O1)
-    target_link_libraries(${layer}_test PRIVATE fulmar_${layer} GTest::gtest_main rapidcheck hwy::hwy)
+    target_link_libraries(${layer}_test PRIVATE fulmar_${layer} GTest::gtest_main hwy::hwy)
     add_dependencies(unit_tests ${layer}_test)
   endif()
 endforeach()

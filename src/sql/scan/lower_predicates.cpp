@@ -63,6 +63,7 @@ Lowered ExpressionLowerer::LowerPredicate(const Expression& expression, bool neg
 }
 
 Lowered ExpressionLowerer::Conjunction(const Expression& expression, bool negated) {
+  if (ArgumentsOf(expression).size() > engine::kMaxTreeSize) return std::nullopt;
   std::vector<engine::NodeId> parts;
   for (const auto& argument : ArgumentsOf(expression)) {
     const Lowered part = Predicate(*argument, negated);
