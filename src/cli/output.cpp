@@ -84,7 +84,8 @@ class CsvPrinter final : public ResultSink {
     columns_ = columns;
     std::vector<sql::Column> as_text = columns;
     for (sql::Column& column : as_text) column.type = {.id = TypeId::kText};
-    const sql::ClientCopy dialect{.format = sql::ClientCopy::Format::kCsv, .header = true, .delimiter = ',', .null = ""};
+    const sql::ClientCopy dialect{
+        .format = sql::ClientCopy::Format::kCsv, .header = true, .delimiter = ',', .null = ""};
     encoder_ = std::make_unique<server::postgres::CopyEncoder>(dialect, std::move(as_text));
     Print(encoder_->Header(), out_);
   }
@@ -165,7 +166,9 @@ class TablePrinter final : public ResultSink {
   }
 
   // fmt pads by the width on a terminal, which is never more than the size in bytes.
-  static size_t Width(const std::string& text) { return 2 * text.size() - fmt::formatted_size("{:{}}", text, text.size()); }
+  static size_t Width(const std::string& text) {
+    return 2 * text.size() - fmt::formatted_size("{:{}}", text, text.size());
+  }
 
   void PrintCells() {
     const bool has_header = widths_.empty();

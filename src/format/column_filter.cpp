@@ -17,6 +17,7 @@ IntegerSet SearchDictionary(const StoredStrings& entries, const ValueSet& values
     return std::ranges::partition_point(codes, is_below) - codes.begin();
   };
   std::vector<Interval> intervals;
+  intervals.reserve(values.ranges.size());
   for (const KeyRange& range : values.ranges) {
     intervals.push_back(
         {first_at_or_above(range.low), (range.high ? first_at_or_above(*range.high) : std::ssize(codes)) - 1});
@@ -45,6 +46,7 @@ IntegerSet ToZoneKeys(const ColumnReader& column, const ValueSet& values) {
   if (column.HasTextDictionary()) return SearchDictionary(column.Strings(), values);
   const auto zone_key = [&](const Key& key) { return ZoneKey(column.ZonePrefix(), std::get<std::string>(key)); };
   std::vector<Interval> intervals;
+  intervals.reserve(values.ranges.size());
   for (const KeyRange& range : values.ranges) {
     intervals.push_back({zone_key(range.low), range.high ? zone_key(*range.high) : kEverything.high});
   }

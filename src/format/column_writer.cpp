@@ -215,6 +215,7 @@ class ColumnWriter {
       prefix.assign(least.begin(), std::ranges::mismatch(least, bounds->second).in1);
     }
     std::vector<Interval> zones;
+    zones.reserve(block_bounds.size());
     for (const auto& block : block_bounds) {
       zones.push_back(block ? Interval{ZoneKey(prefix, block->first), ZoneKey(prefix, block->second)} : Interval{});
     }

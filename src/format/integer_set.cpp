@@ -11,6 +11,7 @@ constexpr uint64_t kMaxBitmapBits = uint64_t{1} << 19;
 
 std::vector<Interval> ToIntervals(const ValueSet& values) {
   std::vector<Interval> intervals;
+  intervals.reserve(values.ranges.size());
   for (const KeyRange& range : values.ranges) {
     intervals.push_back({std::get<int64_t>(range.low),
                          range.high ? std::get<int64_t>(*range.high) - 1 : std::numeric_limits<int64_t>::max()});

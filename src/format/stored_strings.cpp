@@ -44,7 +44,7 @@ bool IsWorthwhile(const FsstEncoder& encoder, std::span<const std::string_view> 
 
 // Writes the table and the codes, and leaves the ends of the codes in place of the ends of the strings.
 void WriteFsst(const FsstEncoder& encoder, Column& strings, ContainerWriter& writer) {
-  const auto codes = std::make_unique_for_overwrite<char[]>(2 * strings.bytes.size());  // NOLINT(*-c-arrays)
+  const auto codes = std::make_unique_for_overwrite<char[]>(2 * strings.bytes.size());
   size_t begin = 0;
   size_t length = 0;
   for (int64_t& end : strings.values) {
@@ -83,7 +83,7 @@ std::string WriteStrings(Column strings, Choice choice, ContainerWriter& writer)
 char* TextArena::Reserve(size_t size) {
   if (used_ + size + kSlackBytes > capacity_) {
     capacity_ = std::max({size + kSlackBytes, 2 * capacity_, size_t{4096}});
-    chunks_.push_back(std::make_unique_for_overwrite<char[]>(capacity_));  // NOLINT(*-c-arrays)
+    chunks_.push_back(std::make_unique_for_overwrite<char[]>(capacity_));
     used_ = 0;
   }
   return chunks_.back().get() + used_;

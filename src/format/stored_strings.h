@@ -23,7 +23,7 @@ class TextArena {
   void Clear();
 
  private:
-  std::vector<std::unique_ptr<char[]>> chunks_;  // NOLINT(modernize-avoid-c-arrays): left uninitialised
+  std::vector<std::unique_ptr<char[]>> chunks_;
   size_t capacity_ = 0;
   size_t used_ = 0;
 };

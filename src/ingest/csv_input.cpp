@@ -38,6 +38,7 @@ class CsvInput final : public Input {
 
   std::string Records(const std::vector<std::string>& /*types*/, const std::string& paths) const override {
     std::vector<std::string> selected;
+    selected.reserve(fields_.size());
     for (size_t index = 0; index < fields_.size(); ++index) {
       selected.push_back(fmt::format("{} AS c{}", Field(fields_[index]), index));
     }

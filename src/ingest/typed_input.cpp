@@ -30,6 +30,7 @@ class TypedInput final : public Input {
 
   std::string Records(const std::vector<std::string>& /*types*/, const std::string& paths) const override {
     std::vector<std::string> renamed;
+    renamed.reserve(columns.size());
     // The casts change nothing. They keep files of different types from being read as one.
     for (size_t index = 0; index < columns.size(); ++index) {
       renamed.push_back(

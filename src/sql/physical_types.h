@@ -6,6 +6,7 @@
 #include <cstring>
 #include <duckdb/common/types.hpp>
 #include <duckdb/common/types/interval.hpp>
+#include <string_view>
 #include <type_traits>
 
 #include "base/error.h"
@@ -47,10 +48,11 @@ void WideToStored(const T& value, char* stored) {
   std::memcpy(stored, words.data(), kWideBytes);
 }
 
+// A NULL row is stored empty, and gives an arbitrary value.
 template <typename T>
-T WideFromStored(const char* stored) {
+T WideFromStored(std::string_view stored) {
   std::array<uint64_t, 2> words{};
-  std::memcpy(words.data(), stored, kWideBytes);
+  if (stored.size() == kWideBytes) std::memcpy(words.data(), stored.data(), stored.size());
   words = {__builtin_bswap64(words[1]), __builtin_bswap64(words[0])};
   if constexpr (std::is_same_v<T, duckdb::hugeint_t>) words[1] ^= kSignBit;
   return std::bit_cast<T>(words);

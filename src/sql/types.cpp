@@ -201,7 +201,7 @@ duckdb::Value FromKey(const format::Key& key, const duckdb::LogicalType& type) {
   VisitFixedWidth(type, [&]<typename T>(T) {
     T& slot = *duckdb::FlatVector::GetDataMutable<T>(vector);
     if constexpr (sizeof(T) == kWideBytes) {
-      slot = WideFromStored<T>(std::get<std::string>(key).data());
+      slot = WideFromStored<T>(std::get<std::string>(key));
     } else if constexpr (std::is_floating_point_v<T>) {
       slot = static_cast<T>(format::RealFromKey(std::get<int64_t>(key)));
     } else {

@@ -84,13 +84,16 @@ std::string ReadNumeric(WireReader& reader) {
     throw Error(sqlstate::kOutOfRange, "a numeric has more than {} digits on one side of its point", kMaxDecimals);
   }
 
-  const auto digit_at = [&](int power) { return power <= weight && weight - power < count ? digits[weight - power] : 0; };
+  const auto digit_at = [&](int power) {
+    return power <= weight && weight - power < count ? digits[weight - power] : 0;
+  };
   std::string text = fmt::format("{}{}", sign == kNegative ? "-" : "", digit_at(std::max(weight, 0)));
   for (int power = weight - 1; power >= 0; --power) fmt::format_to(std::back_inserter(text), "{:04}", digit_at(power));
   if (scale == 0) return text;
   text += '.';
   const size_t length = text.size() + scale;
-  for (int power = -1; text.size() < length; --power) fmt::format_to(std::back_inserter(text), "{:04}", digit_at(power));
+  for (int power = -1; text.size() < length; --power)
+    fmt::format_to(std::back_inserter(text), "{:04}", digit_at(power));
   text.resize(length);
   return text;
 }

@@ -1,7 +1,6 @@
-#include <strings.h>
-
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <charconv>
 #include <optional>
 
@@ -28,7 +27,8 @@ std::string_view Trim(std::string_view text) {
 }
 
 bool IsPrefixOf(std::string_view text, std::string_view word) {
-  return !text.empty() && text.size() <= word.size() && strncasecmp(text.data(), word.data(), text.size()) == 0;
+  const auto is_same = [](unsigned char one, unsigned char other) { return std::tolower(one) == std::tolower(other); };
+  return !text.empty() && std::ranges::equal(text, word.substr(0, text.size()), is_same);
 }
 
 bool ParseBoolean(std::string_view text) {
@@ -57,8 +57,9 @@ Number ParseNumber(std::string_view text, std::string_view type) {
 std::optional<char> TakeByte(std::string_view& text, size_t count, int base) {
   uint8_t byte = 0;
   if (text.size() < count) return std::nullopt;
-  const auto [end, status] = std::from_chars(text.data(), text.data() + count, byte, base);
-  if (status != std::errc() || end != text.data() + count) return std::nullopt;
+  const std::string_view digits = text.substr(0, count);
+  const auto [end, status] = std::from_chars(digits.data(), digits.data() + digits.size(), byte, base);
+  if (status != std::errc() || end != digits.data() + digits.size()) return std::nullopt;
   text.remove_prefix(count);
   return static_cast<char>(byte);
 }

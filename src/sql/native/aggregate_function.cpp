@@ -43,8 +43,7 @@ void WriteTextKeys(const Aggregation& result, size_t part, RowRange groups, duck
       continue;
     }
     VisitFixedWidth(target.GetType(), [&]<typename T>(T) {
-      if constexpr (sizeof(T) == kWideBytes)
-        FlatVector::GetDataMutable<T>(target)[row] = WideFromStored<T>(text.data());
+      if constexpr (sizeof(T) == kWideBytes) FlatVector::GetDataMutable<T>(target)[row] = WideFromStored<T>(text);
     });
   }
 }

@@ -80,9 +80,14 @@ class AggregateLowerer {
       return false;
     }
     Measure measure;
-    if (call.GetFilter() && !(measure.filter = chain_.Lowerer().Predicate(*call.GetFilter()))) return false;
-    if (!call.GetChildren().empty() && !(measure.argument = chain_.Lowerer().Value(*call.GetChildren()[0])))
-      return false;
+    if (call.GetFilter()) {
+      measure.filter = chain_.Lowerer().Predicate(*call.GetFilter());
+      if (!measure.filter) return false;
+    }
+    if (!call.GetChildren().empty()) {
+      measure.argument = chain_.Lowerer().Value(*call.GetChildren()[0]);
+      if (!measure.argument) return false;
+    }
     const auto output = LowerAggregate(call, measure);
     if (!output) return false;
     aggregates_.push_back(*output);

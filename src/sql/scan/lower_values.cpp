@@ -58,9 +58,13 @@ std::optional<int64_t> IntegerOf(const duckdb::Value& value) {
 }
 
 const Expression& ExpressionLowerer::Resolve(const Expression& expression) const {
-  if (expression.GetExpressionClass() != ExpressionClass::BOUND_COLUMN_REF) return expression;
-  const auto found = definitions_.find(expression.Cast<duckdb::BoundColumnRefExpression>().Binding());
-  return found == definitions_.end() ? expression : Resolve(*found->second);
+  const Expression* resolved = &expression;
+  while (resolved->GetExpressionClass() == ExpressionClass::BOUND_COLUMN_REF) {
+    const auto found = definitions_.find(resolved->Cast<duckdb::BoundColumnRefExpression>().Binding());
+    if (found == definitions_.end()) break;
+    resolved = found->second;
+  }
+  return *resolved;
 }
 
 Lowered ExpressionLowerer::Value(const Expression& expression) {

@@ -22,6 +22,17 @@ std::optional<ValueSet> ValuesOf(const Expression& predicate, const duckdb::Logi
   return AcceptedValues(predicate, false, like, ToKey);
 }
 
+// Puts a partition key in the form that the optimizer has given the same text in a predicate.
+void FoldConstants(duckdb::ClientContext& context, duckdb::unique_ptr<Expression>& expression) {
+  duckdb::Value value;
+  if (expression->IsFoldable() && duckdb::ExpressionExecutor::TryEvaluateScalar(context, *expression, value)) {
+    expression = duckdb::make_uniq<duckdb::BoundConstantExpression>(std::move(value));
+    return;
+  }
+  duckdb::ExpressionIterator::EnumerateChildren(
+      *expression, [&](duckdb::unique_ptr<Expression>& child) { FoldConstants(context, child); });
+}
+
 bool ReadsOnly(const Expression& key, const Expression& column) {
   bool only = true;
   duckdb::ExpressionIterator::VisitExpression<duckdb::BoundReferenceExpression>(
@@ -62,9 +73,10 @@ std::vector<catalog::Condition> PartitionConditions(duckdb::ClientContext& conte
                                                     const std::vector<duckdb::unique_ptr<Expression>>& predicates) {
   std::vector<catalog::Condition> conditions;
   if (predicates.empty() || DefinitionOf(table).partition_by.empty()) return conditions;
-  const std::vector<PartitionKey> keys = BindPartitionKeys(context, table);
+  std::vector<PartitionKey> keys = BindPartitionKeys(context, table);
   for (uint32_t level = 0; level < keys.size(); ++level) {
     if (keys[level].depends_on_time_zone) continue;
+    FoldConstants(context, keys[level].expression);
     const Expression& key = *keys[level].expression;
     for (const auto& predicate : predicates) {
       const Expression* tested = TestedExpression(*predicate);

@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include <duckdb/main/client_context.hpp>
 #include <duckdb/main/query_profiler.hpp>
 #include <duckdb/parallel/task_scheduler.hpp>
 #include <numeric>

@@ -1,8 +1,10 @@
 #include "sql/scan/table_scan.h"
 
+#include <algorithm>
+#include <duckdb/catalog/catalog.hpp>
+#include <duckdb/catalog/catalog_entry/schema_catalog_entry.hpp>
 #include <duckdb/common/serializer/deserializer.hpp>
 #include <duckdb/common/serializer/serializer.hpp>
-#include <duckdb/common/types/vector_cache.hpp>
 #include <duckdb/execution/expression_executor.hpp>
 #include <duckdb/execution/partition_info.hpp>
 #include <duckdb/main/extension/extension_loader.hpp>

@@ -87,7 +87,7 @@ void ReadFixedWidth(const ColumnReader& column, size_t block, Selection rows, fo
   if constexpr (sizeof(T) == kWideBytes) {
     BlockArray<std::string_view> texts;
     column.GatherText(block, rows, arena, texts.data());
-    for (size_t i = 0; i < rows.count; ++i) out[i] = WideFromStored<T>(texts[i].data());
+    for (size_t i = 0; i < rows.count; ++i) out[i] = WideFromStored<T>(texts[i]);
   } else {
     ReadNumbers(column.Values(), block, rows, out);
   }

@@ -131,7 +131,7 @@ class Inference {
  private:
   static std::vector<LogicalType> Candidates() {
     std::vector<LogicalType> candidates{LogicalType::VARCHAR, LogicalType::TINYINT, LogicalType::INTERVAL,
-                                           LogicalType::TIMESTAMP, LogicalType::TIMESTAMP_TZ};
+                                        LogicalType::TIMESTAMP, LogicalType::TIMESTAMP_TZ};
     for (const LogicalType& element : {LogicalType(LogicalType::VARCHAR), SqlType({.id = TypeId::kNumeric}),
                                        LogicalType(LogicalType::TIMESTAMP), LogicalType(LogicalType::UUID)}) {
       candidates.push_back(LogicalType::LIST(element));

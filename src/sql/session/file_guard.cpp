@@ -128,13 +128,13 @@ class GuardedFileSystem final : public duckdb::LocalFileSystem {
            std::ranges::any_of(allowed_, [&](const fs::path& folder) { return Contains(folder, *resolved); });
   }
 
-  const std::string& Checked(const std::string& path, Opener opener) const {
+  std::string Checked(const std::string& path, Opener opener) const {
     if (!Allows(path, opener)) ThrowRefusal(path);
     return path;
   }
 
   // For an operation that also affects everything under the path.
-  const std::string& CheckedTree(const std::string& path, Opener opener) const {
+  std::string CheckedTree(const std::string& path, Opener opener) const {
     if (duckdb::FileOpener::TryGetClientContext(opener) &&
         Contains(Resolve(ExpandPath(path, opener)).value_or(""), data_directory_)) {
       ThrowRefusal(path);

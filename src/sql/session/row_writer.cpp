@@ -154,10 +154,10 @@ class StagingWriter final : public RowWriter {
   std::string CsvQuery(const std::filesystem::path& file) const {
     std::string fields;
     std::string never_null;
-    for (size_t i = 0; i < columns_.size(); ++i) {
-      const std::string name = QuoteLiteral(columns_[i].name);
+    for (const auto& column : columns_) {
+      const std::string name = QuoteLiteral(column.name);
       fields += name + ": 'VARCHAR',";
-      if (copy_.force_not_null.Contains(columns_[i].name)) never_null += name + ",";
+      if (copy_.force_not_null.Contains(column.name)) never_null += name + ",";
     }
     const auto character = [](char c) { return QuoteLiteral(std::string_view(&c, 1)); };
     // The parallel reader gives up on some files with newlines inside quotes.

@@ -20,7 +20,7 @@ using duckdb::Vector;
 
 bool IsList(const LogicalType& type) { return type.id() == LogicalTypeId::LIST || type.id() == LogicalTypeId::ARRAY; }
 
-const LogicalType& ElementType(const LogicalType& type) {
+LogicalType ElementType(const LogicalType& type) {
   if (type.id() == LogicalTypeId::LIST) return duckdb::ListType::GetChildType(type);
   return type.id() == LogicalTypeId::ARRAY ? duckdb::ArrayType::GetChildType(type) : type;
 }

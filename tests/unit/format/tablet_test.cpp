@@ -31,6 +31,7 @@ Column ReadBack(const ColumnReader& reader) {
 std::vector<Column> ReadTablet(const std::string& bytes, ColumnId count) {
   const TabletReader tablet("some/file.tablet", SharedBytes::Own(bytes));
   std::vector<Column> columns;
+  columns.reserve(count);
   for (ColumnId id = 0; id < count; ++id) columns.push_back(ReadBack(tablet.Column(id, {})));
   return columns;
 }

@@ -135,7 +135,7 @@ class Scan {
 
  private:
   std::mutex mutex_;
-  std::mt19937 random_{7};
+  std::mt19937 random_{7};  // NOLINT(bugprone-random-generator-seed): tests are seeded
   std::set<uint64_t> open_;
   uint64_t next_number_ = 0;
   int64_t next_row_ = 0;
