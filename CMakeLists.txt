@@ -29,6 +29,8 @@ fulmar_layer(cli CLI11::CLI11 PkgConfig::libedit PkgConfig::libpq)
 # These two rely on the compiler to vectorise their plain loops.
 target_compile_options(fulmar_format PRIVATE $<$<NOT:$<BOOL:${FULMAR_SANITIZE}>>:-O3>)
 target_compile_options(fulmar_engine PRIVATE $<$<NOT:$<BOOL:${FULMAR_SANITIZE}>>:-O3>)
+# With sanitizers, GCC reports false uninitialised reads inside <regex>.
+target_compile_options(fulmar_ingest PRIVATE $<$<BOOL:${FULMAR_SANITIZE}>:-Wno-maybe-uninitialized>)
 target_precompile_headers(fulmar_sql PRIVATE <sql/precompiled.h>)
 target_compile_options(fulmar_sql PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
 target_compile_definitions(fulmar_base PRIVATE FULMAR_VERSION="${PROJECT_VERSION}")

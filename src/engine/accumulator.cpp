@@ -65,7 +65,8 @@ void Accumulator::Merge(size_t group, Int128 state) {
   if (kind_ == Kind::kMax) own = std::max(own, other);
 }
 
-RowMask Accumulator::Contributing(Evaluator& block, RowMask rows) const {
+RowMask Accumulator::Contributing(Evaluator& block, const RowMask& selected) const {
+  RowMask rows = selected;
   if (measure_.filter) block.Keep(*measure_.filter, rows);
   if (measure_.argument) block.KeepValid(*measure_.argument, rows);
   return rows;

@@ -42,7 +42,7 @@ class Accumulator {
   enum class Kind : uint8_t { kCount, kSum, kWideSum, kRealSum, kMin, kMax };
 
   static Kind Choose(const Program& program, const Measure& measure, uint64_t max_rows);
-  format::RowMask Contributing(Evaluator& block, format::RowMask rows) const;
+  format::RowMask Contributing(Evaluator& block, const format::RowMask& selected) const;
   format::Int128 Reduce(Evaluator& block, const format::RowMask& rows) const;
 
   Kind kind_;

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "engine/calendar.h"
+#include "format/small_reals.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "engine/kernels.cpp"
@@ -17,22 +18,19 @@ namespace fulmar::engine::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
+using format::kRounder;
+using format::kSmallBits;
 using format::RowMask;
 using format::Selection;
+using format::SmallToReal;
 
 using Tag = hn::CappedTag<int64_t, 8>;
 constexpr Tag kTag;
 constexpr size_t kStep = hn::MaxLanes(kTag);
 constexpr int64_t kHighest = std::numeric_limits<int64_t>::max();
 
-// Adding this to a double of magnitude below 2^51 leaves the nearest integer in the low bits. Converting that way
-// vectorises on processors that have no instruction for it.
-constexpr double kRounder = 0x1.8p52;
-constexpr int kSmallBits = 51;
-
 HWY_INLINE double Real(uint64_t bits) { return std::bit_cast<double>(bits); }
 HWY_INLINE int64_t Bits(double real) { return std::bit_cast<int64_t>(real); }
-HWY_INLINE double SmallToReal(uint64_t integer) { return Real(integer + Bits(kRounder)) - kRounder; }
 
 bool Within(Interval range, int bits) {
   return range.low >= -(int64_t{1} << bits) && range.high < (int64_t{1} << bits);
@@ -73,7 +71,7 @@ void Divide(Operation operation, const Operands& operands, Selection rows, int64
     return Map(operands, rows, out, [=](uint64_t value) HWY_ATTR {
       const double dividend = SmallToReal(value);
       const double result = dividend * remainder_sign + FloorQuotient(dividend, real_divisor) * quotient_factor;
-      return format::Distance(Bits(kRounder), Bits(result + kRounder));
+      return format::RoundSmall(result);
     });
   }
   Map(operands, rows, out, [=](int64_t value) HWY_ATTR {

@@ -8,6 +8,7 @@
 
 #include "format/encodings/block_marks.h"
 #include "format/encodings/codec.h"
+#include "format/small_reals.h"
 #include "format/value_set.h"
 
 namespace fulmar::format {
@@ -18,15 +19,11 @@ constexpr std::array kPowers = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  
 constexpr std::array kInversePowers = {1e0,   1e-1,  1e-2,  1e-3,  1e-4,  1e-5,  1e-6,  1e-7,  1e-8, 1e-9,
                                        1e-10, 1e-11, 1e-12, 1e-13, 1e-14, 1e-15, 1e-16, 1e-17, 1e-18};
 
-// Adding this to a double of magnitude below 2^51 leaves the nearest integer in the low bits. Converting that way
-// vectorises on processors that have no instruction for it.
-constexpr double kRounder = 0x1.8p52;
-constexpr int64_t kGreatestInteger = (int64_t{1} << 51) - 1;
+constexpr int64_t kGreatestInteger = (int64_t{1} << kSmallBits) - 1;
 
 template <bool kSingle>
 int64_t ToBits(int64_t integer, double power, double inverse_power) {
-  const double value =
-      (std::bit_cast<double>(integer + std::bit_cast<int64_t>(kRounder)) - kRounder) * power * inverse_power;
+  const double value = SmallToReal(integer) * power * inverse_power;
   return std::bit_cast<int64_t>(kSingle ? static_cast<double>(static_cast<float>(value)) : value);
 }
 
@@ -38,7 +35,7 @@ int64_t ToBits(int64_t integer, AlpScheme scheme) {
 std::optional<int64_t> ToInteger(int64_t bits, AlpScheme scheme) {
   const double scaled = std::bit_cast<double>(bits) * kPowers[scheme.exponent] * kInversePowers[scheme.factor];
   if (!(std::abs(scaled) < kGreatestInteger)) return std::nullopt;
-  const int64_t integer = std::bit_cast<int64_t>(scaled + kRounder) - std::bit_cast<int64_t>(kRounder);
+  const int64_t integer = RoundSmall(scaled);
   return ToBits(integer, scheme) == bits ? std::optional(integer) : std::nullopt;
 }
 

@@ -43,7 +43,8 @@ void CheckGather(const Column& column, const ColumnReader& reader, size_t block,
   }
 }
 
-void CheckIntegerKernels(const Column& column, const ColumnReader& reader, size_t block, RowMask mask) {
+void CheckIntegerKernels(const Column& column, const ColumnReader& reader, size_t block, const RowMask& selected) {
+  RowMask mask = selected;
   reader.KeepValid(block, mask);
   const Sequence& values = reader.Values();
   BlockArray<uint32_t> narrow;
