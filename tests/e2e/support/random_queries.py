@@ -242,11 +242,12 @@ def _error_bound(function, terms, only):
     sizes = f"sum(abs(list_filter([({terms})::DOUBLE], lambda x: isfinite(x))[1])){only}"
     of_floats = f"coalesce({sizes}, 0) * 2 * {FLOAT_TOLERANCE}"
     of_exact_numbers = "NULL"
+    summed_as_floats = "('FLOAT', 'DOUBLE', 'UHUGEINT')"
     if function == "avg":
         of_floats += f" / count({terms}){only}"
         # The last digit of DuckDB's own mean depends on its plan.
         of_exact_numbers = f"abs(avg({terms}){only}) * 1e-15"
-    return f"CASE WHEN typeof(any_value({terms})) IN ('FLOAT', 'DOUBLE') THEN {of_floats} ELSE {of_exact_numbers} END"
+    return f"CASE WHEN typeof(any_value({terms})) IN {summed_as_floats} THEN {of_floats} ELSE {of_exact_numbers} END"
 
 
 class Queries:
