@@ -49,13 +49,11 @@ duckdb::vector<duckdb::BoundOrderByNode> SortKeys(duckdb::ClientContext& context
 
 SortRows::SortRows(duckdb::PhysicalPlan& plan, const PhysicalOperator& child, std::shared_ptr<WriteTarget> target,
                    InputOrder order)
-    : PhysicalOperator(plan, duckdb::PhysicalOperatorType::EXTENSION, child.types, child.estimated_cardinality),
-      target_(std::move(target)),
-      order_(order) {}
+    : OrderedSink(plan, child.types, child.estimated_cardinality, order), target_(std::move(target)) {}
 
 duckdb::unique_ptr<duckdb::GlobalSinkState> SortRows::GetGlobalSinkState(duckdb::ClientContext& context) const {
   duckdb::vector<LogicalType> input_types = types;
-  if (order_ != InputOrder::kAny) input_types.resize(types.size() + kPlaceColumns, LogicalType::BIGINT);
+  if (Order() != InputOrder::kAny) input_types.resize(types.size() + kPlaceColumns, LogicalType::BIGINT);
   duckdb::vector<idx_t> output_columns(types.size());
   std::iota(output_columns.begin(), output_columns.end(), 0);
 
@@ -76,10 +74,10 @@ duckdb::SinkResultType SortRows::Sink(duckdb::ExecutionContext& context, duckdb:
   auto& local = input.local_state.Cast<SortThreadState>();
   if (!local.inner) local.inner = global.sort->GetLocalSinkState(context);
   duckdb::OperatorSinkInput inner{*global.inner, *local.inner, input.interrupt_state};
-  if (order_ == InputOrder::kAny) return global.sort->Sink(context, chunk, inner);
+  if (Order() == InputOrder::kAny) return global.sort->Sink(context, chunk, inner);
 
   const idx_t rows = chunk.size();
-  const idx_t batch = order_ == InputOrder::kBatches ? local.partition_info.batch_index.GetIndex() : 0;
+  const idx_t batch = Order() == InputOrder::kBatches ? local.partition_info.batch_index.GetIndex() : 0;
   duckdb::DataChunk placed;
   placed.InitializeEmpty(types);
   placed.Reference(chunk);

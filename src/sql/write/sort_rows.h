@@ -4,25 +4,20 @@
 #include <memory>
 #include <string>
 
+#include "sql/write/ordered_sink.h"
 #include "sql/write/write_target.h"
 
 namespace fulmar::sql {
 
 // Orders rows by their table's partition levels and then its sort key, ascending with NULLs last, using DuckDB's
 // external sort. Unless `order` is kAny, rows that tie stay in the order in which they came.
-class SortRows final : public duckdb::PhysicalOperator {
+class SortRows final : public OrderedSink {
  public:
   SortRows(duckdb::PhysicalPlan& plan, const PhysicalOperator& child, std::shared_ptr<WriteTarget> target,
            InputOrder order);
 
   std::string GetName() const override { return "SORT_ROWS"; }
 
-  bool IsSink() const override { return true; }
-  bool ParallelSink() const override { return order_ != InputOrder::kOneThread; }
-  bool SinkOrderDependent() const override { return order_ != InputOrder::kAny; }
-  duckdb::OperatorPartitionInfo RequiredPartitionInfo() const override {
-    return duckdb::OperatorPartitionInfo(order_ == InputOrder::kBatches);
-  }
   duckdb::unique_ptr<duckdb::GlobalSinkState> GetGlobalSinkState(duckdb::ClientContext& context) const override;
   duckdb::unique_ptr<duckdb::LocalSinkState> GetLocalSinkState(duckdb::ExecutionContext& context) const override;
   duckdb::SinkResultType Sink(duckdb::ExecutionContext& context, duckdb::DataChunk& chunk,
@@ -51,7 +46,6 @@ class SortRows final : public duckdb::PhysicalOperator {
 
  private:
   std::shared_ptr<WriteTarget> target_;
-  InputOrder order_;
 };
 
 }  // namespace fulmar::sql

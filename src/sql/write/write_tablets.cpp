@@ -162,10 +162,7 @@ struct ResultState final : duckdb::GlobalSourceState {
 
 WriteTablets::WriteTablets(duckdb::PhysicalPlan& plan, const PhysicalOperator& child,
                            std::shared_ptr<WriteTarget> target, InputOrder order, const AcceptRows* returning)
-    : PhysicalOperator(plan, duckdb::PhysicalOperatorType::EXTENSION, {duckdb::LogicalType::BIGINT}, 1),
-      target_(std::move(target)),
-      order_(order),
-      returning_(returning) {
+    : OrderedSink(plan, {duckdb::LogicalType::BIGINT}, 1, order), target_(std::move(target)), returning_(returning) {
   if (returning != nullptr) types = child.types;
 }
 

@@ -5,13 +5,14 @@
 #include <string>
 
 #include "sql/write/accept_rows.h"
+#include "sql/write/ordered_sink.h"
 #include "sql/write/write_target.h"
 
 namespace fulmar::sql {
 
 // Stores rows that are in their table's order as tablets, and adds those to the statement's transaction. It returns
 // the number of rows, or the rows that `returning` kept when that is not null.
-class WriteTablets final : public duckdb::PhysicalOperator {
+class WriteTablets final : public OrderedSink {
  public:
   WriteTablets(duckdb::PhysicalPlan& plan, const PhysicalOperator& child, std::shared_ptr<WriteTarget> target,
                InputOrder order, const AcceptRows* returning);
@@ -19,12 +20,6 @@ class WriteTablets final : public duckdb::PhysicalOperator {
   std::string GetName() const override { return "WRITE_TABLETS"; }
   duckdb::InsertionOrderPreservingMap<std::string> ParamsToString() const override;
 
-  bool IsSink() const override { return true; }
-  bool ParallelSink() const override { return order_ != InputOrder::kOneThread; }
-  bool SinkOrderDependent() const override { return order_ != InputOrder::kAny; }
-  duckdb::OperatorPartitionInfo RequiredPartitionInfo() const override {
-    return duckdb::OperatorPartitionInfo(order_ == InputOrder::kBatches);
-  }
   duckdb::unique_ptr<duckdb::GlobalSinkState> GetGlobalSinkState(duckdb::ClientContext& context) const override;
   duckdb::unique_ptr<duckdb::LocalSinkState> GetLocalSinkState(duckdb::ExecutionContext& context) const override;
   duckdb::SinkResultType Sink(duckdb::ExecutionContext& context, duckdb::DataChunk& chunk,
@@ -46,7 +41,6 @@ class WriteTablets final : public duckdb::PhysicalOperator {
 
  private:
   std::shared_ptr<WriteTarget> target_;
-  InputOrder order_;
   const AcceptRows* returning_;
 };
 
