@@ -5,6 +5,7 @@ import psycopg
 
 from driver.reference import connect_duckdb
 
+# Every real that a query sums is a multiple of a power of two, so that the order of the rows can't change the sum.
 TABLES = """
 CREATE TABLE t AS
 SELECT r::INT AS i, (r % 50)::DECIMAL(15, 2) AS q, nullif('mode' || r % 7, 'mode3') AS m, r / 4 AS x,
@@ -80,8 +81,8 @@ SELECT n, sum(i) FROM t GROUP BY n ORDER BY n DESC LIMIT 2;
 SELECT count(*) FROM t POSITIONAL JOIN d;
 SELECT count(*) FROM t ASOF JOIN d ON t.i>=d.k;
 SELECT count(*) FROM t USING SAMPLE 100 ROWS;
-SELECT sum(coalesce(n,i,0)), sum(CASE WHEN b THEN x WHEN n>3 THEN 1 END), sum(nullif(n,3)), sum(-x), sum(x/3),
-  sum(q::double) FROM t;
+SELECT sum(coalesce(n,i,0)), sum(CASE WHEN b THEN x WHEN n>3 THEN 1 END), sum(nullif(n,3)), sum(-x), sum(x/8),
+  max(x/3), sum(q::double) FROM t;
 SELECT count(*) FROM t WHERE f>0.5 AND f<x AND x BETWEEN n AND i;
 """
 
