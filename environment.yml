@@ -13,6 +13,8 @@ dependencies:
   - libcrc32c=1.1
   - libsqlite=3.54
   - libpq=18
+  - librdkafka=2.14
+  - prometheus-cpp=1.3
   - libboost-headers=1.91
   - nlohmann_json=3.12
   - cli11=2.7

@@ -7,3 +7,5 @@ dependencies:
   - pytest
   - psycopg
   - postgresql=18
+  - openjdk=17
+  - maven
