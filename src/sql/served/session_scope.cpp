@@ -1,0 +1,57 @@
+#include "sql/served/session_scope.h"
+
+#include <duckdb/catalog/catalog_search_path.hpp>
+#include <duckdb/catalog/duck_catalog.hpp>
+#include <duckdb/main/client_data.hpp>
+#include <duckdb/main/settings.hpp>
+
+namespace fulmar::sql {
+namespace {
+
+using duckdb::CatalogType;
+
+// Extensions' settings are numbered after DuckDB's own. Asking how many there are would copy them all.
+constexpr size_t kMostExtensionSettings = 256;
+
+void Add(std::string& scope, std::string_view part) {
+  fmt::format_to(std::back_inserter(scope), "{}:{}", part.size(), part);
+}
+
+void AddSettings(std::string& scope, duckdb::ClientContext& context) {
+  duckdb::Value value;
+  for (size_t index = 0; index < duckdb::GeneratedSettingInfo::MaxSettingIndex + kMostExtensionSettings; ++index) {
+    if (context.TryGetCurrentUserSetting(index, value)) Add(scope, fmt::format("{}={}", index, value.ToString()));
+  }
+  Add(scope, duckdb::CatalogSearchEntry::ListToString(context.client_data->catalog_search_path->GetSetPaths()));
+}
+
+// No other object of the database has had the same number, so sessions never share plans that depend on one.
+void AddTemporaryObjects(std::string& scope, duckdb::ClientContext& context) {
+  auto& temporary = context.client_data->temporary_objects->GetCatalog().Cast<duckdb::DuckCatalog>();
+  temporary.ScanSchemas([&](duckdb::SchemaCatalogEntry& schema) {
+    for (const CatalogType type : {CatalogType::TABLE_ENTRY, CatalogType::MACRO_ENTRY, CatalogType::TABLE_MACRO_ENTRY,
+                                   CatalogType::TYPE_ENTRY}) {
+      schema.Scan(type, [&](duckdb::CatalogEntry& entry) {
+        if (!entry.internal) Add(scope, fmt::format("{} {}", entry.oid, entry.name.GetIdentifierName()));
+      });
+    }
+  });
+}
+
+}  // namespace
+
+std::optional<std::string> DescribeScope(duckdb::ClientContext& context) {
+  duckdb::Value native;
+  if (context.TryGetCurrentSetting("native", native) && native.ToString() == "off") return std::nullopt;
+  std::string scope;
+  AddSettings(scope, context);
+  for (const auto& [name, value] : context.config.user_variables) {
+    Add(scope, name.GetIdentifierName());
+    Add(scope, value.type().ToString());
+    Add(scope, value.ToSQLString());
+  }
+  AddTemporaryObjects(scope, context);
+  return scope;
+}
+
+}  // namespace fulmar::sql
