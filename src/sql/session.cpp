@@ -282,6 +282,8 @@ class DuckDbSession final : public Session {
                                   {Value(connection_.SessionSettings().Show(show->name).value)});
     } else if (const auto* deallocate = std::get_if<action::Deallocate>(&statement.action)) {
       Deallocate(deallocate->name);
+    } else if (const auto* procedure = std::get_if<action::Procedure>(&statement.action)) {
+      procedure->run(connection_);
     } else if (std::holds_alternative<action::ResetAll>(statement.action)) {
       connection_.SessionSettings().ResetAll();
     } else if (std::holds_alternative<action::CopyIn>(statement.action)) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <duckdb/parser/sql_statement.hpp>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -10,6 +11,8 @@
 #include "sql/session.h"
 
 namespace fulmar::sql {
+
+class Connection;
 
 // What a statement asks for. The session carries out all but Query itself.
 namespace action {
@@ -59,10 +62,15 @@ struct CopyIn {
   std::string columns;  // As SQL. Empty for all of them.
 };
 
+// Work that another part of the layer does, inside the statement's transaction.
+struct Procedure {
+  std::function<void(Connection&)> run;
+};
+
 }  // namespace action
 
 using Action = std::variant<action::Query, action::Set, action::ResetAll, action::Show, action::Begin, action::End,
-                            action::Deallocate, action::Discard, action::Nothing, action::CopyIn>;
+                            action::Deallocate, action::Discard, action::Nothing, action::CopyIn, action::Procedure>;
 
 struct ParsedStatement final : Statement {
   const std::vector<Type>& Parameters() const override { return parameters; }
