@@ -36,6 +36,7 @@ void ElasticPool::Run(std::function<void()> task) {
 }
 
 void ElasticPool::Work() {
+  if (priority_ == Priority::kLow) LowerThreadPriority();
   std::unique_lock lock(mutex_);
   for (;;) {
     ++idle_threads_;

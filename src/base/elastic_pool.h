@@ -6,12 +6,16 @@
 #include <functional>
 #include <mutex>
 
+#include "base/priority.h"
+
 namespace fulmar {
 
 // Runs each task at once, on an idle thread or else a new one, so that a long task delays no other. A thread ends
 // when it has been idle for a while. Callers bound the number of tasks. Thread-safe.
 class ElasticPool {
  public:
+  // Threads that call Run must be of normal priority, since new threads inherit theirs.
+  explicit ElasticPool(Priority priority = Priority::kNormal) : priority_(priority) {}
   // Waits for all tasks.
   ~ElasticPool();
 
@@ -21,6 +25,7 @@ class ElasticPool {
  private:
   void Work();
 
+  Priority priority_;
   std::mutex mutex_;
   std::condition_variable has_task_;
   std::condition_variable thread_ended_;

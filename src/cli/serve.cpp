@@ -10,6 +10,8 @@
 namespace fulmar::cli {
 namespace {
 
+constexpr unsigned kMostIoThreads = 1024;
+
 class ServeCommand final : public Command {
  public:
   std::string Name() const override { return "serve"; }
@@ -20,12 +22,21 @@ class ServeCommand final : public Command {
         {"--listen", "ADDR", &server_.listen, "The loopback address to listen on"},
         {"--pg-port", "PORT", &server_.postgres_port, "The port for PostgreSQL clients, or 0 for any free one"},
         {"--max-connections", "N", &server_.max_connections, "The most sessions at one time"},
+        {"--max-running", "N", &admission_.running,
+         "The most large statements that run at one time (default: two for each thread, and at least 8)"},
+        {"--max-queued", "N", &admission_.queued, "The most large statements that wait for their turn"},
+        {"--io-threads", "N", &server_.io_threads,
+         "Threads that read requests and answer the small ones (default: one for every two cores)"},
         {"--allow-dir", "DIR", &allowed_, "A folder whose files clients' SQL may read and write (repeatable)"},
     });
   }
 
   void Run() override {
     if (server_.max_connections == 0) throw UsageError("--max-connections must be at least 1");
+    if (admission_.running == 0) throw UsageError("--max-running must be at least 1");
+    if (server_.io_threads == 0 || server_.io_threads > kMostIoThreads) {
+      throw UsageError(fmt::format("--io-threads must be from 1 to {}", kMostIoThreads));
+    }
     try {
       server::CheckListenAddress(server_.listen);
     } catch (const Error& error) {
@@ -33,12 +44,15 @@ class ServeCommand final : public Command {
     }
     sql::DatabaseOptions options = database_.Options();
     options.allowed_directories.emplace(allowed_.begin(), allowed_.end());
+    options.admission = admission_;
     sql::Database database(options);
+    // Each service works from here until it is destroyed, which is after the last session and before the database.
     server::Serve(database, server_);
   }
 
  private:
   DatabaseFlags database_;
+  sql::AdmissionLimits admission_;
   server::ServerOptions server_;
   std::vector<std::string> allowed_;
 };

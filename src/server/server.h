@@ -1,7 +1,10 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
+#include <memory>
+#include <optional>
 #include <stop_token>
 #include <string>
 
@@ -9,10 +12,19 @@
 
 namespace fulmar::server {
 
+// Of PostgreSQL clients. Any thread may read them.
+struct ConnectionCounts {
+  std::atomic<uint64_t> open = 0;
+  std::atomic<uint64_t> opened = 0;
+  std::atomic<uint64_t> refused = 0;
+};
+
 struct ServerOptions {
   std::string listen = "127.0.0.1";
   uint16_t postgres_port = 5433;  // With 0, the system picks one.
   unsigned max_connections = 1000;
+  std::optional<unsigned> io_threads;  // By default one for every two cores.
+  std::shared_ptr<ConnectionCounts> counts = std::make_shared<ConnectionCounts>();
 
   // Told the port once clients can connect. None is answered until it returns.
   std::function<void(uint16_t)> on_listening;

@@ -2,7 +2,9 @@
 
 #include <duckdb/main/config.hpp>
 #include <duckdb/main/connection.hpp>
+#include <future>
 
+#include "base/priority.h"
 #include "catalog/catalog.h"
 #include "sql/catalog/attach.h"
 #include "sql/errors.h"
@@ -12,6 +14,7 @@
 #include "sql/session/instance.h"
 #include "sql/session/postgres_settings.h"
 #include "sql/session/statement_guard.h"
+#include "sql/session/traffic.h"
 #include "sql/write/parquet_export.h"
 
 namespace fulmar::sql {
@@ -21,6 +24,7 @@ namespace fs = std::filesystem;
 
 constexpr uint64_t kLeastMemoryBytes = uint64_t{64} << 20;
 constexpr unsigned kMostThreads = 4096;
+constexpr size_t kLeastDefaultRunning = 8;
 constexpr const char* kUnusedFolder = "unused";  // Stands in for those that DuckDB would keep in ~/.duckdb.
 
 void CheckLimits(const DatabaseOptions& options) {
@@ -53,6 +57,22 @@ void Configure(const DatabaseOptions& options, const fs::path& spill_directory, 
   // No table lives in DuckDB's storage, so a fault in one query is no reason to fail all later ones.
   config.SetOptionByName("disable_database_invalidation", duckdb::Value(true));
   config.SetOptionByName("errors_as_json", duckdb::Value(true));
+}
+
+// DuckDB's threads inherit the priority of the one that starts them.
+duckdb::shared_ptr<duckdb::DuckDB> StartDuckDb(const DatabaseOptions& options, duckdb::DBConfig& config) {
+  const auto start = [&] {
+    if (options.admission) LowerThreadPriority();
+    // With no database of DuckDB's own, there is none in memory for a table to end up in.
+    return duckdb::DuckDB::CreateEmpty(&config);
+  };
+  return std::async(std::launch::async, start).get();
+}
+
+std::shared_ptr<Traffic> MakeTraffic(const std::optional<AdmissionLimits>& limits, size_t threads) {
+  if (!limits) return std::make_shared<Traffic>(SIZE_MAX, 0);
+  return std::make_shared<Traffic>(limits->running.value_or(std::max(2 * threads, kLeastDefaultRunning)),
+                                   limits->queued);
 }
 
 void Run(duckdb::Connection& connection, const std::string& sql) { ThrowIfError(*connection.Query(sql)); }
@@ -92,8 +112,8 @@ void Open(const DatabaseOptions& options, Instance& instance) {
   duckdb::DBConfig config;
   Configure(options, instance.spill_directory, config);
   if (instance.is_restricted) config.file_system = MakeGuardedFileSystem(allowed, data_directory);
-  // With no database of DuckDB's own, there is none in memory for a table to end up in.
-  instance.duckdb = duckdb::DuckDB::CreateEmpty(&config);
+  instance.duckdb = StartDuckDb(options, config);
+  instance.traffic = MakeTraffic(options.admission, instance.duckdb->NumberOfThreads());
 
   duckdb::DatabaseInstance& database = *instance.duckdb->instance;
   const auto built_in_settings = database.config.GetExtensionSettings();
@@ -126,5 +146,21 @@ Database::~Database() = default;
 std::unique_ptr<Session> Database::Connect(const SessionOptions& options) { return MakeSession(*instance_, options); }
 
 const std::filesystem::path& Database::SpillDirectory() const { return instance_->spill_directory; }
+
+StatementCounts Database::Counts() const {
+  const Traffic& traffic = *instance_->traffic;
+  const Gate::Counts admission = traffic.admission.Count();
+  return {.running = admission.inside,
+          .queued = admission.waiting,
+          .served_inserts = traffic.served_inserts,
+          .general = traffic.general,
+          .queue_waits = admission.waits,
+          .queue_wait_microseconds = admission.wait_microseconds,
+          .refusals = admission.refusals,
+          .retries = traffic.retries,
+          .timeouts = traffic.timeouts};
+}
+
+table::Tables& Database::Tables() const { return *instance_->tables; }
 
 }  // namespace fulmar::sql

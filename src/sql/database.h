@@ -8,7 +8,17 @@
 
 #include "sql/session.h"
 
+namespace fulmar::table {
+class Tables;
+}
+
 namespace fulmar::sql {
+
+// Limits on large statements, which are all but the small ones of the served path and the session's own commands.
+struct AdmissionLimits {
+  std::optional<unsigned> running;  // By default two for each thread, and at least 8.
+  unsigned queued = 1000;
+};
 
 struct DatabaseOptions {
   std::filesystem::path data_directory;  // Created if it is missing.
@@ -18,6 +28,25 @@ struct DatabaseOptions {
   // Set for a database that takes SQL from the network. Statements then reach no file outside these folders, none
   // in the data folder, and no setting that outlives their session. Unset, they have the process's own file access.
   std::optional<std::vector<std::filesystem::path>> allowed_directories;
+
+  // Set for a database that has many clients. The threads that run its large statements then have a low priority.
+  std::optional<AdmissionLimits> admission;
+};
+
+// Since the database was opened, but for the first three.
+struct StatementCounts {
+  uint64_t running = 0;  // Large ones.
+  uint64_t queued = 0;
+  uint64_t cached_plans = 0;
+  uint64_t plan_misses = 0;
+  uint64_t served_reads = 0;
+  uint64_t served_inserts = 0;
+  uint64_t general = 0;  // Those that were planned for one run.
+  uint64_t queue_waits = 0;
+  uint64_t queue_wait_microseconds = 0;
+  uint64_t refusals = 0;
+  uint64_t retries = 0;  // After a conflict.
+  uint64_t timeouts = 0;
 };
 
 struct Instance;
@@ -33,6 +62,11 @@ class Database {
 
   // A folder inside the data folder for scratch files. It is emptied each time that the database opens.
   const std::filesystem::path& SpillDirectory() const;
+
+  StatementCounts Counts() const;
+  table::Tables& Tables() const;
+  // For the SQL layer's services. It is opaque to the layers above.
+  Instance& Internals() const { return *instance_; }
 
  private:
   friend class LoadFunctions;

@@ -134,23 +134,35 @@ class DuckDbSession final : public Session {
     });
   }
 
-  void Keep(const std::string& name, KeptStatement statement) override {
-    if (!kept_.try_emplace(name, std::move(statement)).second) {
+  void Keep(std::string_view name, KeptStatement statement) override {
+    if (!kept_.try_emplace(std::string(name), std::move(statement)).second) {
       Fail();
       throw Error(sqlstate::kDuplicateStatement, "prepared statement \"{}\" already exists", name);
     }
   }
 
-  KeptStatement Find(const std::string& name) override {
+  const KeptStatement& Find(std::string_view name) override {
     if (const auto found = kept_.find(name); found != kept_.end()) return found->second;
     Fail();
     throw NoSuchStatement(name);
   }
 
-  void Forget(const std::string& name) override { kept_.erase(name); }
+  void Forget(std::string_view name) override {
+    if (const auto found = kept_.find(name); found != kept_.end()) kept_.erase(found);
+  }
 
   void BeginGroup() override { connection_.BeginGroup(); }
   void EndGroup() override { connection_.EndGroup(); }
+  void EndGroupWithNext() override {}
+  bool IsLight() const override { return !connection_.HasTransaction(); }
+  std::unique_ptr<Result> TryQuery(std::string_view /*script*/) override { return nullptr; }
+  bool TakeWasSmall() override { return false; }
+  StatementPointer TryPrepare(std::string_view /*sql*/, std::span<const Type> /*types*/) override { return nullptr; }
+  std::unique_ptr<Result> TryExecute(const StatementPointer& /*statement*/,
+                                     std::span<const Value> /*parameters*/) override {
+    return nullptr;
+  }
+  GroupEnd TryEndGroup(const std::function<void()>& /*wake*/) override { return GroupEnd::kNeedsWorker; }
   void Fail() override { connection_.Fail(); }
   TransactionState State() const override { return connection_.State(); }
   uint64_t TransactionNumber() const override { return connection_.TransactionNumber(); }
@@ -165,7 +177,7 @@ class DuckDbSession final : public Session {
   }
 
  private:
-  static Error NoSuchStatement(const std::string& name) {
+  static Error NoSuchStatement(std::string_view name) {
     return {sqlstate::kUndefinedStatement, "prepared statement \"{}\" does not exist", name};
   }
 
@@ -320,7 +332,7 @@ class DuckDbSession final : public Session {
   Instance& instance_;
   Connection connection_;
   duckdb::ClientContext& context_;
-  std::map<std::string, KeptStatement> kept_;
+  std::map<std::string, KeptStatement, std::less<>> kept_;
 };
 
 }  // namespace

@@ -94,6 +94,16 @@ struct SessionOptions {
   std::string user = "fulmar";
   std::vector<Setting> settings;  // Applied at the start, and what RESET goes back to.
   bool track_progress = false;
+  // For the database's own background work, which admission control neither queues nor refuses.
+  bool is_service = false;
+};
+
+enum class GroupEnd : uint8_t {
+  kEnded,
+  // The commit is on its way to disk.
+  kCommitting,
+  // What is left to do may take a while, so it is left to EndGroup.
+  kNeedsWorker,
 };
 
 // One client's connection: its settings, temporary objects and transaction. Destroying it rolls back.
@@ -111,7 +121,8 @@ class Session {
   // The columns that Execute would return. Changes nothing.
   virtual std::vector<Column> Describe(const StatementPointer& statement, std::span<const Value> parameters) = 0;
 
-  // Starts a statement. Outside a transaction, its changes are durable once its result has ended.
+  // Starts a statement. Outside a transaction, its changes are durable once its result has ended, and it is run again
+  // if it loses a conflict. A large one waits for admission, here and in its result, or is refused with kTooBusy.
   virtual std::unique_ptr<Result> Execute(const StatementPointer& statement, std::span<const Value> parameters) = 0;
   virtual std::unique_ptr<RowWriter> CopyIn(const StatementPointer& statement) = 0;
 
@@ -119,13 +130,29 @@ class Session {
   Batch Query(std::string_view sql, std::span<const Value> parameters = {});
 
   // Statements kept by name, until DEALLOCATE or DISCARD ALL. Keep throws if the name is taken, Find if it is not.
-  virtual void Keep(const std::string& name, KeptStatement statement) = 0;
-  virtual KeptStatement Find(const std::string& name) = 0;
-  virtual void Forget(const std::string& name) = 0;
+  virtual void Keep(std::string_view name, KeptStatement statement) = 0;
+  virtual const KeptStatement& Find(std::string_view name) = 0;
+  virtual void Forget(std::string_view name) = 0;
 
   // Statements between these two calls that are in no transaction of the user's share one, which EndGroup commits.
   virtual void BeginGroup() = 0;
   virtual void EndGroup() = 0;
+  // Says that the next statement is its group's last. It then commits the group itself, and can be run again.
+  virtual void EndGroupWithNext() = 0;
+
+  // The served path, for a thread that others are waiting for. While IsLight holds, that thread may call the Try
+  // functions, use the results that they return, and call whatever neither parses nor runs a statement nor commits.
+  virtual bool IsLight() const = 0;
+  // Each returns null, and has changed nothing, if it can't be done at once. Statements run only in a group.
+  // TryQuery is Split and Execute, for a script of one statement.
+  virtual std::unique_ptr<Result> TryQuery(std::string_view script) = 0;
+  virtual StatementPointer TryPrepare(std::string_view sql, std::span<const Type> parameter_types) = 0;
+  virtual std::unique_ptr<Result> TryExecute(const StatementPointer& statement, std::span<const Value> parameters) = 0;
+  // Whether the statement that was last put off is one for the served path all the same. It answers yes only once.
+  virtual bool TakeWasSmall() = 0;
+  // After kCommitting, `wake` is called once, on any thread, and must not block. Until then the session is not used or
+  // destroyed, and the next call is this one again.
+  virtual GroupEnd TryEndGroup(const std::function<void()>& wake) = 0;
 
   // Fails the open transaction as an error in a statement would, for an error that the caller met.
   virtual void Fail() = 0;

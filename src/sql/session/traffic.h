@@ -1,0 +1,26 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "base/gate.h"
+
+namespace fulmar::sql {
+
+// What regulates and counts the statements of all sessions. Thread-safe.
+struct Traffic {
+  Traffic(size_t most_running, size_t most_queued) : admission(most_running, most_queued) {}
+
+  // A large statement is inside only while it computes, never while it waits for its client or for another statement.
+  Gate admission;
+  // Brief statements that have lost a conflict run again one at a time, or they would keep beating each other.
+  Gate retry_turn{1, SIZE_MAX};
+
+  std::atomic<uint64_t> served_inserts = 0;
+  std::atomic<uint64_t> general = 0;
+  std::atomic<uint64_t> retries = 0;
+  std::atomic<uint64_t> timeouts = 0;
+};
+
+}  // namespace fulmar::sql
