@@ -1,34 +1,54 @@
-"""Measures Fulmar beside DuckDB and ClickHouse, and prints each figure with its target."""
+"""Measures Fulmar beside DuckDB, ClickHouse and PostgreSQL, and prints each figure with its target."""
 
 import argparse
 import os
+import sys
+from pathlib import Path
 
 from bench import events, pruning, tpch
 from bench.measure import Options
+from bench.realtime import dashboard, lookups, writes
 from bench.report import print_targets
 
-BENCHMARKS = {"events": events.run, "tpch": tpch.run, "pruning": pruning.run}
+# Those that only read come first, so that a table is seldom loaded twice.
+REAL_TIME = {
+    "lookups": lookups.run_alone,
+    "pipelined": lookups.run_pipelined,
+    "dashboard": dashboard.run,
+    "lookups-scan": lookups.run_beside_scan,
+    "lookups-writes": lookups.run_among_writes,
+    "inserts": writes.run_inserts,
+    "increments": writes.run_increments,
+}
+BENCHMARKS = {"events": events.run, "tpch": tpch.run, "pruning": pruning.run, **REAL_TIME}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("./dev bench", description=__doc__)
     add = parser.add_argument
-    add("name", nargs="?", choices=BENCHMARKS, help="the benchmark to run (default: all)")
-    add("--rows", type=int, default=100_000_000, help="rows of events (default: %(default)s)")
+    add(
+        "name", nargs="?", choices=[*BENCHMARKS, "realtime"], help="one benchmark, or all real-time ones (default: all)"
+    )
+    add("--rows", type=int, default=100_000_000, help="rows of events and of plays (default: %(default)s)")
+    add("--keys", type=int, default=10_000_000, help="counters (default: %(default)s)")
+    add("--clients", type=int, default=16, help="in the real-time benchmarks (default: %(default)s)")
+    add("--seconds", type=int, default=5, help="of each real-time measurement (default: %(default)s)")
     add("--scale", type=float, default=10, help="the TPC-H scale factor (default: %(default)s)")
     add("--queries", type=lambda names: names.split(","), help="only these, as in q1,q6 or full-sum")
     add("--threads", type=int, default=len(os.sched_getaffinity(0)), help="for each engine (default: one a core)")
     add("--runs", type=int, default=5, help="timed runs of each query (default: %(default)s)")
     add("--reuse", action="store_true", help="keep the stores of an earlier run, and show its load times")
     add("--reuse-peers", action="store_true", help="the same, but load Fulmar anew")
-    add("--no-clickhouse", action="store_true", help="compare with DuckDB alone")
+    add("--no-clickhouse", action="store_true", help="leave ClickHouse out")
+    add("--no-peers", action="store_true", help="measure Fulmar alone in the real-time benchmarks")
+    add("--postgresql", type=Path, default=Path(sys.prefix, "bin"), help="the folder of its server's programs")
     arguments = vars(parser.parse_args())
     name = arguments.pop("name")
     options = Options(**arguments)
     if unknown := set(options.queries or []) - {*events.QUERIES, *tpch.QUERY_NUMBERS}:
         parser.error(f"no query is called {', '.join(sorted(unknown))}")
 
-    runs = [BENCHMARKS[name]] if name else BENCHMARKS.values()
+    runs = REAL_TIME.values() if name == "realtime" else [BENCHMARKS[name]] if name else BENCHMARKS.values()
     print_targets([target for run in runs for target in run(options)])
 
 

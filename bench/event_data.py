@@ -29,7 +29,7 @@ def event_folder(rows: int) -> Path:
     return generated(f"events-{rows}", generate)
 
 
-def _zipf(random: np.random.Generator, choices: int, rows: int) -> NDArray[np.int64]:
+def zipf(random: np.random.Generator, choices: int, rows: int) -> NDArray[np.int64]:
     """Ranks below `choices`, each about as likely as 1 / (rank + 1)."""
     return ((choices + 1.0) ** random.random(rows)).astype(np.int64) - 1
 
@@ -43,18 +43,18 @@ def _day_of_views(day: int, rows: int) -> pa.Table:
     times = FIRST_DAY + day * DAY_MS + (time_of_day * DAY_MS).astype("timedelta64[ms]")
 
     # Multiplying by a prime scatters the popular videos over the range of ids.
-    video_ids = (_zipf(random, VIDEOS, rows) + 1) * 2_654_435_761 % 4_000_000_000
+    video_ids = (zipf(random, VIDEOS, rows) + 1) * 2_654_435_761 % 4_000_000_000
     video_ms = 15_000 + video_ids % 3_585_000
     watch_ms = np.minimum(random.lognormal(np.log(40_000), 1.5, rows), video_ms)
 
     experiment_ends = np.cumsum(random.poisson(1.0, rows))
-    experiments = _zipf(random, EXPERIMENTS, int(experiment_ends[-1])).astype(np.int32) + 1000
+    experiments = zipf(random, EXPERIMENTS, int(experiment_ends[-1])).astype(np.int32) + 1000
 
     return pa.table(
         {
             "ts": times.astype("datetime64[us]"),
             "video_id": video_ids,
-            "country": pa.array(COUNTRIES).take(_zipf(random, len(COUNTRIES), rows)),
+            "country": pa.array(COUNTRIES).take(zipf(random, len(COUNTRIES), rows)),
             "watch_ms": watch_ms.astype(np.int32),
             "experiments": pa.ListArray.from_arrays(np.append(0, experiment_ends).astype(np.int32), experiments),
         }

@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from bench.engines import Ask, ClickHouse, DuckDB, Engine, Fulmar, Table
 from bench.report import Target, print_figures
@@ -18,6 +19,9 @@ STORES = CACHE / "stores"
 @dataclass(frozen=True)
 class Options:
     rows: int
+    keys: int
+    clients: int
+    seconds: int
     scale: float
     queries: Sequence[str] | None
     threads: int
@@ -25,6 +29,8 @@ class Options:
     reuse: bool
     reuse_peers: bool
     no_clickhouse: bool
+    no_peers: bool
+    postgresql: Path
 
 
 @dataclass(frozen=True)
@@ -61,7 +67,7 @@ def measure(data_set: str, tables: Sequence[Table], queries: Mapping[str, str], 
     # One engine is open at a time, so that each has all of the memory and the cores.
     for engine in engines:
         reuse = options.reuse or (options.reuse_peers and not isinstance(engine, Fulmar))
-        figures.load_seconds[engine.name] = _load(engine, tables, reuse)
+        figures.load_seconds[engine.name] = load(engine, tables, reuse)
         figures.stored_bytes[engine.name] = engine.stored_bytes()
         say(f"querying {data_set} on {engine.name}")
         with engine.open() as ask:
@@ -75,7 +81,7 @@ def measure(data_set: str, tables: Sequence[Table], queries: Mapping[str, str], 
     return figures
 
 
-def _load(engine: Engine, tables: Sequence[Table], reuse: bool) -> float:
+def load(engine: Engine, tables: Sequence[Table], reuse: bool) -> float:
     """Returns the seconds that the load took, now or when the reused store was made."""
     record = engine.folder.with_suffix(".load-seconds")
     if not (reuse and record.exists()):

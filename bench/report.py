@@ -12,6 +12,14 @@ class Target:
     is_met: bool
 
 
+def at_least(work: str, ratio: float, of_what: str, goal: float) -> Target:
+    return Target(work, f"{ratio:.2f} {of_what}", f"at least {goal:.2g}", ratio >= goal)
+
+
+def at_most(work: str, ratio: float, of_what: str, goal: float) -> Target:
+    return Target(work, f"{ratio:.2f} {of_what}", f"at most {goal:.2g}", ratio <= goal)
+
+
 def print_table(rows: Sequence[Sequence[str]]) -> None:
     """The first row is the heading. Columns after the first hold figures, and are set to the right."""
     first, *others = (max(map(len, column)) for column in zip(*rows, strict=True))

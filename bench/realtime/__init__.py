@@ -1,0 +1,1 @@
+"""Benchmarks of small queries and small writes from many clients at once, beside PostgreSQL."""
