@@ -14,8 +14,10 @@ namespace fulmar {
 using SqlState = std::string_view;
 
 namespace sqlstate {
+inline constexpr SqlState kConnectionFailure = "08006";
 inline constexpr SqlState kProtocolViolation = "08P01";
 inline constexpr SqlState kUnsupported = "0A000";
+inline constexpr SqlState kCardinalityViolation = "21000";
 inline constexpr SqlState kBadData = "22000";
 inline constexpr SqlState kOutOfRange = "22003";
 inline constexpr SqlState kBadDateTime = "22007";
@@ -27,6 +29,7 @@ inline constexpr SqlState kBadText = "22P02";
 inline constexpr SqlState kBadBinary = "22P03";
 inline constexpr SqlState kBadCopyData = "22P04";
 inline constexpr SqlState kNotNullViolation = "23502";
+inline constexpr SqlState kDuplicateKey = "23505";
 inline constexpr SqlState kActiveTransaction = "25001";
 inline constexpr SqlState kNoActiveTransaction = "25P01";
 inline constexpr SqlState kFailedTransaction = "25P02";
@@ -41,6 +44,8 @@ inline constexpr SqlState kSyntaxError = "42601";
 inline constexpr SqlState kDuplicateColumn = "42701";
 inline constexpr SqlState kUndefinedColumn = "42703";
 inline constexpr SqlState kUndefinedObject = "42704";
+inline constexpr SqlState kDuplicateObject = "42710";
+inline constexpr SqlState kTypeMismatch = "42804";
 inline constexpr SqlState kWrongObjectType = "42809";
 inline constexpr SqlState kReservedName = "42939";
 inline constexpr SqlState kUndefinedTable = "42P01";
@@ -51,6 +56,7 @@ inline constexpr SqlState kDuplicateSchema = "42P06";
 inline constexpr SqlState kDuplicateTable = "42P07";
 inline constexpr SqlState kBadDefinition = "42P16";
 inline constexpr SqlState kIndeterminateType = "42P18";
+inline constexpr SqlState kTooBusy = "53000";
 inline constexpr SqlState kDiskFull = "53100";
 inline constexpr SqlState kOutOfMemory = "53200";
 inline constexpr SqlState kTooManyConnections = "53300";

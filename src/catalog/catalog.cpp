@@ -1,6 +1,8 @@
 #include "catalog/catalog.h"
 
+#include <algorithm>
 #include <chrono>
+#include <iterator>
 #include <ranges>
 #include <unordered_set>
 #include <utility>
@@ -8,6 +10,7 @@
 #include "base/error.h"
 #include "catalog/recovery.h"
 #include "catalog/sqlite_metadata_store.h"
+#include "catalog/stored_tablets.h"
 #include "catalog/tablet_files.h"
 #include "store/folder_lock.h"
 #include "store/local_store.h"
@@ -31,7 +34,13 @@ void ReleaseDroppedFiles(const Commit& commit, const Snapshot& before, const Sna
   for (const Change& change : commit.changes | std::views::reverse) {
     if (const auto* drop = std::get_if<ObjectDropped>(&change)) {
       dropped.insert(drop->id);
-      if (const Snapshot::Table table = before.FindTable(drop->id)) table->ReleaseFiles();
+      const Snapshot::Table table = before.FindTable(drop->id);
+      for (TabletPosition tablet = 0; table && tablet < table->StoredTabletCount(); ++tablet) {
+        table->Stored()->At(tablet).file->SetLive(false);
+      }
+    } else if (const auto* removed = std::get_if<TabletRemoved>(&change)) {
+      const StoredTablets& tablets = *before.FindTable(removed->table)->Stored();
+      tablets.At(tablets.Find(removed->tablet).value()).file->SetLive(false);
     } else if (const auto* added = std::get_if<TabletAdded>(&change);
                added != nullptr && dropped.contains(added->table)) {
       find_file(added->tablet.file)->SetLive(false);
@@ -41,22 +50,28 @@ void ReleaseDroppedFiles(const Commit& commit, const Snapshot& before, const Sna
 
 }  // namespace
 
-std::shared_ptr<Catalog> Catalog::Open(const std::filesystem::path& folder) {
+std::shared_ptr<Catalog> Catalog::Open(const std::filesystem::path& folder, const Replay& replay) {
   store::CreateFolders(folder);
   auto lock = std::make_shared<store::FolderLock>(folder);
   auto store = std::make_shared<store::LocalStore>(folder);
   const std::filesystem::path file = folder / "catalog.db";
   // Checked before SQLite sees the file, since it deletes the write-ahead log of an empty database.
   if (!std::filesystem::exists(file) || std::filesystem::is_empty(file)) RequireNoLaterTablets(*store, 0);
-  return std::make_shared<Catalog>(std::make_unique<SqliteMetadataStore>(file), std::move(store), std::move(lock));
+  return std::make_shared<Catalog>(std::make_unique<SqliteMetadataStore>(file), std::move(store), std::move(lock),
+                                   replay);
 }
 
 Catalog::Catalog(std::unique_ptr<MetadataStore> metadata, std::shared_ptr<store::Store> store,
-                 std::shared_ptr<void> lock)
+                 std::shared_ptr<void> lock, const Replay& replay)
     : lock_(std::move(lock)), metadata_(std::move(metadata)), files_(std::make_shared<TabletFiles>(std::move(store))) {
   MetadataStore::State state = metadata_->Load();
   next_id_ = state.last_object + 1;
-  latest_ = std::make_shared<const Snapshot>(Recover(*metadata_, std::move(state), files_));
+  LogReplay log;
+  Recovered recovered = Recover(*metadata_, std::move(state), files_, log);
+  latest_ = std::make_shared<const Snapshot>(std::move(recovered.snapshot));
+  log_start_ = log.start;
+  if (replay) replay(*this, log);
+  for (const std::string& orphan : recovered.orphans) files_->Store().Remove(orphan);
   if (Latest()->Number() == 0) {
     Transaction first(*this);
     first.CreateSchema({.name = std::string(kDefaultSchema)});
@@ -72,15 +87,28 @@ std::vector<Commit> Catalog::ReadLog(CommitNumber after, size_t limit) const {
   return metadata_->ReadLog(after, limit);
 }
 
-void Catalog::Publish(Transaction& transaction) {
+std::optional<Mark> Catalog::ReadMark(TableId table, const std::string& name) const {
+  return metadata_->ReadMark(table, name);
+}
+
+void Catalog::Publish(Transaction& transaction, const std::function<Completion(const Snapshot&)>& complete) {
   // Outlives the lock, since letting go of it may remove files.
   std::shared_ptr<const Snapshot> before;
   const std::lock_guard lock(commit_mutex_);
   before = Latest();
-  auto after = std::make_shared<const Snapshot>(transaction.Rebase(*before));
-  const Commit commit{after->Number(), NowMicroseconds(), std::exchange(transaction.changes_, {})};
+  const Snapshot rebased = transaction.Rebase(*before);
+  Completion completion = complete(rebased);
   const Snapshot::FileFinder find_file = transaction.StoredFiles();
+  auto after = std::make_shared<const Snapshot>(rebased.With(completion.changes, rebased.Number(), find_file));
+  Commit commit{after->Number(), NowMicroseconds(), std::exchange(transaction.changes_, {}), completion.log_end,
+                completion.log_start};
+  std::ranges::move(completion.changes, std::back_inserter(commit.changes));
+  Append(commit, find_file);
+  latest_ = std::move(after);
+  ReleaseDroppedFiles(commit, *before, find_file);
+}
 
+void Catalog::Append(const Commit& commit, const Snapshot::FileFinder& find_file) {
   // A commit that fails may still have reached the disk. Its files then stay, and the next Open decides.
   SetAddedFilesLive(commit, find_file, true);
   try {
@@ -88,11 +116,21 @@ void Catalog::Publish(Transaction& transaction) {
   } catch (const Error& error) {
     if (error.State() == sqlstate::kDiskFull || error.State() == sqlstate::kConflict) {
       SetAddedFilesLive(commit, find_file, false);
+    } else {
+      stand_in_for_failed_commit_ = {commit.number, commit.time_microseconds, {}, commit.log_end, log_start_};
     }
     throw;
   }
-  latest_ = std::move(after);
-  ReleaseDroppedFiles(commit, *before, find_file);
+  stand_in_for_failed_commit_.reset();
+  log_start_ = commit.log_start;
+}
+
+void Catalog::BuryFailedCommit() {
+  const std::lock_guard lock(commit_mutex_);
+  if (!stand_in_for_failed_commit_) return;
+  const Commit nothing = *stand_in_for_failed_commit_;
+  Append(nothing, nullptr);
+  latest_ = std::make_shared<const Snapshot>(Latest()->With({}, nothing.number, nullptr));
 }
 
 }  // namespace fulmar::catalog

@@ -53,6 +53,15 @@ format::Column DecodeValues(const json& stored) {
   return column;
 }
 
+json Encode(const MergeRule& rule) {
+  return json::array(
+      {rule.function, Encode(rule.zero), Encode(rule.lowest), Encode(rule.highest), rule.is_single_precision});
+}
+
+MergeRule DecodeMergeRule(const json& stored) {
+  return {stored.at(0), DecodeKey(stored.at(1)), DecodeKey(stored.at(2)), DecodeKey(stored.at(3)), stored.at(4)};
+}
+
 json Encode(const ColumnDefinition& column) {
   return {{"id", column.id},
           {"name", column.name},
@@ -61,7 +70,8 @@ json Encode(const ColumnDefinition& column) {
           {"default", column.default_sql},
           {"bloom", column.has_bloom_filter},
           {"backfill", Encode(column.backfill)},
-          {"serialized", ToBinary(column.serialized)}};
+          {"serialized", ToBinary(column.serialized)},
+          {"merge", Encode(column.merge)}};
 }
 
 ColumnDefinition DecodeColumn(const json& stored) {
@@ -72,7 +82,8 @@ ColumnDefinition DecodeColumn(const json& stored) {
           .default_sql = stored.at("default"),
           .has_bloom_filter = stored.at("bloom"),
           .backfill = DecodeValues(stored.at("backfill")),
-          .serialized = FromBinary(stored.at("serialized"))};
+          .serialized = FromBinary(stored.at("serialized")),
+          .merge = DecodeMergeRule(stored.at("merge"))};
 }
 
 json Encode(const TableDefinition& table) {
@@ -85,6 +96,10 @@ json Encode(const TableDefinition& table) {
           {"columns", std::move(columns)},
           {"partition_by", table.partition_by},
           {"sorted_by", table.sorted_by},
+          {"primary_key", table.primary_key},
+          {"resident", table.is_resident},
+          {"rules", table.rules},
+          {"streams", table.streams},
           {"tablet_rows", table.tablet_rows},
           {"encoding", table.forced_encoding ? format::EncodingName(*table.forced_encoding) : "auto"},
           {"next_column_id", table.next_column_id}};
@@ -96,6 +111,10 @@ TableDefinition DecodeTable(const json& stored) {
                         .name = stored.at("name"),
                         .partition_by = stored.at("partition_by"),
                         .sorted_by = stored.at("sorted_by"),
+                        .primary_key = stored.at("primary_key"),
+                        .is_resident = stored.at("resident"),
+                        .rules = stored.at("rules"),
+                        .streams = stored.at("streams"),
                         .tablet_rows = stored.at("tablet_rows"),
                         .forced_encoding = format::ParseEncoding(stored.at("encoding").get<std::string>()),
                         .next_column_id = stored.at("next_column_id")};
@@ -132,6 +151,7 @@ json Encode(const TabletAdded& added) {
   for (const format::ColumnSummary& column : added.tablet.summary.columns) columns.push_back(Encode(column));
   return {{"change", "tablet"},
           {"table", added.table},
+          {"id", added.tablet.id},
           {"file", added.tablet.file},
           {"fingerprint", added.tablet.fingerprint},
           {"partition", std::move(partition)},
@@ -143,7 +163,8 @@ json Encode(const TabletAdded& added) {
 TabletAdded DecodeTablet(const json& stored) {
   TabletRecord tablet{.file = stored.at("file"),
                       .summary = {.rows = stored.at("rows"), .file_bytes = stored.at("bytes")},
-                      .fingerprint = stored.at("fingerprint")};
+                      .fingerprint = stored.at("fingerprint"),
+                      .id = stored.at("id")};
   for (const json& value : stored.at("partition")) {
     tablet.partition.push_back(value.is_null() ? std::nullopt : std::optional(DecodeKey(value)));
   }
@@ -160,8 +181,44 @@ json Encode(const ViewDefinition& view) {
 
 json Encode(const ObjectDropped& drop) { return {{"change", "drop"}, {"id", drop.id}}; }
 
+json Encode(const TabletRemoved& removed) {
+  return {{"change", "removal"}, {"table", removed.table}, {"id", removed.tablet}};
+}
+
+json Encode(const RowsDeleted& deleted) {
+  return {{"change", "deletion"},
+          {"table", deleted.table},
+          {"tablet", deleted.origin.tablet},
+          {"first_row", deleted.origin.row},
+          {"rows", ToBinary(deleted.rows.Encode())}};
+}
+
+json Encode(const BufferFlushed& flush) {
+  return {{"change", "flush"}, {"table", flush.table}, {"end_row", flush.end_row}, {"sequence", flush.sequence}};
+}
+
+json Encode(const Mark& mark) {
+  return {{"change", "mark"},
+          {"table", mark.table},
+          {"name", ToBinary(mark.name)},
+          {"value", ToBinary(mark.value)},
+          {"expires", mark.expires},
+          {"sequence", mark.sequence}};
+}
+
 std::optional<Change> Decode(const json& stored) {
   const std::string kind = stored.at("change");
+  if (kind == "removal") return TabletRemoved{stored.at("table"), stored.at("id")};
+  if (kind == "flush") return BufferFlushed{stored.at("table"), stored.at("end_row"), stored.at("sequence")};
+  if (kind == "deletion") {
+    return RowsDeleted{stored.at("table"),
+                       {stored.at("tablet"), stored.at("first_row")},
+                       RowSet::Decode(FromBinary(stored.at("rows")))};
+  }
+  if (kind == "mark") {
+    return Mark{stored.at("table"), FromBinary(stored.at("name")), FromBinary(stored.at("value")), stored.at("expires"),
+                stored.at("sequence")};
+  }
   if (kind == "tablet") return DecodeTablet(stored);
   if (kind == "table") return DecodeTable(stored);
   if (kind == "schema") return SchemaDefinition{stored.at("id"), stored.at("name")};

@@ -2,10 +2,14 @@
 
 namespace fulmar::catalog {
 
+bool ChangesRows(const Change& change) {
+  return std::visit([]<typename Kind>(const Kind& /*alternative*/) { return kChangesRows<Kind>; }, change);
+}
+
 ObjectId SubjectOf(const Change& change) {
   return std::visit(
       []<typename Kind>(const Kind& alternative) {
-        if constexpr (std::is_same_v<Kind, TabletAdded>) {
+        if constexpr (kChangesRows<Kind>) {
           return alternative.table;
         } else {
           return alternative.id;

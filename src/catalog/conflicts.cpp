@@ -7,33 +7,36 @@
 namespace fulmar::catalog {
 namespace {
 
-// Renaming a table or a column, or changing a default, leaves the rows of a concurrent writer valid.
-bool AcceptsSameRows(const TableDefinition& before, const TableDefinition& after) {
-  return std::ranges::equal(before.columns, after.columns, [](const auto& left, const auto& right) {
-    return left.id == right.id && (left.not_null || !right.not_null);
-  });
+Error Conflict(std::string_view deed, const TableDefinition& table) {
+  return {sqlstate::kConflict, "another transaction {} table \"{}\"", deed, table.name};
 }
 
 void CheckTable(const Change& change, bool only_drops, const TableSnapshot& before, const TableSnapshot* after) {
-  const auto conflict = [&](std::string_view deed) {
-    return Error(sqlstate::kConflict, "another transaction {} table \"{}\"", deed, before.Definition().name);
-  };
-  if (after == nullptr) throw conflict("dropped");
-  if (std::holds_alternative<TabletAdded>(change)) {
-    if (!AcceptsSameRows(before.Definition(), after->Definition())) throw conflict("changed the columns of");
-    return;
-  }
-  if (&before.Definition() != &after->Definition()) throw conflict("altered");
+  if (ChangesRows(change)) return CheckAcceptsRows(before.Definition(), after);
+  if (after == nullptr) throw Conflict("dropped", before.Definition());
+  if (&before.Definition() != &after->Definition()) throw Conflict("altered", before.Definition());
   // A transaction that does more than drop may have copied the table, and would lose the rows that it did not see.
-  if (std::holds_alternative<ObjectDropped>(change) && !only_drops && before.TabletCount() != after->TabletCount()) {
-    throw conflict("added rows to");
+  if (std::holds_alternative<ObjectDropped>(change) && !only_drops && before.Version() != after->Version()) {
+    throw Conflict("wrote to", before.Definition());
   }
 }
 
 }  // namespace
 
+// Renaming a table or a column, or changing a default, leaves the rows of a concurrent writer valid.
+void CheckAcceptsRows(const TableDefinition& written_for, const TableSnapshot* latest) {
+  if (latest == nullptr) throw Conflict("dropped", written_for);
+  const auto accepts = [](const ColumnDefinition& before, const ColumnDefinition& after) {
+    return before.id == after.id && (before.not_null || !after.not_null) &&
+           before.merge.function == after.merge.function;
+  };
+  if (!std::ranges::equal(written_for.columns, latest->Definition().columns, accepts)) {
+    throw Conflict("changed the columns of", written_for);
+  }
+}
+
 void CheckConflicts(std::span<const Change> changes, const Snapshot& base, const Snapshot& latest) {
-  if (base.Number() == latest.Number()) return;
+  if (&base == &latest) return;
   const bool only_drops =
       std::ranges::all_of(changes, [](const Change& change) { return std::holds_alternative<ObjectDropped>(change); });
   const Change* previous = nullptr;

@@ -1,13 +1,15 @@
 #pragma once
 
 #include <functional>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "catalog/commit.h"
 
 namespace fulmar::catalog {
 
-// The durable commit log, and the definitions that it has led to. It gives order and atomicity; whether a commit makes
+// The durable commit log, and the state that it has led to. It gives order and atomicity; whether a commit makes
 // sense is the catalog's concern. Thread-safe.
 class MetadataStore {
  public:
@@ -15,6 +17,11 @@ class MetadataStore {
     // Zero when nothing was ever committed.
     CommitNumber last_commit = 0;
     ObjectId last_object = 0;
+    // As the last commit gave them.
+    LogSequence log_end = 0;
+    LogSequence log_start = 1;
+    // The last flush of each table that has had one.
+    std::vector<BufferFlushed> flushes;
     // The latest definition of each object that has not been dropped.
     std::vector<Change> definitions;
   };
@@ -29,12 +36,15 @@ class MetadataStore {
   // error, or sqlstate::kDiskFull, the commit did not happen. After any other, it may yet be found after a restart.
   virtual void Append(const Commit& commit) = 0;
 
-  // The first `limit` commits that follow commit `after`, in order.
+  // The first `limit` commits that follow commit `after`, in order. Only recent commits are kept.
   virtual std::vector<Commit> ReadLog(CommitNumber after, size_t limit) = 0;
 
-  // Calls `visit`, in order, for the tablets that commits up to `through` added to a table, even one that has since
-  // been dropped. Commits go on meanwhile.
+  // Calls `visit`, in order, for the tablets that a table had after commit `through`, if that commit is still kept.
+  // Commits go on meanwhile.
   virtual void VisitTablets(TableId table, CommitNumber through, const std::function<void(TabletRecord)>& visit) = 0;
+  // Calls `visit` for the deletions in a table's present tablets and buffer. It must not call the store.
+  virtual void VisitDeletions(TableId table, const std::function<void(RowsDeleted)>& visit) = 0;
+  virtual std::optional<Mark> ReadMark(TableId table, const std::string& name) = 0;
 };
 
 }  // namespace fulmar::catalog

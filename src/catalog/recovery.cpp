@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "catalog/table_editor.h"
 #include "catalog/tablet_name.h"
 #include "catalog/tablet_run.h"
 
@@ -15,7 +16,8 @@ constexpr size_t kBatchTablets = 4096;
 
 // Takes the names of the table's files out of `unclaimed`.
 Snapshot::Table LoadTable(MetadataStore& metadata, TableDefinition definition, CommitNumber through,
-                          const std::shared_ptr<TabletFiles>& files, std::unordered_set<std::string>& unclaimed) {
+                          const std::shared_ptr<TabletFiles>& files, std::unordered_set<std::string>& unclaimed,
+                          LogReplay& log) {
   TableSnapshot table(std::move(definition));
   std::vector<TabletRecord> batch;
   const auto append_batch = [&] {
@@ -34,7 +36,14 @@ Snapshot::Table LoadTable(MetadataStore& metadata, TableDefinition definition, C
     if (batch.size() == kBatchTablets) append_batch();
   });
   append_batch();
-  return std::make_shared<const TableSnapshot>(std::move(table));
+  TableEditor editor(table);
+  metadata.VisitDeletions(table.Definition().id, [&](RowsDeleted rows) {
+    editor.KillInCatalog(rows);
+    if (rows.origin.tablet == kBuffer) log.buffer_deletions.push_back(std::move(rows));
+  });
+  const auto flush = log.flushes.find(table.Definition().id);
+  const uint64_t first_buffered = flush == log.flushes.end() ? 0 : flush->second.end_row;
+  return std::make_shared<const TableSnapshot>(std::move(editor).Finish().WithoutBuffered(0, first_buffered));
 }
 
 }  // namespace
@@ -51,8 +60,11 @@ void RequireNoLaterTablets(const store::Store& store, CommitNumber last_commit) 
   }
 }
 
-Snapshot Recover(MetadataStore& metadata, MetadataStore::State state, const std::shared_ptr<TabletFiles>& files) {
+Recovered Recover(MetadataStore& metadata, MetadataStore::State state, const std::shared_ptr<TabletFiles>& files,
+                  LogReplay& log) {
   RequireNoLaterTablets(files->Store(), state.last_commit);
+  log = {.start = state.log_start, .end = state.log_end};
+  for (const BufferFlushed& flush : state.flushes) log.flushes.emplace(flush.table, flush);
   std::unordered_set<std::string> unclaimed;
   for (std::string& name : files->Store().List(kTabletFolder)) {
     if (CommitSeenBy(name)) unclaimed.insert(std::move(name));
@@ -66,14 +78,14 @@ Snapshot Recover(MetadataStore& metadata, MetadataStore::State state, const std:
     } else if (auto* view = std::get_if<ViewDefinition>(&definition)) {
       views.push_back(std::make_shared<const ViewDefinition>(std::move(*view)));
     } else {
-      tables.push_back(
-          LoadTable(metadata, std::get<TableDefinition>(std::move(definition)), state.last_commit, files, unclaimed));
+      tables.push_back(LoadTable(metadata, std::get<TableDefinition>(std::move(definition)), state.last_commit, files,
+                                 unclaimed, log));
     }
   }
   // A tablet that damage has hidden looks like an orphan too.
   if (!unclaimed.empty()) metadata.Verify();
-  for (const std::string& orphan : unclaimed) files->Store().Remove(orphan);
-  return {state.last_commit, std::move(schemas), std::move(tables), std::move(views)};
+  const Snapshot snapshot(state.last_commit, std::move(schemas), std::move(tables), std::move(views));
+  return {snapshot.WithTables({}, state.log_end), {unclaimed.begin(), unclaimed.end()}};
 }
 
 }  // namespace fulmar::catalog

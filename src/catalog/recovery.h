@@ -1,7 +1,10 @@
 #pragma once
 
 #include <memory>
+#include <string>
+#include <vector>
 
+#include "catalog/catalog.h"
 #include "catalog/metadata_store.h"
 #include "catalog/snapshot.h"
 #include "catalog/tablet_files.h"
@@ -12,8 +15,15 @@ namespace fulmar::catalog {
 // replaced by an older copy. Its files would otherwise be taken for orphans.
 void RequireNoLaterTablets(const store::Store& store, CommitNumber last_commit);
 
-// Builds the snapshot of `state`, and removes the tablets that it lacks: those of writes that a crash cut short, and
-// those of dropped tables. Nothing may be writing to the store.
-Snapshot Recover(MetadataStore& metadata, MetadataStore::State state, const std::shared_ptr<TabletFiles>& files);
+struct Recovered {
+  // With empty buffers.
+  Snapshot snapshot;
+  // The tablets that it lacks: those of writes that a crash cut short, and those that were replaced or dropped.
+  std::vector<std::string> orphans;
+};
+
+// Builds the snapshot of `state`, and fills in `log`. Nothing may be writing to the store.
+Recovered Recover(MetadataStore& metadata, MetadataStore::State state, const std::shared_ptr<TabletFiles>& files,
+                  LogReplay& log);
 
 }  // namespace fulmar::catalog

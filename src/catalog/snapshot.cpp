@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "catalog/table_editor.h"
 #include "catalog/tablet_run.h"
 
 namespace fulmar::catalog {
@@ -68,6 +69,41 @@ void Insert(std::vector<std::shared_ptr<const Value>>& objects, Value value) {
   objects.insert(place, std::move(object));
 }
 
+using FileFinder = Snapshot::FileFinder;
+
+TableSnapshot Changed(const TableSnapshot& table, const std::vector<const TabletAdded*>& added,
+                      const FileFinder& find_file) {
+  std::vector<NewTablet> tablets;
+  tablets.reserve(added.size());
+  for (const TabletAdded* change : added) tablets.push_back({&change->tablet, find_file(change->tablet.file)});
+  return table.Appended(tablets);
+}
+
+TableSnapshot Changed(const TableSnapshot& table, const std::vector<const TabletRemoved*>& removed,
+                      const FileFinder& /*find_file*/) {
+  std::vector<TabletId> ids(removed.size());
+  std::ranges::transform(removed, ids.begin(), &TabletRemoved::tablet);
+  return table.WithoutTablets(ids);
+}
+
+TableSnapshot Changed(const TableSnapshot& table, const std::vector<const RowsDeleted*>& deleted,
+                      const FileFinder& /*find_file*/) {
+  TableEditor editor(table);
+  for (const RowsDeleted* rows : deleted) editor.KillInCatalog(*rows);
+  return std::move(editor).Finish();
+}
+
+TableSnapshot Changed(const TableSnapshot& table, const std::vector<const BufferFlushed*>& flushes,
+                      const FileFinder& /*find_file*/) {
+  return table.WithoutBuffered(0, flushes.back()->end_row);
+}
+
+// Snapshots don't hold marks, of which a table may have millions.
+TableSnapshot Changed(const TableSnapshot& table, const std::vector<const Mark*>& /*marks*/,
+                      const FileFinder& /*find_file*/) {
+  return table;
+}
+
 }  // namespace
 
 Snapshot::Snapshot(CommitNumber number, std::vector<Schema> schemas, std::vector<Table> tables, std::vector<View> views)
@@ -102,19 +138,30 @@ Snapshot::View Snapshot::FindView(ObjectId id) const { return Find(views_, id); 
 Snapshot Snapshot::With(std::span<const Change> changes, CommitNumber number, const FileFinder& find_file) const {
   Snapshot next = *this;
   next.number_ = number;
+  const bool only_moves_rows = std::ranges::any_of(changes, [](const Change& change) {
+    return std::holds_alternative<TabletRemoved>(change) || std::holds_alternative<BufferFlushed>(change);
+  });
   while (!changes.empty()) {
     size_t applied = 1;
     std::visit(
         [&]<typename Kind>(const Kind& change) {
-          if constexpr (std::is_same_v<Kind, TabletAdded>) {
-            applied = next.AddTablets(changes, find_file);
+          if constexpr (kChangesRows<Kind>) {
+            applied = next.ChangeRows<Kind>(changes, only_moves_rows, find_file);
           } else {
             next.Apply(change);
+            ++next.definitions_version_;
           }
         },
         changes.front());
     changes = changes.subspan(applied);
   }
+  return next;
+}
+
+Snapshot Snapshot::WithTables(std::span<const Table> tables, LogSequence sequence) const {
+  Snapshot next = *this;
+  next.sequence_ = sequence;
+  for (const Table& table : tables) *std::ranges::find(next.tables_, IdOf(table), kById) = table;
   return next;
 }
 
@@ -145,17 +192,20 @@ void Snapshot::Apply(const ObjectDropped& drop) {
   }
 }
 
-size_t Snapshot::AddTablets(std::span<const Change> changes, const FileFinder& find_file) {
+template <typename Kind>
+size_t Snapshot::ChangeRows(std::span<const Change> changes, bool only_moves_rows, const FileFinder& find_file) {
   const auto table = std::ranges::find(tables_, SubjectOf(changes.front()), kById);
-  if (table == tables_.end()) throw Error(sqlstate::kUndefinedTable, "the table to add rows to does not exist");
-  std::vector<NewTablet> tablets;
+  if (table == tables_.end()) throw Error(sqlstate::kUndefinedTable, "the table to write to does not exist");
+  std::vector<const Kind*> alike;
   for (const Change& change : changes) {
-    const auto* added = std::get_if<TabletAdded>(&change);
-    if (added == nullptr || added->table != IdOf(*table)) break;
-    tablets.push_back({&added->tablet, find_file(added->tablet.file)});
+    const auto* next = std::get_if<Kind>(&change);
+    if (next == nullptr || next->table != IdOf(*table)) break;
+    alike.push_back(next);
   }
-  *table = std::make_shared<const TableSnapshot>((*table)->Appended(tablets));
-  return tablets.size();
+  TableSnapshot changed = Changed(**table, alike, find_file);
+  if (only_moves_rows) changed.version_ = (*table)->version_;
+  *table = std::make_shared<const TableSnapshot>(std::move(changed));
+  return alike.size();
 }
 
 void Snapshot::RequireFreeName(const std::string& schema, const std::string& name) const {

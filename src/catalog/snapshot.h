@@ -31,6 +31,10 @@ class Snapshot {
 
   // The last commit that it includes.
   CommitNumber Number() const { return number_; }
+  // The last record of the write-ahead log that it includes.
+  LogSequence Sequence() const { return sequence_; }
+  // Changes whenever a schema, table or view is created, altered or dropped. Only for committed snapshots.
+  uint64_t DefinitionsVersion() const { return definitions_version_; }
 
   // In order of name.
   std::span<const Schema> Schemas() const { return schemas_; }
@@ -48,17 +52,22 @@ class Snapshot {
   // This snapshot with `changes` made. Throws when one of them takes a name that is in use, is about something that
   // does not exist, or drops a schema that is not empty.
   Snapshot With(std::span<const Change> changes, CommitNumber number, const FileFinder& find_file) const;
+  // This snapshot with other rows in some of its tables.
+  Snapshot WithTables(std::span<const Table> tables, LogSequence sequence) const;
 
  private:
   void Apply(const SchemaDefinition& schema);
   void Apply(const TableDefinition& table);
   void Apply(const ViewDefinition& view);
   void Apply(const ObjectDropped& drop);
-  // Applies the leading changes that add tablets to one table, and returns their number.
-  size_t AddTablets(std::span<const Change> changes, const FileFinder& find_file);
+  // Applies the leading changes that are of one kind and about one table, and returns their number.
+  template <typename Kind>
+  size_t ChangeRows(std::span<const Change> changes, bool only_moves_rows, const FileFinder& find_file);
   void RequireFreeName(const std::string& schema, const std::string& name) const;
 
   CommitNumber number_ = 0;
+  LogSequence sequence_ = 0;
+  uint64_t definitions_version_ = 0;
   std::vector<Schema> schemas_;
   std::vector<Table> tables_;
   std::vector<View> views_;

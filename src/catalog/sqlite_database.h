@@ -62,6 +62,7 @@ class SqliteStatement {
   // Runs up to the next row. False when there are no more.
   bool Next();
   int64_t Number(int column) const;
+  uint64_t Unsigned(int column) const { return static_cast<uint64_t>(Number(column)); }
   // Valid until the next row.
   std::string_view Blob(int column) const;
 

@@ -19,10 +19,13 @@ class SqliteMetadataStore final : public MetadataStore {
   void Append(const Commit& commit) override;
   std::vector<Commit> ReadLog(CommitNumber after, size_t limit) override;
   void VisitTablets(TableId table, CommitNumber through, const std::function<void(TabletRecord)>& visit) override;
+  void VisitDeletions(TableId table, const std::function<void(RowsDeleted)>& visit) override;
+  std::optional<Mark> ReadMark(TableId table, const std::string& name) override;
 
  private:
   CommitNumber LastCommit();
-  void InsertChanges(const Commit& commit);
+  void InsertCommit(const Commit& commit);
+  void Trim(const Commit& commit, uint64_t total_bytes);
   Change Decode(std::string_view bytes) const;
 
   std::mutex mutex_;

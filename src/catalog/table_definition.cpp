@@ -17,4 +17,16 @@ const ColumnDefinition* TableDefinition::FindColumn(format::ColumnId column) con
   return found == columns.end() ? nullptr : &*found;
 }
 
+std::vector<const format::Column*> TableDefinition::KeyOf(const std::vector<format::Column>& rows) const {
+  std::vector<const format::Column*> key;
+  key.reserve(primary_key.size());
+  for (const format::ColumnId column : primary_key) key.push_back(&rows[PositionOf(column)]);
+  return key;
+}
+
+bool TableDefinition::Merges() const {
+  return std::ranges::any_of(
+      columns, [](const ColumnDefinition& column) { return column.merge.function != MergeRule::Function::kReplace; });
+}
+
 }  // namespace fulmar::catalog

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,6 +17,19 @@ namespace fulmar::catalog {
 using ObjectId = uint64_t;
 using TableId = ObjectId;
 
+// What a write does to one column of the row that has its key. Each but kReplace passes over a NULL on either side.
+struct MergeRule {
+  enum class Function : uint8_t { kReplace, kLast, kSum, kMinimum, kMaximum };
+
+  Function function = Function::kReplace;
+  // For a sum of integers or decimals, 8 or 16 bytes wide: the Keys of zero and of the type's extremes.
+  format::Key zero;
+  format::Key lowest;
+  format::Key highest;
+  // For a sum of reals: whether it is rounded to a FLOAT.
+  bool is_single_precision = false;
+};
+
 struct ColumnDefinition {
   format::ColumnId id = 0;
   std::string name;
@@ -28,6 +42,7 @@ struct ColumnDefinition {
   format::Column backfill;
   // The type and the default as the SQL layer stores them. Their text, above, does not always parse back to them.
   std::string serialized;
+  MergeRule merge;
 };
 
 struct TableDefinition {
@@ -35,6 +50,12 @@ struct TableDefinition {
   format::TabletLayout Layout() const;
   // Null when there is no such column.
   const ColumnDefinition* FindColumn(format::ColumnId column) const;
+  // The place among `columns` of one that exists.
+  size_t PositionOf(format::ColumnId column) const { return static_cast<size_t>(FindColumn(column) - columns.data()); }
+  // Among rows that have all of its columns, those of its primary key.
+  std::vector<const format::Column*> KeyOf(const std::vector<format::Column>& rows) const;
+  // Whether a write can depend on the row that it replaces.
+  bool Merges() const;
 
   TableId id = 0;
   std::string schema;
@@ -43,6 +64,13 @@ struct TableDefinition {
   // SQL expressions over the columns, outermost level first. All rows of a tablet agree on each of them.
   std::vector<std::string> partition_by;
   std::vector<format::ColumnId> sorted_by;
+  // Empty, or columns that are NOT NULL and have ordered Keys. No two live rows agree on all of them. Never altered.
+  std::vector<format::ColumnId> primary_key;
+  // Serving mode: whether its tablets are kept in memory.
+  bool is_resident = false;
+  // The SQL layer's, by name. The catalog only stores them.
+  std::map<std::string, std::string> rules;
+  std::map<std::string, std::string> streams;
   uint64_t tablet_rows = format::kDefaultTabletRows;
   std::optional<format::Encoding> forced_encoding;
   // Above the id of every column that the table has ever had.

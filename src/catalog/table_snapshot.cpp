@@ -1,141 +1,211 @@
 #include "catalog/table_snapshot.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "base/error.h"
-#include "catalog/pruner.h"
+#include "catalog/buffer_segment.h"
+#include "catalog/stored_tablets.h"
 #include "catalog/tablet_files.h"
-#include "catalog/tablet_run.h"
+#include "format/tablet_reader.h"
 
 namespace fulmar::catalog {
 namespace {
 
-void Widen(ColumnStatistics& statistics, const Zone& zone) {
-  statistics.has_nulls |= zone.has_nulls;
-  if (!zone.has_values) return;
-  const bool is_first = !statistics.has_values;
-  statistics.has_values = true;
-  statistics.has_bounds = zone.has_bounds && (is_first || statistics.has_bounds);
-  if (!statistics.has_bounds) return;
-  format::Key minimum = OwnedKey(zone.minimum);
-  format::Key maximum = OwnedKey(zone.maximum);
-  if (is_first || minimum < statistics.minimum) statistics.minimum = std::move(minimum);
-  if (is_first || maximum > statistics.maximum) statistics.maximum = std::move(maximum);
-}
+const RowSet kNoRows;
 
-void WidenToBackfill(ColumnStatistics& statistics, const ColumnDefinition& column) {
-  Widen(statistics, Zone::OfBackfill(column));
-  statistics.longest_value_bytes = std::max<uint64_t>(statistics.longest_value_bytes, column.backfill.bytes.size());
-  if (statistics.has_values) statistics.distinct_estimate = std::max<uint64_t>(statistics.distinct_estimate, 1);
+bool MayMatch(const TableDefinition& table, const BufferSegment& segment, const Condition& condition) {
+  if (condition.subject != Condition::Subject::kColumn || table.FindColumn(condition.index) == nullptr) return true;
+  const format::ColumnSummary* column = FindSummary(segment.Summary(), condition.index);
+  if (column == nullptr || (condition.values.accepts_null && column->null_count > 0)) return true;
+  if (!column->has_bounds) return column->null_count < segment.Rows();
+  return condition.values.Overlaps(column->minimum, column->maximum);
 }
 
 }  // namespace
 
-void TableSnapshot::ColumnTotals::AddTablet(const ColumnDefinition& column, const format::TabletSummary& tablet) {
-  const format::ColumnSummary* stored = FindSummary(tablet, column.id);
-  if (stored == nullptr) {
-    WidenToBackfill(statistics, column);
-    return;
-  }
-  Widen(statistics, Zone::OfColumn(*stored, tablet.rows));
-  statistics.longest_value_bytes = std::max(statistics.longest_value_bytes, stored->longest_value_bytes);
-  distinct.Merge(stored->distinct);
-}
-
 TableSnapshot::TableSnapshot(TableDefinition definition)
     : definition_(std::make_shared<const TableDefinition>(std::move(definition))),
-      totals_(definition_->columns.size()) {}
+      stored_(std::make_shared<const StoredTablets>(std::vector<ColumnTotals>(definition_->columns.size()))) {}
+
+uint64_t TableSnapshot::FileBytes() const { return stored_->FileBytes(); }
+
+size_t TableSnapshot::StoredTabletCount() const { return stored_->Count(); }
 
 ColumnStatistics TableSnapshot::Statistics(format::ColumnId column) const {
   const ColumnDefinition* found = definition_->FindColumn(column);
-  if (found == nullptr)
+  if (found == nullptr) {
     throw Error(sqlstate::kUndefinedColumn, "table \"{}\" has no column {}", definition_->name, column);
-  return totals_[found - definition_->columns.data()].statistics;
+  }
+  const ColumnTotals& stored = stored_->Totals(found - definition_->columns.data());
+  if (buffer_.empty()) return stored.statistics;
+  ColumnTotals totals = stored;
+  for (const Buffered& buffered : buffer_) totals.Add(*found, buffered.segment->Summary());
+  if (totals.distinct != stored.distinct || stored.statistics.distinct_estimate == 0) {
+    totals.EstimateDistinct(rows_ + dead_rows_);
+  }
+  return std::move(totals.statistics);
 }
 
 std::vector<TabletPosition> TableSnapshot::Prune(std::span<const Condition> conditions) const {
   std::vector<TabletPosition> survivors;
-  Pruner pruner(*definition_, conditions);
-  for (size_t run = 0; run < runs_.size(); ++run) pruner.Search(*runs_[run], run_starts_[run], survivors);
+  stored_->Prune(*definition_, conditions, survivors);
+  for (auto position = static_cast<TabletPosition>(stored_->Count()); const Buffered& buffered : buffer_) {
+    const auto may_match = [&](const Condition& test) { return MayMatch(*definition_, *buffered.segment, test); };
+    if (std::ranges::all_of(conditions, may_match)) survivors.push_back(position);
+    ++position;
+  }
+  if (dead_rows_ > 0) {
+    std::erase_if(survivors, [&](TabletPosition tablet) { return Dead(tablet).Count() == TabletRows(tablet); });
+  }
   return survivors;
 }
 
 uint64_t TableSnapshot::TabletRows(TabletPosition tablet) const {
-  const size_t run = RunOf(tablet);
-  return runs_[run]->Tablets()[tablet - run_starts_[run]].rows;
+  const BufferSegment* segment = Segment(tablet);
+  return segment != nullptr ? segment->Rows() : stored_->At(tablet).rows;
+}
+
+const RowSet& TableSnapshot::Dead(TabletPosition tablet) const {
+  if (tablet >= stored_->Count()) {
+    const auto& dead = buffer_[tablet - stored_->Count()].dead;
+    return dead ? *dead : kNoRows;
+  }
+  const auto found = std::ranges::lower_bound(dead_, tablet, {}, &DeadInTablet::tablet);
+  return found != dead_.end() && found->tablet == tablet ? *found->rows : kNoRows;
 }
 
 std::shared_ptr<const format::TabletReader> TableSnapshot::Open(TabletPosition tablet) const {
-  const size_t run = RunOf(tablet);
-  return runs_[run]->Tablets()[tablet - run_starts_[run]].file->Open();
+  const BufferSegment* segment = Segment(tablet);
+  return segment != nullptr ? segment->Encoded() : stored_->At(tablet).file->Open();
 }
 
-size_t TableSnapshot::RunOf(TabletPosition tablet) const {
-  return static_cast<size_t>(std::ranges::upper_bound(run_starts_, tablet) - run_starts_.begin()) - 1;
+const BufferSegment* TableSnapshot::Segment(TabletPosition tablet) const {
+  return tablet < stored_->Count() ? nullptr : buffer_[tablet - stored_->Count()].segment.get();
+}
+
+RowAddress TableSnapshot::Origin(TabletPosition tablet) const {
+  if (tablet < stored_->Count()) return {stored_->At(tablet).id, 0};
+  return {kBuffer, buffer_[tablet - stored_->Count()].first_row};
+}
+
+std::optional<RowPlace> TableSnapshot::Locate(RowAddress address) const {
+  std::optional<TabletPosition> tablet;
+  if (address.tablet != kBuffer) {
+    tablet = stored_->Find(address.tablet);
+  } else if (const auto past = std::ranges::upper_bound(buffer_, address.row, {}, &Buffered::first_row);
+             past != buffer_.begin()) {
+    tablet = stored_->Count() + (past - buffer_.begin()) - 1;
+    address.row -= std::prev(past)->first_row;
+  }
+  if (!tablet || address.row >= TabletRows(*tablet)) return std::nullopt;
+  return RowPlace{*tablet, static_cast<uint32_t>(address.row)};
+}
+
+size_t TableSnapshot::BufferBytes() const {
+  size_t bytes = 0;
+  for (const Buffered& buffered : buffer_) bytes += buffered.segment->MemoryBytes();
+  return bytes;
+}
+
+std::vector<std::pair<TabletId, RowSet>> TableSnapshot::DeadOnlyInLog() const {
+  std::vector<std::pair<TabletId, RowSet>> found;
+  for (const DeadInTablet& dead : dead_) {
+    const RowSet& recorded = dead.in_catalog ? *dead.in_catalog : kNoRows;
+    if (recorded.Count() < dead.rows->Count())
+      found.emplace_back(stored_->At(dead.tablet).id, dead.rows->Without(recorded));
+  }
+  return found;
 }
 
 TableSnapshot TableSnapshot::Altered(TableDefinition definition) const {
   TableSnapshot altered = *this;
   altered.definition_ = std::make_shared<const TableDefinition>(std::move(definition));
-  altered.totals_.clear();
+  altered.stored_ = stored_->Altered(*definition_, *altered.definition_);
   for (const ColumnDefinition& column : altered.definition_->columns) {
     const ColumnDefinition* old = definition_->FindColumn(column.id);
-    ColumnTotals totals = old != nullptr ? totals_[old - definition_->columns.data()] : ColumnTotals{};
-    if (old == nullptr && rows_ > 0) WidenToBackfill(totals.statistics, column);
-    if (column.not_null && totals.statistics.has_nulls) {
+    if (!column.not_null || (old != nullptr && old->not_null)) continue;
+    if (old == nullptr ? rows_ > 0 && Zone::OfBackfill(column).has_nulls : HasLiveNull(*old)) {
       throw Error(sqlstate::kNotNullViolation, R"(column "{}" of table "{}" contains NULL values)", column.name,
                   definition_->name);
     }
-    altered.totals_.push_back(std::move(totals));
   }
   return altered;
 }
 
-TableSnapshot TableSnapshot::Appended(std::span<const NewTablet> tablets) const {
-  if (tablet_count_ + tablets.size() > std::numeric_limits<TabletPosition>::max()) {
-    throw Error(sqlstate::kLimitExceeded, "table \"{}\" has too many tablets", definition_->name);
-  }
-  TableSnapshot appended = *this;
-  for (const NewTablet& tablet : tablets) {
-    const format::TabletSummary& summary = tablet.record->summary;
-    appended.rows_ += summary.rows;
-    appended.file_bytes_ += summary.file_bytes;
-    for (size_t column = 0; column < totals_.size(); ++column) {
-      appended.totals_[column].AddTablet(definition_->columns[column], summary);
+bool TableSnapshot::HasLiveNull(const ColumnDefinition& column) const {
+  const Condition is_null{.index = column.id, .values = {.accepts_null = true}};
+  for (const TabletPosition position : Prune({&is_null, 1})) {
+    const auto tablet = Open(position);
+    const format::ColumnReader& values = tablet->Column(column.id, column.backfill);
+    for (size_t block = 0; block < format::BlockCount(tablet->Rows()); ++block) {
+      format::RowMask live = format::RowMask::First(format::RowsInBlock(tablet->Rows(), block));
+      if (const format::RowMask* dead = Dead(position).Block(block)) live -= *dead;
+      format::RowMask valid = live;
+      values.KeepValid(block, valid);
+      if (valid != live) return true;
     }
   }
-  for (ColumnTotals& totals : appended.totals_) {
-    if (!totals.statistics.has_values) continue;
-    totals.statistics.distinct_estimate = std::max<uint64_t>(std::min(totals.distinct.Estimate(), appended.rows_), 1);
-  }
-  for (size_t done = 0; done < tablets.size(); done += kMostTabletsInRun) {
-    appended.AppendRun(tablets.subspan(done, std::min(kMostTabletsInRun, tablets.size() - done)));
-  }
+  return false;
+}
+
+TableSnapshot TableSnapshot::Appended(std::span<const NewTablet> tablets) const {
+  TableSnapshot appended = *this;
+  appended.stored_ = stored_->Appended(*definition_, tablets);
+  appended.rows_ += appended.stored_->Rows() - stored_->Rows();
+  ++appended.version_;
   return appended;
 }
 
-// The new run takes in the last runs that are less than twice its size, as a binary counter carries.
-void TableSnapshot::AppendRun(std::span<const NewTablet> tablets) {
-  size_t size = tablets.size();
-  size_t kept = runs_.size();
-  for (; kept > 0; --kept) {
-    const size_t previous = runs_[kept - 1]->Tablets().size();
-    if (previous >= 2 * size || previous + size > kMostTabletsInRun) break;
-    size += previous;
+TableSnapshot TableSnapshot::WithoutTablets(std::span<const TabletId> tablets) const {
+  TableSnapshot rest = *this;
+  for (const TabletId id : tablets) {
+    const std::optional<TabletPosition> tablet = stored_->Find(id);
+    if (!tablet) throw Error(sqlstate::kConflict, "a tablet of table \"{}\" has been replaced", definition_->name);
+    rest.rows_ -= TabletRows(*tablet) - Dead(*tablet).Count();
+    rest.dead_rows_ -= Dead(*tablet).Count();
   }
-  auto run = std::make_shared<const TabletRun>(*definition_, std::span(runs_).subspan(kept), tablets);
-  tablet_count_ += tablets.size();
-  runs_.resize(kept);
-  runs_.push_back(std::move(run));
-  run_starts_.resize(kept);
-  run_starts_.push_back(static_cast<TabletPosition>(tablet_count_ - size));
+  std::vector<TabletId> removed(tablets.begin(), tablets.end());
+  std::ranges::sort(removed);
+  rest.stored_ = stored_->Without(*definition_, removed);
+  rest.dead_.clear();
+  for (const DeadInTablet& dead : dead_) {
+    const std::optional<TabletPosition> tablet = rest.stored_->Find(stored_->At(dead.tablet).id);
+    if (tablet) rest.dead_.push_back({*tablet, dead.rows, dead.in_catalog});
+  }
+  return rest;
 }
 
-void TableSnapshot::ReleaseFiles() const {
-  for (const auto& run : runs_) {
-    for (const TabletRun::Tablet& tablet : run->Tablets()) tablet.file->SetLive(false);
+TableSnapshot TableSnapshot::WithoutBuffered(uint64_t begin, uint64_t end) const {
+  TableSnapshot rest = *this;
+  rest.buffer_.clear();
+  if (begin <= buffer_start_) rest.buffer_start_ = std::max(buffer_start_, end);
+  rest.buffer_end_ = std::max(buffer_end_, end);
+  for (const Buffered& buffered : buffer_) {
+    const uint64_t first = buffered.first_row;
+    const size_t size = buffered.segment->Rows();
+    const format::RowRange cut{std::clamp(begin, first, first + size) - first,
+                               std::clamp(end, first, first + size) - first};
+    if (cut.Size() == 0) {
+      rest.buffer_.push_back(buffered);
+      continue;
+    }
+    size_t dead = buffered.dead ? buffered.dead->Count() : 0;
+    for (const format::RowRange kept : {format::RowRange{0, cut.begin}, format::RowRange{cut.end, size}}) {
+      if (kept.Size() > 0) dead -= rest.buffer_.emplace_back(Slice(buffered, kept)).dead->Count();
+    }
+    rest.rows_ -= cut.Size() - dead;
+    rest.dead_rows_ -= dead;
   }
+  return rest;
+}
+
+TableSnapshot::Buffered TableSnapshot::Slice(const Buffered& buffered, format::RowRange rows) {
+  RowSet::Builder dead;
+  (buffered.dead ? *buffered.dead : kNoRows).ForEach([&](size_t row) {
+    if (row >= rows.begin && row < rows.end) dead.Add(row - rows.begin);
+  });
+  return {buffered.first_row + rows.begin, buffered.segment->Slice(rows),
+          std::make_shared<const RowSet>(std::move(dead).Build())};
 }
 
 }  // namespace fulmar::catalog

@@ -2,12 +2,15 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "catalog/condition.h"
+#include "catalog/row_set.h"
 #include "catalog/table_definition.h"
-#include "format/distinct_sketch.h"
+#include "catalog/tablet_record.h"
 #include "format/value_set.h"
 
 namespace fulmar::format {
@@ -16,10 +19,12 @@ class TabletReader;
 
 namespace fulmar::catalog {
 
-class TabletRun;
+class BufferSegment;
+class StoredTablets;
 struct NewTablet;
 
-// Covers every row of a snapshot. Planners act on these, so they are never too narrow.
+// Covers every row of a snapshot. Planners act on these, so they are never too narrow. They may be too wide, since
+// they also cover rows that have been deleted.
 struct ColumnStatistics {
   bool has_nulls = false;
   bool has_values = false;
@@ -31,12 +36,20 @@ struct ColumnStatistics {
   uint64_t distinct_estimate = 0;
 };
 
-// One table as one commit left it. Immutable and thread-safe. Its files exist for as long as it does.
+// A row of one snapshot.
+struct RowPlace {
+  bool operator==(const RowPlace&) const = default;
+
+  TabletPosition tablet = 0;
+  uint32_t row = 0;
+};
+
+// One table at one moment. Immutable and thread-safe. Its files exist for as long as it does.
+//
+// Its positions are those of its stored tablets, and then those of the segments of its buffer, which are read like
+// tablets but are neither sorted nor partitioned. A row of either may be dead, and must then be passed over.
 class TableSnapshot {
  public:
-  // Bounds the work of one append. Larger runs would make pruning a little faster.
-  static constexpr size_t kMostTabletsInRun = size_t{1} << 16;
-
   // A table with no rows.
   explicit TableSnapshot(TableDefinition definition);
 
@@ -44,47 +57,83 @@ class TableSnapshot {
   const TableDefinition& Definition() const { return *definition_; }
   // The same, for those who must not keep the files.
   const std::shared_ptr<const TableDefinition>& SharedDefinition() const { return definition_; }
+  // Live ones.
   uint64_t Rows() const { return rows_; }
-  uint64_t FileBytes() const { return file_bytes_; }
-  size_t TabletCount() const { return tablet_count_; }
+  uint64_t DeadRows() const { return dead_rows_; }
+  // Changes when rows are written or deleted, but not when they are moved. It starts anew when the folder is opened.
+  uint64_t Version() const { return version_; }
+  uint64_t FileBytes() const;
+  size_t StoredTabletCount() const;
+  size_t TabletCount() const { return StoredTabletCount() + buffer_.size(); }
   // Its cost does not depend on the number of tablets.
   ColumnStatistics Statistics(format::ColumnId column) const;
 
-  // The tablets, ascending, whose partition values and zone maps leave it possible that a row meets all conditions.
+  // The positions, ascending, whose partition values and zone maps leave it possible that a row meets all conditions.
   // Does no I/O.
   std::vector<TabletPosition> Prune(std::span<const Condition> conditions) const;
 
+  // With the dead ones.
   uint64_t TabletRows(TabletPosition tablet) const;
-  // Open tablets are cached, and shared by all snapshots.
+  const RowSet& Dead(TabletPosition tablet) const;
+  // Open tablets are cached, and shared by all snapshots. A segment is encoded when it is first opened.
   std::shared_ptr<const format::TabletReader> Open(TabletPosition tablet) const;
+  // Null for a stored tablet.
+  const BufferSegment* Segment(TabletPosition tablet) const;
 
-  // The same tablets under another definition. Throws if they hold NULL in a column that it declares NOT NULL.
+  // The address of a position's first row.
+  RowAddress Origin(TabletPosition tablet) const;
+  // Nothing if the row has been moved or removed.
+  std::optional<RowPlace> Locate(RowAddress address) const;
+
+  // The same object for as long as no tablet is added or removed.
+  const std::shared_ptr<const StoredTablets>& Stored() const { return stored_; }
+
+  // The buffer has the rows numbered from BufferStart up to BufferEnd, dead ones included.
+  uint64_t BufferStart() const { return buffer_start_; }
+  uint64_t BufferEnd() const { return buffer_end_; }
+  // The memory of the buffer.
+  size_t BufferBytes() const;
+  // The dead rows of stored tablets that a flush has yet to record in the catalog.
+  std::vector<std::pair<TabletId, RowSet>> DeadOnlyInLog() const;
+
+  // The same rows under another definition. Throws if a live one holds NULL in a column that it declares NOT NULL.
   TableSnapshot Altered(TableDefinition definition) const;
   // Shares all but the last few runs with this snapshot. Over many calls, a tablet is indexed O(log N) times.
   TableSnapshot Appended(std::span<const NewTablet> tablets) const;
-  // For a table that has been dropped: each file is removed once no snapshot has it.
-  void ReleaseFiles() const;
+  // Throws sqlstate::kConflict unless it has all the tablets.
+  TableSnapshot WithoutTablets(std::span<const TabletId> tablets) const;
+  // Without the rows of its buffer that are numbered from `begin` up to `end`. Their numbers are not used again.
+  TableSnapshot WithoutBuffered(uint64_t begin, uint64_t end) const;
 
  private:
-  struct ColumnTotals {
-    void AddTablet(const ColumnDefinition& column, const format::TabletSummary& tablet);
+  friend class Snapshot;
+  friend class TableEditor;
 
-    ColumnStatistics statistics;
-    format::DistinctSketch distinct;
+  struct Buffered {
+    uint64_t first_row = 0;
+    std::shared_ptr<const BufferSegment> segment;
+    std::shared_ptr<const RowSet> dead;
+  };
+  struct DeadInTablet {
+    TabletPosition tablet = 0;
+    std::shared_ptr<const RowSet> rows;
+    // Those of them that the catalog has, if any. The others are only in the log.
+    std::shared_ptr<const RowSet> in_catalog;
   };
 
-  void AppendRun(std::span<const NewTablet> tablets);
-  size_t RunOf(TabletPosition tablet) const;
+  static Buffered Slice(const Buffered& buffered, format::RowRange rows);
+  bool HasLiveNull(const ColumnDefinition& column) const;
 
   std::shared_ptr<const TableDefinition> definition_;
+  std::shared_ptr<const StoredTablets> stored_;
+  // Ascending, and only for the tablets that have dead rows.
+  std::vector<DeadInTablet> dead_;
+  std::vector<Buffered> buffer_;
+  uint64_t buffer_start_ = 0;
+  uint64_t buffer_end_ = 0;
   uint64_t rows_ = 0;
-  uint64_t file_bytes_ = 0;
-  size_t tablet_count_ = 0;
-  // One for each column of the definition.
-  std::vector<ColumnTotals> totals_;
-  std::vector<std::shared_ptr<const TabletRun>> runs_;
-  // The position of each run's first tablet.
-  std::vector<TabletPosition> run_starts_;
+  uint64_t dead_rows_ = 0;
+  uint64_t version_ = 0;
 };
 
 }  // namespace fulmar::catalog

@@ -6,6 +6,8 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "catalog/table_definition.h"
+#include "format/key_search.h"
 #include "format/tablet_reader.h"
 
 namespace fulmar::catalog {
@@ -59,19 +61,61 @@ TabletFile::~TabletFile() {
 }
 
 std::shared_ptr<const format::TabletReader> TabletFile::Open() const {
+  if (auto reader = resident_.load()) return reader;
   if (auto reader = files_->Find(*this)) {
     if (!reader->IsStale()) return reader;
     files_->Forget(*this);
   }
-  const store::Store& store = files_->Store();
-  const SharedBytes bytes = store.Read(name_);
-  auto reader = std::make_shared<const format::TabletReader>(store.Location(name_), bytes);
-  if (Fingerprint(bytes.view) != fingerprint_) {
-    throw Error(sqlstate::kCorruptData, "{} is not the tablet that was committed under that name",
-                store.Location(name_));
-  }
+  auto reader = Checked(files_->Store().Read(name_));
   files_->Remember(*this, reader);
   return reader;
+}
+
+std::shared_ptr<const format::TabletReader> TabletFile::Checked(const SharedBytes& bytes) const {
+  const std::string location = files_->Store().Location(name_);
+  auto reader = std::make_shared<const format::TabletReader>(location, bytes);
+  if (Fingerprint(bytes.view) != fingerprint_) {
+    throw Error(sqlstate::kCorruptData, "{} is not the tablet that was committed under that name", location);
+  }
+  return reader;
+}
+
+bool TabletFile::Prepare(const TableDefinition& table) const {
+  if (!table.primary_key.empty()) Keys(table);
+  const std::scoped_lock lock(loading_mutex_);
+  return !table.is_resident || CopyToMemory(table);
+}
+
+bool TabletFile::CopyToMemory(const TableDefinition& table) const {
+  if (resident_.load() != nullptr) return true;
+  const SharedBytes stored = files_->Store().Read(name_);
+  const size_t index_bytes = table.primary_key.empty() ? 0 : Checked(stored)->Rows() * format::KeyIndex::kBytesPerRow;
+  const auto size = static_cast<int64_t>(stored.view.size() + index_bytes);
+  if (files_->resident_room_.fetch_sub(size) < size) {
+    files_->resident_room_ += size;
+    return false;
+  }
+  const std::shared_ptr<const std::string> copy(new std::string(stored.view),
+                                                [files = files_, size](const auto* bytes) {
+                                                  delete bytes;
+                                                  files->resident_room_ += size;
+                                                });
+  auto reader = Checked({*copy, copy});
+  reader->CheckPages();
+  for (const ColumnDefinition& column : table.columns) reader->Column(column.id, column.backfill);
+  resident_ = std::move(reader);
+  files_->Forget(*this);
+  return true;
+}
+
+const format::KeySearch& TabletFile::OpenKeys(const TableDefinition& table) const {
+  const std::scoped_lock lock(loading_mutex_);
+  if (keys_ == nullptr) {
+    const bool is_resident = table.is_resident && CopyToMemory(table);
+    keys_ = std::make_unique<const format::KeySearch>(Open(), table.primary_key, is_resident);
+    published_keys_.store(keys_.get(), std::memory_order_release);
+  }
+  return *keys_;
 }
 
 }  // namespace fulmar::catalog

@@ -13,12 +13,14 @@
 #include "store/store.h"
 
 namespace fulmar::format {
+class KeySearch;
 class TabletReader;
-}
+}  // namespace fulmar::format
 
 namespace fulmar::catalog {
 
 class TabletFile;
+struct TableDefinition;
 
 // For TabletRecord::fingerprint.
 uint32_t Fingerprint(std::string_view tablet);
@@ -32,6 +34,8 @@ class TabletFiles {
   explicit TabletFiles(std::shared_ptr<store::Store> store, size_t most_open = kDefaultOpenTablets);
 
   store::Store& Store() const { return *store_; }
+  // How much memory resident tablets may take. None until this is called.
+  void AllowResidentBytes(size_t bytes) { resident_room_ += static_cast<int64_t>(bytes); }
 
  private:
   friend class TabletFile;
@@ -44,6 +48,7 @@ class TabletFiles {
 
   const std::shared_ptr<store::Store> store_;
   const size_t most_open_;
+  std::atomic<int64_t> resident_room_ = 0;
   std::mutex mutex_;
   // Most recently used first.
   Recency recency_;
@@ -63,12 +68,30 @@ class TabletFile {
   // Whether the durable catalog has the tablet, or may have it.
   void SetLive(bool is_live) { is_live_ = is_live; }
   std::shared_ptr<const format::TabletReader> Open() const;
+  // For a tablet of a table with a primary key. From the first call on, the file stays open.
+  const format::KeySearch& Keys(const TableDefinition& table) const {
+    const format::KeySearch* keys = published_keys_.load(std::memory_order_acquire);
+    return keys != nullptr ? *keys : OpenKeys(table);
+  }
+
+  // Does now what the first readers would wait for: opens its keys and, for a resident table, copies the tablet into
+  // memory, checks it and opens its columns. False when there is no room for that copy.
+  bool Prepare(const TableDefinition& table) const;
+  void EndResidence() const { resident_ = nullptr; }
 
  private:
+  std::shared_ptr<const format::TabletReader> Checked(const SharedBytes& bytes) const;
+  bool CopyToMemory(const TableDefinition& table) const;
+  const format::KeySearch& OpenKeys(const TableDefinition& table) const;
+
   const std::shared_ptr<TabletFiles> files_;
   const std::string name_;
   const uint32_t fingerprint_;
   std::atomic<bool> is_live_;
+  mutable std::mutex loading_mutex_;
+  mutable std::atomic<std::shared_ptr<const format::TabletReader>> resident_;
+  mutable std::unique_ptr<const format::KeySearch> keys_;
+  mutable std::atomic<const format::KeySearch*> published_keys_ = nullptr;
 };
 
 }  // namespace fulmar::catalog

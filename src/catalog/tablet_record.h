@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -10,6 +11,19 @@
 
 namespace fulmar::catalog {
 
+// Names a tablet for its whole life. A tablet that was stored later has a higher one.
+using TabletId = uint64_t;
+// Stands for a table's buffer, whose rows are numbered from the first that it ever had.
+inline constexpr TabletId kBuffer = 0;
+
+// Unlike a position, it names the same row in every snapshot, until a flush or a compaction moves the row.
+struct RowAddress {
+  auto operator<=>(const RowAddress&) const = default;
+
+  TabletId tablet = kBuffer;
+  uint64_t row = 0;
+};
+
 // A tablet that is durable in the store, as its writer hands it to a commit.
 struct TabletRecord {
   // Relative to the store. Never used again for other bytes.
@@ -19,6 +33,7 @@ struct TabletRecord {
   format::TabletSummary summary;
   // Tells the file from another intact tablet that has been put in its place.
   uint32_t fingerprint = 0;
+  TabletId id = 0;
 };
 
 }  // namespace fulmar::catalog

@@ -6,28 +6,21 @@
 namespace fulmar::catalog {
 namespace {
 
-using Runs = std::span<const std::shared_ptr<const TabletRun>>;
+using Members = std::span<const TabletRun::Member>;
 
-ZoneArray PartitionZones(size_t level, Runs earlier, std::span<const NewTablet> added) {
+ZoneArray PartitionZones(size_t level, Members earlier, std::span<const NewTablet> added) {
   std::vector<Zone> zones;
-  for (const auto& run : earlier) {
-    for (size_t index = 0; index < run->Tablets().size(); ++index) {
-      zones.push_back(run->Partition(level).zones.At(run->PlaceOf(index)));
-    }
-  }
+  zones.reserve(earlier.size() + added.size());
+  for (const auto& [run, index] : earlier) zones.push_back(run->PartitionZone(index, level));
   for (const NewTablet& tablet : added) zones.push_back(Zone::OfPartition(tablet.record->partition.at(level)));
   return ZoneArray(zones);
 }
 
-ZoneArray ColumnZones(const ColumnDefinition& column, Runs earlier, std::span<const NewTablet> added) {
+ZoneArray ColumnZones(const ColumnDefinition& column, Members earlier, std::span<const NewTablet> added) {
   const Zone backfill = Zone::OfBackfill(column);
   std::vector<Zone> zones;
-  for (const auto& run : earlier) {
-    const TabletRun::Dimension* stored = run->Column(column.id);
-    for (size_t index = 0; index < run->Tablets().size(); ++index) {
-      zones.push_back(stored != nullptr ? stored->zones.At(run->PlaceOf(index)) : backfill);
-    }
-  }
+  zones.reserve(earlier.size() + added.size());
+  for (const auto& [run, index] : earlier) zones.push_back(run->ColumnZone(index, column));
   for (const NewTablet& tablet : added) {
     const format::ColumnSummary* stored = FindSummary(tablet.record->summary, column.id);
     zones.push_back(stored != nullptr ? Zone::OfColumn(*stored, tablet.record->summary.rows) : backfill);
@@ -37,10 +30,12 @@ ZoneArray ColumnZones(const ColumnDefinition& column, Runs earlier, std::span<co
 
 }  // namespace
 
-TabletRun::TabletRun(const TableDefinition& table, Runs earlier, std::span<const NewTablet> added) {
-  for (const auto& run : earlier) tablets_.insert(tablets_.end(), run->tablets_.begin(), run->tablets_.end());
-  for (const NewTablet& tablet : added) tablets_.push_back({tablet.record->summary.rows, tablet.file});
-  tablets_.shrink_to_fit();
+TabletRun::TabletRun(const TableDefinition& table, Members earlier, std::span<const NewTablet> added) {
+  tablets_.reserve(earlier.size() + added.size());
+  for (const auto& [run, index] : earlier) tablets_.push_back(run->tablets_[index]);
+  for (const auto& [record, file] : added) {
+    tablets_.push_back({record->id, record->summary.rows, record->summary.file_bytes, file});
+  }
   for (size_t covered = 1; covered < tablets_.size(); covered *= kFanOut) ++top_level_;
 
   for (size_t level = 0; level < table.partition_by.size(); ++level) {
@@ -58,6 +53,11 @@ TabletRun::TabletRun(const TableDefinition& table, Runs earlier, std::span<const
 const TabletRun::Dimension* TabletRun::Column(format::ColumnId column) const {
   const auto found = std::ranges::find(column_ids_, column);
   return found == column_ids_.end() ? nullptr : &columns_[found - column_ids_.begin()];
+}
+
+Zone TabletRun::ColumnZone(uint32_t index, const ColumnDefinition& column) const {
+  const Dimension* stored = Column(column.id);
+  return stored != nullptr ? stored->zones.At(PlaceOf(index)) : Zone::OfBackfill(column);
 }
 
 void TabletRun::FindKeyOrder(const TableDefinition& table) {

@@ -30,8 +30,16 @@ class TabletRun {
   enum Order : uint8_t { kCommitOrder, kKeyOrder };
 
   struct Tablet {
+    TabletId id = 0;
     uint64_t rows = 0;
+    uint64_t bytes = 0;
     std::shared_ptr<TabletFile> file;
+  };
+
+  // A tablet of another run, by its index in commit order.
+  struct Member {
+    const TabletRun* run = nullptr;
+    uint32_t index = 0;
   };
 
   // One column or partition level.
@@ -45,9 +53,8 @@ class TabletRun {
     std::array<std::vector<ZoneCells>, 2> trees;
   };
 
-  // The tablets of `earlier`, and then `added`, with the columns that `table` has.
-  TabletRun(const TableDefinition& table, std::span<const std::shared_ptr<const TabletRun>> earlier,
-            std::span<const NewTablet> added);
+  // The tablets `earlier`, and then `added`, with the columns that `table` has.
+  TabletRun(const TableDefinition& table, std::span<const Member> earlier, std::span<const NewTablet> added);
 
   std::span<const Tablet> Tablets() const { return tablets_; }
   // The level of the trees that has a single cell.
@@ -60,6 +67,8 @@ class TabletRun {
   const Dimension& Partition(size_t level) const { return partitions_[level]; }
   // Null when the run was made before the column was added.
   const Dimension* Column(format::ColumnId column) const;
+  Zone PartitionZone(uint32_t index, size_t level) const { return partitions_[level].zones.At(PlaceOf(index)); }
+  Zone ColumnZone(uint32_t index, const ColumnDefinition& column) const;
 
  private:
   void FindKeyOrder(const TableDefinition& table);

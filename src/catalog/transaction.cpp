@@ -16,6 +16,22 @@ namespace fulmar::catalog {
 Transaction::Transaction(Catalog& catalog) : catalog_(catalog), base_(catalog.Latest()), current_(base_) {}
 
 std::shared_ptr<const Snapshot> Transaction::Current() const {
+  Settle();
+  return Unsettled();
+}
+
+bool Transaction::HasChanges() const {
+  const std::lock_guard lock(mutex_);
+  return !changes_.empty();
+}
+
+void Transaction::Preview(TableId table, const std::function<TableSnapshot(const TableSnapshot&)>& change) const {
+  const std::lock_guard lock(mutex_);
+  const Snapshot::Table changed = std::make_shared<const TableSnapshot>(change(*current_->FindTable(table)));
+  current_ = std::make_shared<const Snapshot>(current_->WithTables({&changed, 1}, current_->Sequence()));
+}
+
+std::shared_ptr<const Snapshot> Transaction::Unsettled() const {
   const std::lock_guard lock(mutex_);
   return current_;
 }
@@ -55,7 +71,12 @@ TabletRecord Transaction::StoreTablet(TableId table, format::EncodedTablet table
   auto file = std::make_shared<TabletFile>(catalog_.files_, name, fingerprint, /*is_live=*/false);
   const std::lock_guard lock(mutex_);
   stored_files_.emplace(name, std::move(file));
-  return {std::move(name), std::move(partition), std::move(tablet.summary), fingerprint};
+  return {std::move(name), std::move(partition), std::move(tablet.summary), fingerprint, catalog_.next_id_++};
+}
+
+const TabletFile& Transaction::StoredFile(const TabletRecord& tablet) const {
+  const std::lock_guard lock(mutex_);
+  return *StoredFiles()(tablet.file);
 }
 
 void Transaction::AddTablets(TableId table, std::vector<TabletRecord> tablets) {
@@ -76,14 +97,20 @@ void Transaction::VisitTablets(TableId table, const std::function<void(const Tab
 
 void Transaction::VisitCommits(const std::function<void(const catalog::Commit&)>& visit) const {
   constexpr CommitNumber kPageCommits = 64;
-  for (CommitNumber after = 0; after < base_->Number(); after += kPageCommits) {
-    for (const auto& commit : catalog_.ReadLog(after, std::min(kPageCommits, base_->Number() - after))) visit(commit);
+  for (auto page = catalog_.ReadLog(0, kPageCommits); !page.empty();
+       page = catalog_.ReadLog(page.back().number, kPageCommits)) {
+    for (const catalog::Commit& commit : page) {
+      if (commit.number > base_->Number()) return;
+      visit(commit);
+    }
   }
 }
 
 void Transaction::Commit() {
-  const std::lock_guard lock(mutex_);
-  if (!changes_.empty()) catalog_.Publish(*this);
+  if (!HasChanges()) return;
+  catalog_.Publish(*this, [&](const Snapshot& snapshot) {
+    return Completion{.log_end = snapshot.Sequence(), .log_start = catalog_.log_start_};
+  });
 }
 
 void Transaction::Record(std::vector<Change> changes) {

@@ -22,6 +22,9 @@ class Catalog;
 class Transaction {
  public:
   explicit Transaction(Catalog& catalog);
+  Transaction(const Transaction&) = delete;
+  Transaction& operator=(const Transaction&) = delete;
+  virtual ~Transaction() = default;
 
   std::shared_ptr<const Snapshot> Current() const;
 
@@ -39,18 +42,29 @@ class Transaction {
   // Writes a new file, which is durable on return. Calls run in parallel. No table holds it until AddTablets.
   TabletRecord StoreTablet(TableId table, format::EncodedTablet tablet,
                            std::vector<std::optional<format::Key>> partition);
+  const TabletFile& StoredFile(const TabletRecord& tablet) const;
   // Appends, in this order, tablets that this transaction has stored.
   void AddTablets(TableId table, std::vector<TabletRecord> tablets);
 
   // Calls `visit` with the whole record of each tablet that the table has in Current(), in order. Snapshots keep
   // only what pruning needs, so this reads the log. `visit` must not call the transaction.
   void VisitTablets(TableId table, const std::function<void(const TabletRecord&)>& visit) const;
-  // Calls `visit` with each commit that its snapshot includes, in order.
+  // Calls `visit` with each commit that its snapshot includes and the log still has, in order.
   void VisitCommits(const std::function<void(const catalog::Commit&)>& visit) const;
 
   // Durable and visible on return. Throws sqlstate::kConflict when another commit got in the way. Appends to one
   // table never conflict with each other. This is the last call, whether or not it throws.
-  void Commit();
+  virtual void Commit();
+
+ protected:
+  const Snapshot& Base() const { return *base_; }
+  bool HasChanges() const;
+  // Called before Current() gives the snapshot, for work that was put off.
+  virtual void Settle() const {}
+  // Current(), without that call.
+  std::shared_ptr<const Snapshot> Unsettled() const;
+  // Gives a table other rows in the transaction's own snapshot. The commit knows nothing of it.
+  void Preview(TableId table, const std::function<TableSnapshot(const TableSnapshot&)>& change) const;
 
  private:
   friend class Catalog;
@@ -65,7 +79,7 @@ class Transaction {
   Catalog& catalog_;
   const std::shared_ptr<const Snapshot> base_;
   mutable std::mutex mutex_;
-  std::shared_ptr<const Snapshot> current_;
+  mutable std::shared_ptr<const Snapshot> current_;
   std::vector<Change> changes_;
   std::unordered_map<std::string, std::shared_ptr<TabletFile>> stored_files_;
 };

@@ -1,18 +1,17 @@
 #include "catalog/zone.h"
 
 #include <algorithm>
-#include <bit>
 
 namespace fulmar::catalog {
 namespace {
 
-KeyView ViewOf(const format::Key& key) {
-  return std::visit([](const auto& value) { return KeyView(value); }, key);
-}
-
 Zone OfValue(KeyView value) { return {.has_values = true, .has_bounds = true, .minimum = value, .maximum = value}; }
 
 }  // namespace
+
+KeyView ViewOf(const format::Key& key) {
+  return std::visit([](const auto& value) { return KeyView(value); }, key);
+}
 
 format::Key OwnedKey(const KeyView& key) {
   if (const auto* bytes = std::get_if<std::string_view>(&key)) return std::string(*bytes);
@@ -36,9 +35,8 @@ Zone Zone::OfBackfill(const ColumnDefinition& column) {
   if (backfill.Rows() == 0 || backfill.IsNull(0)) return {.has_nulls = true};
   switch (backfill.kind) {
     case format::Kind::kInteger:
-      return OfValue(backfill.values[0]);
     case format::Kind::kReal:
-      return OfValue(format::RealKey(std::bit_cast<double>(backfill.values[0])));
+      return OfValue(backfill.NumberKey(0));
     case format::Kind::kBytes:
       return OfValue(backfill.Bytes(0));
     default:

@@ -13,6 +13,7 @@ namespace fulmar::catalog {
 // A Key whose bytes something else owns.
 using KeyView = std::variant<int64_t, std::string_view>;
 
+KeyView ViewOf(const format::Key& key);
 format::Key OwnedKey(const KeyView& key);
 
 // What is known about the values that one tablet has in one column or partition level. It borrows from its source.

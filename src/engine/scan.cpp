@@ -42,7 +42,7 @@ Scan::Scan(const Program& program, NodeId filter, ScanOptions options)
     morsel_count_ += (table.TabletRows(tablet) + morsel_rows_ - 1) / morsel_rows_;
   }
   counts_.tablets_pruned_by_metadata = table.TabletCount() - tablets_.size();
-  counts_.rows_pruned = table.Rows() - rows;
+  counts_.rows_pruned = table.Rows() + table.DeadRows() - rows;
 }
 
 std::optional<Scan::Morsel> Scan::Next(ScanCounts& finished) {
@@ -96,6 +96,7 @@ void ScanCursor::OpenTablet() {
   restriction_filter_.reset();
   evaluator_.SetTablet(program.Table().Open(morsel_.tablet));
   open_tablet_ = morsel_.tablet;
+  dead_ = &program.Table().Dead(morsel_.tablet);
   candidates_.reset();
   if (!BloomFiltersAllow()) return;
   candidates_ = evaluator_.Tablet()->Search([&](format::ColumnId id) {
@@ -143,6 +144,7 @@ bool ScanCursor::FilterBlock(format::RowRange rows) {
   counts_.rows_read += rows.Size();
   rows_ = format::RowMask::First(rows.end);
   rows_.ClearRange(0, rows.begin);
+  if (const format::RowMask* dead = dead_->Block(block)) rows_ -= *dead;
   const bool restriction_is_cheap = restriction_filter_ && !restriction_filter_->TestsEachString();
   if (restriction_is_cheap) restriction_filter_->Keep(block, rows_);
   if (rows_.Any()) evaluator_.Keep(scan_.filter_, rows_);

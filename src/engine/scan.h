@@ -34,8 +34,8 @@ struct ScanOptions {
   std::function<void()> check_cancelled = [] {};
 };
 
-// One pass over the rows of a table that pass a filter, shared by the threads that make it. It prunes tablets when it
-// is made, and hands out the others as morsels, in order. Thread-safe. The program must outlive it.
+// One pass over the live rows of a table that pass a filter, shared by the threads that make it. It prunes tablets when
+// it is made, and hands out the others as morsels, in order. Thread-safe. The program must outlive it.
 class Scan {
  public:
   struct Morsel {
@@ -100,6 +100,7 @@ class ScanCursor {
   // What is left of the morsel.
   format::RowRange remaining_;
   std::optional<catalog::TabletPosition> open_tablet_;
+  const catalog::RowSet* dead_ = nullptr;
   // The rows of the open tablet that its Bloom filters and sort key leave; nothing if the Bloom filters rule it out.
   std::optional<format::RowRange> candidates_;
   format::RowMask rows_;

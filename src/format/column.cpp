@@ -28,6 +28,19 @@ void Column::Append(const Column& source, size_t begin, size_t end) {
   }
 }
 
+void Column::Append(const Column& source, std::span<const uint32_t> rows) {
+  if (kind != Kind::kInteger && kind != Kind::kReal) {
+    for (const size_t row : rows) Append(source, row, row + 1);
+    return;
+  }
+  const size_t old_rows = Rows();
+  values.resize(old_rows + rows.size());
+  for (size_t i = 0; i < rows.size(); ++i) values[old_rows + i] = source.values[rows[i]];
+  if (!nulls.empty() || !source.nulls.empty()) nulls.resize(Rows());
+  if (source.nulls.empty()) return;
+  for (size_t i = 0; i < rows.size(); ++i) nulls[old_rows + i] = source.nulls[rows[i]];
+}
+
 Column Column::EmptyCopy() const {
   Column copy{.kind = kind};
   for (const Column& child : children) copy.children.push_back(child.EmptyCopy());
@@ -38,6 +51,21 @@ size_t Column::MemoryBytes() const {
   size_t total = values.size() * sizeof(int64_t) + nulls.size() + bytes.size();
   for (const Column& child : children) total += child.MemoryBytes();
   return total;
+}
+
+size_t MemoryBytes(std::span<const Column> columns) {
+  size_t total = 0;
+  for (const Column& column : columns) total += column.MemoryBytes();
+  return total;
+}
+
+void AppendRows(const std::vector<Column>& source, std::vector<Column>& target) {
+  if (target.empty()) {
+    target = source;
+    return;
+  }
+  for (size_t column = 0; column < source.size(); ++column)
+    target[column].Append(source[column], 0, source[column].Rows());
 }
 
 }  // namespace fulmar::format

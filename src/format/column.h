@@ -1,9 +1,14 @@
 #pragma once
 
+#include <bit>
+#include <compare>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "format/value_set.h"
 
 namespace fulmar::format {
 
@@ -26,8 +31,17 @@ struct Column {
     return {bytes.data() + Begin(row), static_cast<size_t>(values[row]) - Begin(row)};
   }
 
+  // The Key of an integer or a real.
+  int64_t NumberKey(size_t row) const {
+    return kind == Kind::kReal ? RealKey(std::bit_cast<double>(values[row])) : values[row];
+  }
+  // Of a value that is not NULL, a list or a struct.
+  Key KeyAt(size_t row) const { return kind == Kind::kBytes ? Key(std::string(Bytes(row))) : Key(NumberKey(row)); }
+
   // Appends rows [begin, end) of a column of the same shape.
   void Append(const Column& source, size_t begin, size_t end);
+  // Appends the listed rows of a column of the same shape, in that order.
+  void Append(const Column& source, std::span<const uint32_t> rows);
   // A column of the same shape with no rows.
   Column EmptyCopy() const;
   size_t MemoryBytes() const;
@@ -43,5 +57,17 @@ struct Column {
   std::string bytes;
   std::vector<Column> children;
 };
+
+// For rows that are held as several columns.
+size_t MemoryBytes(std::span<const Column> columns);
+// `target` has the same shapes as `source`, or no columns yet.
+void AppendRows(const std::vector<Column>& source, std::vector<Column>& target);
+
+// Compares two rows in Key order with NULLs last. The columns are of one kind, which is no list or struct.
+inline std::strong_ordering Compare(const Column& left, size_t left_row, const Column& right, size_t right_row) {
+  if (left.IsNull(left_row) || right.IsNull(right_row)) return left.IsNull(left_row) <=> right.IsNull(right_row);
+  if (left.kind == Kind::kBytes) return left.Bytes(left_row) <=> right.Bytes(right_row);
+  return left.NumberKey(left_row) <=> right.NumberKey(right_row);
+}
 
 }  // namespace fulmar::format

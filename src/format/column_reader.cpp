@@ -70,6 +70,29 @@ void ColumnReader::GatherText(size_t block, Selection rows, TextArena& arena, st
   }
 }
 
+void ColumnReader::AppendRow(size_t row, Column& out) const {
+  const bool is_null = IsNull(row);
+  if (is_null || !out.nulls.empty()) {
+    out.nulls.resize(out.Rows());
+    out.nulls.push_back(is_null ? 1 : 0);
+  }
+  if (kind_ == Kind::kBytes) {
+    thread_local TextArena arena;
+    arena.Clear();
+    if (!is_null) out.bytes.append(TextAt(row, arena));
+    out.values.push_back(std::ssize(out.bytes));
+  } else if (kind_ == Kind::kList) {
+    const int64_t end = values_->At(row);
+    for (int64_t element = row == 0 ? 0 : values_->At(row - 1); element < end; ++element) {
+      children_[0].AppendRow(element, out.children[0]);
+    }
+    out.values.push_back(static_cast<int64_t>(out.children[0].Rows()));
+  } else {
+    for (size_t field = 0; field < children_.size(); ++field) children_[field].AppendRow(row, out.children[field]);
+    out.values.push_back(kind_ == Kind::kStruct ? 0 : values_->At(row));
+  }
+}
+
 bool ColumnReader::MayContain(const ValueSet& values) const {
   if (bloom_words_.Size() == 0 || (values.accepts_null && HasNulls())) return true;
   const auto points = values.Points();
@@ -83,7 +106,7 @@ bool ColumnReader::MayContain(const ValueSet& values) const {
 bool ColumnReader::IsBelow(size_t row, const Key& key, TextArena& arena) const {
   if (kind_ == Kind::kBytes) {
     arena.Clear();
-    return strings_->At(HasTextDictionary() ? values_->At(row) : row, arena) < std::get<std::string>(key);
+    return TextAt(row, arena) < std::get<std::string>(key);
   }
   const int64_t value = values_->At(row);
   return (kind_ == Kind::kReal ? RealKey(std::bit_cast<double>(value)) : value) < std::get<int64_t>(key);

@@ -41,6 +41,11 @@ class ColumnReader {
   bool HasTextDictionary() const { return kind_ == Kind::kBytes && values_ != nullptr; }
   // The selected rows of a kBytes column, side by side, with or without a dictionary.
   void GatherText(size_t block, Selection rows, TextArena& arena, std::string_view* out) const;
+  std::string_view TextAt(size_t row, TextArena& arena) const {
+    return strings_->At(HasTextDictionary() ? values_->At(row) : row, arena);
+  }
+  // Appends one row to a column of the same shape. Decodes no block.
+  void AppendRow(size_t row, Column& out) const;
 
   // Of the rows that are not NULL, in a block or in all: exactly their integers, RealKeys or text dictionary codes, or
   // else their ZoneKeys.
@@ -50,6 +55,8 @@ class ColumnReader {
 
   // False when the Bloom filter shows that no row has one of the values.
   bool MayContain(const ValueSet& values) const;
+  // Empty when it has no filter.
+  std::span<const uint64_t> BloomWords() const { return bloom_words_.Whole(); }
 
   // Within rows that ascend with NULLs last: the first that is at or above `key`, or is NULL. With no key, the first
   // that is NULL. Takes O(log N) row accesses.

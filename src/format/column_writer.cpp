@@ -175,7 +175,7 @@ class ColumnWriter {
       if (index.Size() > entries.size()) entries.push_back(text);
     }
     SortDictionary(entries, codes);
-    SetTextBounds(entries.front(), entries.back());
+    SetTextBounds(entries.front(), entries.back(), summary_);
     Repeat(codes, options_.repeats);
     FillNulls(codes, column_.nulls);
 
@@ -209,7 +209,7 @@ class ColumnWriter {
     }
     std::string prefix;
     if (bounds) {
-      SetTextBounds(bounds->first, bounds->second);
+      SetTextBounds(bounds->first, bounds->second, summary_);
       constexpr size_t kMaxPrefixBytes = 256;
       const std::string_view least = bounds->first.substr(0, kMaxPrefixBytes);
       prefix.assign(least.begin(), std::ranges::mismatch(least, bounds->second).in1);
@@ -226,12 +226,6 @@ class ColumnWriter {
                      choice_, writer_);
     writer_.Text(prefix);
     writer_.Array<Interval>(zones);
-  }
-
-  void SetTextBounds(std::string_view least, std::string_view greatest) {
-    summary_.has_bounds = true;
-    summary_.minimum = std::string(least.substr(0, kBoundBytes));
-    summary_.maximum = UpperBound(greatest);
   }
 
   void WriteZones(const Profile& keys) {
@@ -259,6 +253,12 @@ class ColumnWriter {
 };
 
 }  // namespace
+
+void SetTextBounds(std::string_view least, std::string_view greatest, ColumnSummary& summary) {
+  summary.has_bounds = true;
+  summary.minimum = std::string(least.substr(0, kBoundBytes));
+  summary.maximum = UpperBound(greatest);
+}
 
 ColumnSummary WriteColumn(Column column, const ColumnOptions& options, ContainerWriter& writer) {
   return ColumnWriter(std::move(column), options, writer).Write();

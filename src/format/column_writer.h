@@ -16,6 +16,9 @@ struct ColumnOptions {
   size_t repeats = 1;
 };
 
+// Gives a summary the bounds of text that lies between these two.
+void SetTextBounds(std::string_view least, std::string_view greatest, ColumnSummary& summary);
+
 // Writes a column for ColumnReader. The summary lacks only its id.
 ColumnSummary WriteColumn(Column column, const ColumnOptions& options, ContainerWriter& writer);
 

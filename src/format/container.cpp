@@ -6,6 +6,7 @@
 #include <array>
 #include <cstddef>
 
+#include "base/byte_codec.h"
 #include "base/error.h"
 
 namespace fulmar::format {
@@ -48,15 +49,9 @@ ContainerWriter::ContainerWriter() {
   AppendBytes(bytes_, kMagic);
 }
 
-void ContainerWriter::Number(uint64_t value) {
-  for (; value >= 0x80; value >>= 7) footer_.push_back(static_cast<char>(value | 0x80));
-  footer_.push_back(static_cast<char>(value));
-}
+void ContainerWriter::Number(uint64_t value) { PutNumber(value, footer_); }
 
-void ContainerWriter::Text(std::string_view text) {
-  Number(text.size());
-  footer_.append(text);
-}
+void ContainerWriter::Text(std::string_view text) { PutBytes(text, footer_); }
 
 char* ContainerWriter::Allocate(size_t size) {
   const size_t alignment = size >= 1024 ? 64 : 8;

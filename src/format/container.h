@@ -73,6 +73,7 @@ class Container {
     return bytes_.view.data() + offset;
   }
 
+  void CheckPages() const { Checked(0, checked_size_); }
   bool IsStale() const { return bytes_.is_stale(); }
   [[noreturn]] void Fail(std::string_view reason) const;
 

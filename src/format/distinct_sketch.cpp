@@ -12,7 +12,7 @@ void DistinctSketch::Merge(const DistinctSketch& other) {
 uint64_t DistinctSketch::Estimate() const {
   const auto size = static_cast<double>(registers.size());
   double harmonic = 0;
-  for (const uint8_t rank : registers) harmonic += std::ldexp(1.0, -rank);
+  for (const uint8_t rank : registers) harmonic += 1 / static_cast<double>(uint64_t{1} << std::min<int>(rank, 62));
   double estimate = 0.7213 / (1 + 1.079 / size) * size * size / harmonic;
   // With few values, counting the empty registers is the better estimator.
   const auto empty = static_cast<double>(std::ranges::count(registers, 0));

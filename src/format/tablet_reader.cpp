@@ -1,6 +1,7 @@
 #include "format/tablet_reader.h"
 
 #include <algorithm>
+#include <atomic>
 
 #include "format/column_writer.h"
 
@@ -39,10 +40,13 @@ TabletReader::BackfilledColumn::BackfilledColumn(const format::Column& backfill,
 const ColumnReader* TabletReader::FindStored(ColumnId id) const {
   const auto column = std::ranges::find(stored_, id, &StoredColumn::id);
   if (column == stored_.end()) return nullptr;
+  const std::atomic_ref opened(column->opened);
+  if (const ColumnReader* reader = opened.load(std::memory_order_acquire)) return reader;
   const std::scoped_lock lock(mutex_);
   if (column->reader == nullptr) {
     FooterCursor footer(container_, column->footer_entries);
     column->reader = std::make_unique<ColumnReader>(footer, rows_);
+    opened.store(column->reader.get(), std::memory_order_release);
   }
   return column->reader.get();
 }

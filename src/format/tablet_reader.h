@@ -21,6 +21,10 @@ class TabletReader {
   TabletReader(std::string name, SharedBytes bytes);
 
   size_t Rows() const { return rows_; }
+  // The columns by which its rows ascend.
+  const std::vector<ColumnId>& SortKey() const { return sort_key_; }
+  // Checks every page against its checksum now, rather than when it is first read.
+  void CheckPages() const { container_.CheckPages(); }
   // Whether its file has changed, so that it must be opened and checked anew.
   bool IsStale() const { return container_.IsStale(); }
 
@@ -36,6 +40,8 @@ class TabletReader {
     ColumnId id = 0;
     std::string_view footer_entries;
     std::unique_ptr<ColumnReader> reader;
+    // The same, read and written atomically, so that an open column is found without the mutex.
+    const ColumnReader* opened = nullptr;
   };
   struct BackfilledColumn {
     BackfilledColumn(const format::Column& backfill, size_t rows);

@@ -9,14 +9,6 @@
 namespace fulmar::format {
 namespace {
 
-// Compares a row with the one before it, in Key order with NULLs last.
-std::strong_ordering CompareWithPrevious(const Column& column, size_t row) {
-  if (column.IsNull(row) || column.IsNull(row - 1)) return column.IsNull(row) <=> column.IsNull(row - 1);
-  if (column.kind == Kind::kBytes) return column.Bytes(row) <=> column.Bytes(row - 1);
-  if (column.kind == Kind::kInteger) return column.values[row] <=> column.values[row - 1];
-  return RealKey(std::bit_cast<double>(column.values[row])) <=> RealKey(std::bit_cast<double>(column.values[row - 1]));
-}
-
 // The leading columns of the layout's sort key by which the rows really are sorted.
 std::vector<ColumnId> VerifiedSortKey(const TabletLayout& layout, const std::vector<Column>& columns) {
   std::vector<ColumnId> verified;
@@ -26,7 +18,7 @@ std::vector<ColumnId> VerifiedSortKey(const TabletLayout& layout, const std::vec
     if (column.kind == Kind::kList || column.kind == Kind::kStruct) break;
     bool descends = false;
     for (size_t row = 1; row < is_tied.size(); ++row) {
-      const auto order = CompareWithPrevious(column, row);
+      const auto order = Compare(column, row, column, row - 1);
       descends |= is_tied[row] != 0 && std::is_lt(order);
       is_tied[row] &= static_cast<uint8_t>(std::is_eq(order));
     }

@@ -1,11 +1,11 @@
 #include "sql/database.h"
 
+#include <duckdb/common/local_file_system.hpp>
 #include <duckdb/main/config.hpp>
 #include <duckdb/main/connection.hpp>
 #include <future>
 
 #include "base/priority.h"
-#include "catalog/catalog.h"
 #include "sql/catalog/attach.h"
 #include "sql/errors.h"
 #include "sql/native/lowering.h"
@@ -16,6 +16,8 @@
 #include "sql/session/statement_guard.h"
 #include "sql/session/traffic.h"
 #include "sql/write/parquet_export.h"
+#include "sql/write/partitioner.h"
+#include "table/tables.h"
 
 namespace fulmar::sql {
 namespace {
@@ -47,8 +49,14 @@ std::vector<fs::path> CanonicalFolders(const std::vector<fs::path>& folders) {
   return canonical;
 }
 
+uint64_t MemoryBytes(const DatabaseOptions& options) {
+  duckdb::LocalFileSystem files;
+  return options.memory_bytes.value_or(duckdb::DBConfig::GetSystemAvailableMemory(files) / 5 * 4);
+}
+
 void Configure(const DatabaseOptions& options, const fs::path& spill_directory, duckdb::DBConfig& config) {
-  if (options.memory_bytes) config.options.maximum_memory = *options.memory_bytes;
+  const uint64_t memory_bytes = MemoryBytes(options);
+  config.options.maximum_memory = memory_bytes - table::Tables::MemoryShare(memory_bytes);
   if (options.threads) config.options.maximum_threads = *options.threads;
   config.options.temporary_directory = spill_directory;
   config.SetOptionByName("extension_repository_directory", (spill_directory / kUnusedFolder).string());
@@ -103,7 +111,8 @@ void Open(const DatabaseOptions& options, Instance& instance) {
   const std::vector<fs::path> allowed = CanonicalFolders(options.allowed_directories.value_or(std::vector<fs::path>()));
 
   // The catalog locks the folder, so whatever is in the spill folder was left by a process that has gone.
-  std::shared_ptr<catalog::Catalog> catalog = catalog::Catalog::Open(options.data_directory);
+  instance.tables =
+      std::make_shared<table::Tables>(options.data_directory, table::Tables::MemoryShare(MemoryBytes(options)));
   const fs::path data_directory = fs::canonical(options.data_directory);
   instance.spill_directory = data_directory / "spill";
   fs::remove_all(instance.spill_directory);
@@ -119,13 +128,14 @@ void Open(const DatabaseOptions& options, Instance& instance) {
   const auto built_in_settings = database.config.GetExtensionSettings();
   ExportWideIntegersExactly(database);
   RegisterPostgresSettings(database.config);
-  AttachCatalog(*instance.duckdb, std::move(catalog));
+  AttachCatalog(*instance.duckdb, instance.tables);
   RegisterNativeEngine(database);
   instance.session_settings = SessionSettingNames(database.config, built_in_settings);
 
   duckdb::Connection connection(database);
   IgnoreSurroundings(connection, instance.spill_directory);
   if (instance.is_restricted) LockDown(instance, connection, allowed);
+  instance.tables->StartFlushing(MakePartitioner(database));
 }
 
 }  // namespace
@@ -141,7 +151,8 @@ Database::Database(const DatabaseOptions& options) : instance_(std::make_unique<
   }
 }
 
-Database::~Database() = default;
+// Flushes use DuckDB, which is destroyed before the tables are.
+Database::~Database() { instance_->tables->StopFlushing(); }
 
 std::unique_ptr<Session> Database::Connect(const SessionOptions& options) { return MakeSession(*instance_, options); }
 

@@ -186,8 +186,7 @@ format::Key ToKey(const duckdb::Value& value) {
   if (value.type().InternalType() == PhysicalType::VARCHAR) return duckdb::StringValue::Get(value);
   Column column = EmptyColumn(value.type());
   AppendVector(duckdb::Vector(value, duckdb::count_t(1)), 0, 1, column);
-  if (column.kind == Kind::kBytes) return std::move(column.bytes);
-  return column.kind == Kind::kReal ? format::RealKey(std::bit_cast<double>(column.values[0])) : column.values[0];
+  return column.KeyAt(0);
 }
 
 duckdb::Value FromKey(const format::Key& key, const duckdb::LogicalType& type) {

@@ -100,6 +100,23 @@ void LocalFile::Write(std::string_view bytes) {
   }
 }
 
+void LocalFile::WriteAt(size_t offset, std::string_view bytes) {
+  for (size_t done = 0; done < bytes.size();) {
+    const ssize_t count =
+        pwrite(descriptor_, bytes.data() + done, bytes.size() - done, static_cast<off_t>(offset + done));
+    if (count < 0 && errno != EINTR) ThrowFileError(errno, "write", path_);
+    if (count > 0) done += static_cast<size_t>(count);
+  }
+}
+
+void LocalFile::Truncate(size_t size) {
+  if (ftruncate(descriptor_, static_cast<off_t>(size)) != 0) ThrowFileError(errno, "truncate", path_);
+}
+
+void LocalFile::SyncData() {
+  if (fdatasync(descriptor_) != 0) ThrowFileError(errno, "sync", path_);
+}
+
 void LocalFile::Sync() {
   if (fsync(descriptor_) != 0) ThrowFileError(errno, "sync", path_);
 }

@@ -30,7 +30,11 @@ class LocalFile {
   // The first `size` bytes, which outlive this object.
   SharedBytes Map(size_t size) const;
   void Write(std::string_view bytes);
+  void WriteAt(size_t offset, std::string_view bytes);
+  void Truncate(size_t size);
   void Sync();
+  // Makes the bytes and the size durable, but not the times.
+  void SyncData();
 
  private:
   std::filesystem::path path_;

@@ -9,12 +9,6 @@ namespace {
 
 using format::Column;
 
-std::strong_ordering Compare(const Column& left, size_t left_row, const Column& right, size_t right_row) {
-  if (left.IsNull(left_row) || right.IsNull(right_row)) return left.IsNull(left_row) <=> right.IsNull(right_row);
-  if (left.kind == format::Kind::kBytes) return left.Bytes(left_row) <=> right.Bytes(right_row);
-  return NumberKey(left, left_row) <=> NumberKey(right, right_row);
-}
-
 // Whether this part of a key decides that two rows are in order. Throws if it decides that they are not.
 bool Decides(std::strong_ordering order) {
   if (std::is_gt(order)) throw Error(sqlstate::kOutOfOrder, "the rows are not in the order of their table");
@@ -24,8 +18,7 @@ bool Decides(std::strong_ordering order) {
 }  // namespace
 
 OrderCheck::OrderCheck(const catalog::TableDefinition& table) {
-  for (const format::ColumnId column : table.sorted_by)
-    sort_key_.push_back(table.FindColumn(column) - table.columns.data());
+  for (const format::ColumnId column : table.sorted_by) sort_key_.push_back(table.PositionOf(column));
 }
 
 void OrderCheck::Within(const RowSlice& slice) const {

@@ -59,8 +59,8 @@ size_t EndOfRun(const Column& column, size_t begin, size_t end) {
   if (column.kind == Kind::kBytes) {
     return first_not([&](size_t row) { return !column.IsNull(row) && column.Bytes(row) == column.Bytes(begin); });
   }
-  const int64_t key = NumberKey(column, begin);
-  return first_not([&](size_t row) { return !column.IsNull(row) && NumberKey(column, row) == key; });
+  const int64_t key = column.NumberKey(begin);
+  return first_not([&](size_t row) { return !column.IsNull(row) && column.NumberKey(row) == key; });
 }
 
 // Each level is searched only within a run of the level above it, so that no row is compared twice.
@@ -87,13 +87,7 @@ size_t RowSlice::Bytes() const {
 Partition RowSlice::PartitionOfFirstRow() const {
   Partition partition;
   for (const Column& level : block->partition) {
-    auto& value = partition.emplace_back();
-    if (level.IsNull(begin)) continue;
-    if (level.kind == Kind::kBytes) {
-      value = std::string(level.Bytes(begin));
-    } else {
-      value = NumberKey(level, begin);
-    }
+    partition.push_back(level.IsNull(begin) ? std::nullopt : std::optional(level.KeyAt(begin)));
   }
   return partition;
 }

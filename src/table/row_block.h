@@ -1,6 +1,5 @@
 #pragma once
 
-#include <bit>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -33,12 +32,6 @@ struct RowSlice {
   size_t begin = 0;
   size_t end = 0;
 };
-
-// The Key of a value in a column of integers or reals.
-inline int64_t NumberKey(const format::Column& column, size_t row) {
-  const int64_t value = column.values[row];
-  return column.kind == format::Kind::kReal ? format::RealKey(std::bit_cast<double>(value)) : value;
-}
 
 // Cuts a block wherever a row's partition differs from that of the row before it.
 std::vector<RowSlice> SplitAtPartitionChanges(RowBlock block);

@@ -21,9 +21,9 @@ namespace {
 
 // Hands the catalog to the one database that is attached with it.
 struct CatalogToAttach final : duckdb::StorageExtensionInfo {
-  explicit CatalogToAttach(std::shared_ptr<catalog::Catalog> opened) : catalog(std::move(opened)) {}
+  explicit CatalogToAttach(std::shared_ptr<table::Tables> opened) : tables(std::move(opened)) {}
 
-  std::shared_ptr<catalog::Catalog> catalog;
+  std::shared_ptr<table::Tables> tables;
 };
 
 duckdb::unique_ptr<duckdb::Catalog> MakeCatalog(duckdb::optional_ptr<duckdb::StorageExtensionInfo> /*storage*/,
@@ -36,9 +36,9 @@ duckdb::unique_ptr<duckdb::Catalog> MakeCatalog(duckdb::optional_ptr<duckdb::Sto
 duckdb::unique_ptr<duckdb::TransactionManager> MakeTransactionManager(
     duckdb::optional_ptr<duckdb::StorageExtensionInfo> storage, duckdb::AttachedDatabase& database,
     duckdb::Catalog& /*catalog*/) {
-  std::shared_ptr<catalog::Catalog> catalog = std::move(static_cast<CatalogToAttach&>(*storage).catalog);
-  if (!catalog) ThrowUnsupported("attaching a second Fulmar database");
-  return duckdb::make_uniq<TransactionManager>(database, std::move(catalog));
+  std::shared_ptr<table::Tables> tables = std::move(static_cast<CatalogToAttach&>(*storage).tables);
+  if (!tables) ThrowUnsupported("attaching a second Fulmar database");
+  return duckdb::make_uniq<TransactionManager>(database, std::move(tables));
 }
 
 struct StartInDefaultSchema final : duckdb::ExtensionCallback {
@@ -57,7 +57,7 @@ void ForbidPlanReuse(duckdb::PlannerExtensionInput& input, duckdb::BoundStatemen
 
 }  // namespace
 
-void AttachCatalog(duckdb::DuckDB& database, std::shared_ptr<catalog::Catalog> catalog) {
+void AttachCatalog(duckdb::DuckDB& database, std::shared_ptr<table::Tables> tables) {
   duckdb::DatabaseInstance& instance = *database.instance;
   RegisterSystemTables(instance);
   duckdb::PlannerExtension::Register(instance.config, {.post_bind_function = ForbidPlanReuse});
@@ -65,7 +65,7 @@ void AttachCatalog(duckdb::DuckDB& database, std::shared_ptr<catalog::Catalog> c
   auto extension = duckdb::make_shared_ptr<duckdb::StorageExtension>();
   extension->attach = MakeCatalog;
   extension->create_transaction_manager = MakeTransactionManager;
-  extension->storage_info = duckdb::make_shared_ptr<CatalogToAttach>(std::move(catalog));
+  extension->storage_info = duckdb::make_shared_ptr<CatalogToAttach>(std::move(tables));
   duckdb::StorageExtension::Register(instance.config, kDatabaseName, std::move(extension));
 
   duckdb::AttachInfo info;

@@ -19,8 +19,8 @@ constexpr duckdb::idx_t kFirstOid = 1'000'000'000;
 }  // namespace
 
 DatabaseTransaction::DatabaseTransaction(duckdb::TransactionManager& owner, duckdb::ClientContext& client,
-                                         catalog::Catalog& catalog)
-    : Transaction(owner, client), changes_(catalog) {}
+                                         table::Tables& tables)
+    : Transaction(owner, client), changes_(tables) {}
 
 DatabaseTransaction& DatabaseTransaction::Of(duckdb::ClientContext& context, duckdb::Catalog& database) {
   return Get(context, database).Cast<DatabaseTransaction>();

@@ -8,7 +8,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "catalog/catalog.h"
+#include "table/transaction.h"
 
 namespace fulmar::sql {
 
@@ -16,12 +16,12 @@ namespace fulmar::sql {
 // and last until it ends, so that an entry never shows two transactions' data. Thread-safe.
 class DatabaseTransaction final : public duckdb::Transaction {
  public:
-  DatabaseTransaction(duckdb::TransactionManager& owner, duckdb::ClientContext& client, catalog::Catalog& catalog);
+  DatabaseTransaction(duckdb::TransactionManager& owner, duckdb::ClientContext& client, table::Tables& tables);
 
   // Begins one, on the latest snapshot, if `context` has not yet used the database in its transaction.
   static DatabaseTransaction& Of(duckdb::ClientContext& context, duckdb::Catalog& database);
 
-  catalog::Transaction& Changes() { return changes_; }
+  table::Transaction& Changes() { return changes_; }
 
   duckdb::SchemaCatalogEntry& EntryOf(const catalog::Snapshot::Schema& schema);
   duckdb::CatalogEntry& EntryOf(duckdb::SchemaCatalogEntry& schema, const catalog::Snapshot::Table& table);
@@ -34,7 +34,7 @@ class DatabaseTransaction final : public duckdb::Transaction {
   template <typename Definition, typename MakeEntry>
   duckdb::CatalogEntry& FindOrMake(const std::shared_ptr<const Definition>& definition, const MakeEntry& make_entry);
 
-  catalog::Transaction changes_;
+  table::Transaction changes_;
   std::mutex mutex_;
   // By definition.
   std::unordered_map<std::shared_ptr<const void>, std::unique_ptr<duckdb::CatalogEntry>> entries_;

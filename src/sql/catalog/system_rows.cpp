@@ -43,7 +43,7 @@ void ListTables(ClientContext& /*context*/, const Transaction& transaction, cons
     std::vector<std::string> sorted_by;
     sorted_by.reserve(definition.sorted_by.size());
     for (const format::ColumnId id : definition.sorted_by) sorted_by.push_back(definition.FindColumn(id)->name);
-    add_row({definition.schema, definition.name, Number(table->Rows()), Number(table->TabletCount()),
+    add_row({definition.schema, definition.name, Number(table->Rows()), Number(table->StoredTabletCount()),
              Number(table->FileBytes()), TextList(definition.partition_by), TextList(sorted_by),
              TextList(BloomColumns(definition)), Number(definition.tablet_rows),
              std::string(definition.forced_encoding ? format::EncodingName(*definition.forced_encoding) : "auto")});
@@ -90,43 +90,64 @@ void ListTabletColumns(ClientContext& /*context*/, const Transaction& transactio
   }
 }
 
-// Puts commits into words. It must see them all in order, since a change gives only the id of what it is about.
+// Puts commits into words. It must see them in order, since a change gives only the id of what it is about.
 class CommitDescriber {
  public:
+  explicit CommitDescriber(const catalog::Snapshot& latest) : latest_(latest) {}
+
   std::vector<std::string> Describe(const catalog::Commit& commit) {
+    has_seen_all_ |= commit.number == 1;
+    verb_for_rows_ = "";
+    for (const catalog::Change& change : commit.changes) {
+      if (std::holds_alternative<catalog::BufferFlushed>(change)) verb_for_rows_ = "flush";
+      if (std::holds_alternative<catalog::TabletRemoved>(change)) verb_for_rows_ = "compact";
+    }
     for (const catalog::Change& change : commit.changes) std::visit([&](const auto& kind) { Add(kind); }, change);
-    appending_to_ = 0;
     return std::exchange(lines_, {});
   }
 
  private:
   void Add(const catalog::SchemaDefinition& schema) { Define(schema.id, "schema " + schema.name); }
-  void Add(const catalog::TableDefinition& table) { Define(table.id, "table " + table.schema + "." + table.name); }
+  void Add(const catalog::TableDefinition& table) { Define(table.id, NameOf(table)); }
   void Add(const catalog::ViewDefinition& view) { Define(view.id, "view " + view.schema + "." + view.name); }
-  void Add(const catalog::ObjectDropped& drop) { AddLine("drop", drop.id); }
+  void Add(const catalog::ObjectDropped& drop) { lines_.push_back("drop " + NameOf(drop.id)); }
+  void Add(const catalog::TabletAdded& added) { ChangeRows("append to", added.table); }
+  void Add(const catalog::RowsDeleted& deleted) { ChangeRows("delete from", deleted.table); }
+  void Add(const auto& change) { ChangeRows("mark", change.table); }
 
-  void Add(const catalog::TabletAdded& added) {
-    if (added.table != appending_to_) AddLine("append to", added.table);
-    appending_to_ = added.table;
+  void Define(catalog::ObjectId id, const std::string& name) {
+    const bool is_new = names_.insert_or_assign(id, name).second;
+    const char* first_verb = has_seen_all_ ? "create " : "create or alter ";
+    lines_.push_back((is_new ? first_verb : "alter ") + name);
   }
 
-  void Define(catalog::ObjectId id, std::string name) {
-    const bool is_new = names_.insert_or_assign(id, std::move(name)).second;
-    AddLine(is_new ? "create" : "alter", id);
+  void ChangeRows(std::string_view verb, catalog::TableId table) {
+    std::string line = fmt::format("{} {}", verb_for_rows_.empty() ? verb : verb_for_rows_, NameOf(table));
+    if (lines_.empty() || lines_.back() != line) lines_.push_back(std::move(line));
   }
 
-  void AddLine(std::string_view verb, catalog::ObjectId id) {
-    lines_.push_back(fmt::format("{} {}", verb, names_[id]));
-    appending_to_ = 0;
+  static std::string NameOf(const catalog::TableDefinition& table) {
+    return "table " + table.schema + "." + table.name;
   }
 
+  std::string NameOf(catalog::ObjectId id) const {
+    if (const auto known = names_.find(id); known != names_.end()) return known->second;
+    const catalog::Snapshot::Table table = latest_.FindTable(id);
+    return table ? NameOf(table->Definition()) : fmt::format("object {}", id);
+  }
+
+  const catalog::Snapshot& latest_;
+  // False when the first commits are no longer kept.
+  bool has_seen_all_ = false;
   std::unordered_map<catalog::ObjectId, std::string> names_;
   std::vector<std::string> lines_;
-  catalog::TableId appending_to_ = 0;
+  // Set for a commit that only moves rows.
+  std::string_view verb_for_rows_;
 };
 
 void ListCommits(ClientContext& /*context*/, const Transaction& transaction, const AddRow& add_row) {
-  CommitDescriber describer;
+  const auto snapshot = transaction.Current();
+  CommitDescriber describer(*snapshot);
   transaction.VisitCommits([&](const catalog::Commit& commit) {
     uint64_t tablets = 0;
     uint64_t rows = 0;

@@ -9,7 +9,7 @@
 
 namespace fulmar::sql {
 
-catalog::Transaction& TransactionOf(duckdb::ClientContext& context, duckdb::Catalog& database) {
+table::Transaction& TransactionOf(duckdb::ClientContext& context, duckdb::Catalog& database) {
   return DatabaseTransaction::Of(context, database).Changes();
 }
 

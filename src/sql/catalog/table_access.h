@@ -4,15 +4,15 @@
 #include <duckdb/planner/parsed_data/bound_create_table_info.hpp>
 #include <vector>
 
-#include "catalog/catalog.h"
 #include "sql/catalog/partition_keys.h"
+#include "table/transaction.h"
 
 // How operators get from DuckDB's view of a Fulmar table to the catalog's. Failures are thrown as DuckDB exceptions.
 namespace fulmar::sql {
 
 // The transaction of the statement that `context` is running. `database` is entry.ParentCatalog(). DuckDB commits it
 // or rolls it back; it outlives the statement's operators.
-catalog::Transaction& TransactionOf(duckdb::ClientContext& context, duckdb::Catalog& database);
+table::Transaction& TransactionOf(duckdb::ClientContext& context, duckdb::Catalog& database);
 
 // The entry's columns are those of the definition, in order.
 const catalog::TableDefinition& DefinitionOf(const duckdb::TableCatalogEntry& table);

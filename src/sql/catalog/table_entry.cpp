@@ -8,6 +8,7 @@
 #include "sql/catalog/columns.h"
 #include "sql/catalog/define_table.h"
 #include "sql/catalog/fill_column.h"
+#include "sql/catalog/table_access.h"
 #include "sql/catalog/unsupported.h"
 #include "sql/scan/table_scan.h"
 
@@ -45,8 +46,9 @@ duckdb::unique_ptr<duckdb::BaseStatistics> TableEntry::GetStatistics(duckdb::Cli
       [&] { return PlannerStatistics(*Snapshot(), column, columns_.GetColumn(duckdb::LogicalIndex(column)).Type()); });
 }
 
-duckdb::TableFunction TableEntry::GetScanFunction(duckdb::ClientContext& /*context*/,
+duckdb::TableFunction TableEntry::GetScanFunction(duckdb::ClientContext& context,
                                                   duckdb::unique_ptr<duckdb::FunctionData>& bind_data) {
+  TransactionOf(context, catalog).NoteRead(definition_.id);
   return CalledByDuckDb([&] { return BindTableScan(*this, Snapshot(), bind_data); });
 }
 

@@ -23,11 +23,11 @@ struct CommitFailure final : duckdb::ClientContextState {
 
 }  // namespace
 
-TransactionManager::TransactionManager(duckdb::AttachedDatabase& database, std::shared_ptr<catalog::Catalog> catalog)
-    : duckdb::TransactionManager(database), catalog_(std::move(catalog)) {}
+TransactionManager::TransactionManager(duckdb::AttachedDatabase& database, std::shared_ptr<table::Tables> tables)
+    : duckdb::TransactionManager(database), tables_(std::move(tables)) {}
 
 duckdb::Transaction& TransactionManager::StartTransaction(duckdb::ClientContext& context) {
-  auto transaction = std::make_unique<DatabaseTransaction>(*this, context, *catalog_);
+  auto transaction = std::make_unique<DatabaseTransaction>(*this, context, *tables_);
   duckdb::Transaction& started = *transaction;
   const std::lock_guard lock(mutex_);
   open_.emplace(&started, std::move(transaction));

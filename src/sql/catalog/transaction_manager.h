@@ -5,14 +5,14 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "catalog/catalog.h"
+#include "table/tables.h"
 
 namespace fulmar::sql {
 
 // Owns the DatabaseTransactions that DuckDB has open. Thread-safe.
 class TransactionManager final : public duckdb::TransactionManager {
  public:
-  TransactionManager(duckdb::AttachedDatabase& database, std::shared_ptr<catalog::Catalog> catalog);
+  TransactionManager(duckdb::AttachedDatabase& database, std::shared_ptr<table::Tables> tables);
 
   duckdb::Transaction& StartTransaction(duckdb::ClientContext& context) override;
   duckdb::ErrorData CommitTransaction(duckdb::ClientContext& context, duckdb::Transaction& transaction) override;
@@ -23,7 +23,7 @@ class TransactionManager final : public duckdb::TransactionManager {
  private:
   std::unique_ptr<duckdb::Transaction> Take(duckdb::Transaction& transaction);
 
-  std::shared_ptr<catalog::Catalog> catalog_;
+  std::shared_ptr<table::Tables> tables_;
   std::mutex mutex_;
   std::unordered_map<duckdb::Transaction*, std::unique_ptr<duckdb::Transaction>> open_;
 };

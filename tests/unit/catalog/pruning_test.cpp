@@ -7,6 +7,7 @@
 #include <numeric>
 #include <random>
 
+#include "catalog/stored_tablets.h"
 #include "catalog/table_snapshot.h"
 #include "catalog/tablet_run.h"
 #include "format/tablet_writer.h"
@@ -233,7 +234,7 @@ TableSnapshot WithTablets(const TableSnapshot& table, const std::vector<TabletRe
 }
 
 TEST(Pruning, FindsTabletsAcrossFullRuns) {
-  constexpr int64_t kTablets = 2 * TableSnapshot::kMostTabletsInRun + 5;
+  constexpr int64_t kTablets = 2 * StoredTablets::kMostTabletsInRun + 5;
   // A multiplier with no factor in common with the count shuffles the keys.
   const auto key_of = [](int64_t position) { return position * 7919 % kTablets; };
   std::vector<TabletRecord> records;

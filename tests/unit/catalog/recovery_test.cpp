@@ -25,6 +25,10 @@ class FailingMetadata final : public MetadataStore {
   void VisitTablets(TableId table, CommitNumber through, const std::function<void(TabletRecord)>& visit) override {
     real_.VisitTablets(table, through, visit);
   }
+  void VisitDeletions(TableId table, const std::function<void(RowsDeleted)>& visit) override {
+    real_.VisitDeletions(table, visit);
+  }
+  std::optional<Mark> ReadMark(TableId table, const std::string& name) override { return real_.ReadMark(table, name); }
 
  private:
   SqliteMetadataStore real_;

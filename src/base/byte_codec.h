@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+
+// Numbers of varying length (LEB128) and counted arrays, for records that a checksum guards.
+namespace fulmar {
+
+inline void PutNumber(uint64_t value, std::string& out) {
+  for (; value >= 0x80; value >>= 7) out.push_back(static_cast<char>(value | 0x80));
+  out.push_back(static_cast<char>(value));
+}
+
+inline void PutBytes(std::string_view bytes, std::string& out) {
+  PutNumber(bytes.size(), out);
+  out.append(bytes);
+}
+
+template <typename T>
+void PutArray(const std::vector<T>& values, std::string& out) {
+  PutBytes({reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)}, out);
+}
+
+// Reads what those wrote, from bytes that it borrows. Throws sqlstate::kCorruptData when they run out.
+class ByteReader {
+ public:
+  explicit ByteReader(std::string_view bytes) : rest_(bytes) {}
+
+  bool AtEnd() const { return rest_.empty(); }
+
+  uint64_t Number() {
+    uint64_t value = 0;
+    for (int shift = 0;; shift += 7) {
+      const auto byte = static_cast<uint8_t>(Take(1)[0]);
+      value |= uint64_t{byte & 0x7FU} << (shift % 64);
+      if (byte < 0x80) return value;
+    }
+  }
+
+  std::string_view Bytes() { return Take(Number()); }
+
+  template <typename T>
+  std::vector<T> Array() {
+    const std::string_view bytes = Bytes();
+    std::vector<T> values(bytes.size() / sizeof(T));
+    if (!values.empty()) std::memcpy(values.data(), bytes.data(), values.size() * sizeof(T));
+    return values;
+  }
+
+ private:
+  std::string_view Take(size_t size) {
+    if (size > rest_.size()) throw Error(sqlstate::kCorruptData, "a record ends too soon");
+    const std::string_view taken = rest_.substr(0, size);
+    rest_.remove_prefix(size);
+    return taken;
+  }
+
+  std::string_view rest_;
+};
+
+}  // namespace fulmar

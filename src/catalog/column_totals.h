@@ -1,0 +1,21 @@
+#pragma once
+
+#include "catalog/table_snapshot.h"
+#include "format/distinct_sketch.h"
+#include "format/summary.h"
+
+namespace fulmar::catalog {
+
+// One column's statistics over some tablets or segments.
+struct ColumnTotals {
+  void Add(const ColumnDefinition& column, const format::TabletSummary& tablet);
+  // For rows that were written before the column was added.
+  void AddBackfill(const ColumnDefinition& column);
+  // Brings the statistics' estimate up to date, for a table of this many rows.
+  void EstimateDistinct(uint64_t rows);
+
+  ColumnStatistics statistics;
+  format::DistinctSketch distinct;
+};
+
+}  // namespace fulmar::catalog

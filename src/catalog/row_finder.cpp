@@ -1,0 +1,153 @@
+#include "catalog/row_finder.h"
+
+#include <algorithm>
+#include <array>
+
+#include "catalog/buffer_segment.h"
+#include "catalog/stored_tablets.h"
+#include "catalog/tablet_files.h"
+#include "format/key_search.h"
+
+namespace fulmar::catalog {
+namespace {
+
+namespace bloom = format::bloom;
+
+// Keys are sought this many at a time, each step for all of them before the next, so that their cache misses overlap.
+constexpr size_t kBatchKeys = 64;
+
+struct Probe {
+  format::KeyRow key;
+  uint64_t hash;
+  uint64_t bloom_bits;
+  std::optional<RowPlace>* result;
+};
+
+// A probe at one tablet.
+struct Visit {
+  const Probe* probe;
+  TabletPosition position;
+  const format::KeySearch* search;
+  const uint64_t* bloom_word;
+  uint64_t bloom_bits;
+};
+
+// The first of the ascending values that is not below `key`. It has no branch to mispredict.
+size_t FirstNotBelow(std::span<const int64_t> values, int64_t key) {
+  size_t first = 0;
+  for (size_t size = values.size(); size > 1; size -= size / 2)
+    first += values[first + size / 2 - 1] < key ? size / 2 : 0;
+  return first + static_cast<size_t>(values[first] < key);
+}
+
+class BatchSearch {
+ public:
+  BatchSearch(const TableSnapshot& table, std::span<Probe> probes) : table_(table), probes_(probes) {}
+
+  // A key is live in one place at most, so the order matters only for speed.
+  void Run() {
+    for (auto position = static_cast<TabletPosition>(table_.TabletCount());
+         position-- > table_.StoredTabletCount() && !probes_.empty();) {
+      SearchSegment(position);
+    }
+    const KeyLayers& layers = table_.Stored()->Layers(table_.Definition());
+    for (size_t layer = 0; layer < layers.layers.size() && !probes_.empty(); ++layer) {
+      SearchLayer(layers.prefix, layers.layers[layer]);
+    }
+  }
+
+ private:
+  void SearchSegment(TabletPosition position) {
+    const BufferSegment& segment = *table_.Segment(position);
+    const std::span<const uint64_t> words = segment.Index().BloomWords();
+    bool has_found = false;
+    for (const Probe& probe : probes_) {
+      if ((words[bloom::WordOf(probe.hash, words.size())] & probe.bloom_bits) != probe.bloom_bits) continue;
+      const auto is_key = [&](uint32_t row) { return probe.key == format::KeyRow{segment.Key(), row}; };
+      has_found |= Accept(probe, position, segment.Index().Find(probe.hash, is_key));
+    }
+    if (has_found) DropFound();
+  }
+
+  void SearchLayer(std::string_view prefix, const KeyLayer& layer) {
+    std::array<Visit, kBatchKeys> storage;
+    Visit* end = storage.data();
+    for (const Probe& probe : probes_) {
+      const format::Column& first = *probe.key.columns.front();
+      const int64_t key = first.kind == format::Kind::kBytes ? format::ZoneKey(prefix, first.Bytes(probe.key.row))
+                                                             : first.NumberKey(probe.key.row);
+      const size_t index = FirstNotBelow(layer.highest, key);
+      if (index == layer.highest.size() || key < layer.lowest[index]) continue;
+      *end++ = StartVisit(probe, layer.positions[index], layer.files[index]->Keys(table_.Definition()));
+    }
+    end = std::remove_if(storage.data(), end, [](const Visit& visit) {
+      return visit.bloom_word != nullptr && (*visit.bloom_word & visit.bloom_bits) != visit.bloom_bits;
+    });
+    const std::span visits(storage.data(), end);
+    for (const Visit& visit : visits) visit.search->Prefetch(visit.probe->hash);
+    bool has_found = false;
+    for (const Visit& visit : visits) {
+      has_found |= Accept(*visit.probe, visit.position, visit.search->Find(visit.probe->key, visit.probe->hash));
+    }
+    if (has_found) DropFound();
+  }
+
+  static Visit StartVisit(const Probe& probe, TabletPosition position, const format::KeySearch& search) {
+    const std::span<const uint64_t> words = search.BloomWords();
+    if (words.empty()) return {&probe, position, &search, nullptr, 0};
+    const bool is_whole = search.HashesWholeKey() || probe.key.columns.size() == 1;
+    const uint64_t hash = is_whole ? probe.hash : probe.key.FirstHash();
+    const uint64_t* word = &words[bloom::WordOf(hash, words.size())];
+    __builtin_prefetch(word);
+    return {&probe, position, &search, word, is_whole ? probe.bloom_bits : bloom::BitsOf(hash)};
+  }
+
+  bool Accept(const Probe& probe, TabletPosition position, std::optional<uint32_t> row) const {
+    if (!row || table_.Dead(position).Contains(*row)) return false;
+    *probe.result = RowPlace{position, *row};
+    return true;
+  }
+
+  void DropFound() {
+    const auto found = std::ranges::remove_if(probes_, [](const Probe& probe) { return probe.result->has_value(); });
+    probes_ = probes_.first(probes_.size() - found.size());
+  }
+
+  const TableSnapshot& table_;
+  // Those that have not been found.
+  std::span<Probe> probes_;
+};
+
+}  // namespace
+
+void FindRows(const TableSnapshot& table, std::span<const format::Column* const> key,
+              std::span<std::optional<RowPlace>> rows) {
+  std::ranges::fill(rows, std::nullopt);
+  std::array<Probe, kBatchKeys> probes;
+  for (size_t first = 0; first < rows.size(); first += kBatchKeys) {
+    const size_t count = std::min(kBatchKeys, rows.size() - first);
+    for (size_t i = 0; i < count; ++i) {
+      const format::KeyRow sought{key, first + i};
+      const uint64_t hash = sought.Hash();
+      probes[i] = {sought, hash, bloom::BitsOf(hash), &rows[first + i]};
+    }
+    BatchSearch(table, std::span(probes).first(count)).Run();
+  }
+}
+
+void ReadRows(const TableSnapshot& table, size_t position, std::span<const RowPlace> rows, format::Column& out) {
+  const ColumnDefinition& column = table.Definition().columns[position];
+  for (const RowPlace place : rows) {
+    const BufferSegment* segment = table.Segment(place.tablet);
+    if (segment == nullptr) {
+      const format::TabletReader& tablet = table.Stored()->At(place.tablet).file->Keys(table.Definition()).Tablet();
+      tablet.Column(column.id, column.backfill).AppendRow(place.row, out);
+    } else if (const format::Column* values = segment->Column(column.id)) {
+      out.Append(*values, place.row, place.row + 1);
+    } else {
+      out.Append(column.backfill, 0, 1);
+    }
+  }
+}
+
+}  // namespace fulmar::catalog

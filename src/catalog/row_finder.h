@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "catalog/table_snapshot.h"
+#include "format/column.h"
+
+// Reaches single rows of a snapshot by primary key, with no scan. Thread-safe. After a tablet's first use, these take
+// no lock and make no system call.
+namespace fulmar::catalog {
+
+// For each row of `key`, which has a column without NULLs for each of the primary key's, in its order: the live row
+// with that key, if there is one. Many keys in one call are found faster than one by one.
+void FindRows(const TableSnapshot& table, std::span<const format::Column* const> key,
+              std::span<std::optional<RowPlace>> rows);
+
+// Appends what some rows of a table with a primary key hold in the column at `position`.
+void ReadRows(const TableSnapshot& table, size_t position, std::span<const RowPlace> rows, format::Column& out);
+
+}  // namespace fulmar::catalog

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "format/key_index.h"
+#include "format/tablet_reader.h"
+
+namespace fulmar::format {
+
+// Finds rows by primary key in a tablet whose keys are unique. A tablet that is sorted by the key is searched in place.
+// Any other gets a KeyIndex in memory. Immutable and thread-safe.
+class KeySearch {
+ public:
+  // With `prefers_index`, it spends that memory on a sorted tablet too, if that makes it faster.
+  KeySearch(std::shared_ptr<const TabletReader> tablet, std::span<const ColumnId> key, bool prefers_index);
+
+  const TabletReader& Tablet() const { return *tablet_; }
+
+  // A filter worth testing before Find, or none. Its hashes are KeyRow::Hash if HashesWholeKey, and else FirstHash.
+  std::span<const uint64_t> BloomWords() const { return bloom_words_; }
+  bool HashesWholeKey() const { return method_ == Method::kIndex; }
+
+  void Prefetch(uint64_t hash) const {
+    if (method_ == Method::kIndex) index_.Prefetch(hash);
+  }
+  std::optional<uint32_t> Find(KeyRow key, uint64_t hash) const;
+
+ private:
+  enum class Method : uint8_t { kConsecutive, kInterpolation, kBisection, kIndex };
+
+  void BuildIndex();
+  bool HasKeyAt(size_t row, KeyRow key) const;
+  std::optional<uint32_t> Interpolate(int64_t key) const;
+  std::optional<uint32_t> Bisect(KeyRow key) const;
+
+  std::shared_ptr<const TabletReader> tablet_;
+  std::vector<const ColumnReader*> columns_;
+  Method method_ = Method::kIndex;
+  KeyIndex index_;
+  std::span<const uint64_t> bloom_words_;
+};
+
+}  // namespace fulmar::format

@@ -1,0 +1,231 @@
+#include "table/committer.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "table/replay.h"
+
+namespace fulmar::table {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr std::chrono::seconds kSealDelay{1};
+// Bounds how long a small commit waits behind large ones.
+constexpr size_t kMostGroupBytes = size_t{4} << 20;
+constexpr size_t kWakesForFullBuffers = 16;
+
+bool IsConflict(const std::exception_ptr& failure) {
+  try {
+    std::rethrow_exception(failure);
+  } catch (const Error& error) {
+    return error.State() == sqlstate::kConflict;
+  } catch (...) {
+    return false;
+  }
+}
+
+}  // namespace
+
+Committer::Committer(const std::filesystem::path& folder, size_t most_buffer_bytes)
+    : most_buffer_bytes_(most_buffer_bytes), moves_(most_buffer_bytes / 4) {
+  catalog_ = catalog::Catalog::Open(folder, [&](catalog::Catalog& catalog, const catalog::LogReplay& replay) {
+    log_ = ReplayLog(std::filesystem::absolute(folder) / "log", catalog, replay, unflushed_);
+    log_start_ = replay.start;
+  });
+  Measure();
+  thread_ = std::thread([this] { Run(); });
+  pthread_setname_np(thread_.native_handle(), "committer");
+}
+
+Committer::~Committer() {
+  {
+    const std::scoped_lock lock(mutex_);
+    is_stopping_ = true;
+  }
+  has_work_.notify_one();
+  thread_.join();
+}
+
+std::string Committer::ReadMark(catalog::TableId table, const std::string& name) const {
+  // A flush stores a mark before it forgets it, so this order misses none.
+  if (std::optional<std::string> value = unflushed_.FindMark(table, name)) return std::move(*value);
+  return catalog_->ReadMark(table, name).value_or(catalog::Mark()).value;
+}
+
+WriteCounts Committer::Counts() const {
+  const std::scoped_lock lock(mutex_);
+  return counts_;
+}
+
+void Committer::Submit(LoggedCommit commit) {
+  {
+    const std::scoped_lock lock(mutex_);
+    commits_.push_back(std::move(commit));
+  }
+  has_work_.notify_one();
+}
+
+void Committer::CommitToCatalog(catalog::Transaction& transaction, const Complete& complete, RowMoves* moves) {
+  RunOnOwnThread([&] {
+    // A record that failed could otherwise come back, and name rows that this commit has moved.
+    log_->Repair();
+    const auto before = catalog_->Latest();
+    catalog::Completion completion;
+    catalog_->Publish(transaction, [&](const catalog::Snapshot& after) {
+      completion = {complete(*before, moves_), log_->Last()};
+      completion.log_start = unflushed_.FirstNeeded(completion.changes, after).value_or(log_->Last() + 1);
+      return completion;
+    });
+    unflushed_.NoteCommit(completion.changes, *catalog_->Latest());
+    if (moves != nullptr) moves_.Add(std::move(*moves));
+    log_->Trim(log_start_ = completion.log_start);
+    Measure();
+    const std::scoped_lock lock(mutex_);
+    if (moves == nullptr) ++counts_.commits;
+  });
+}
+
+void Committer::VerifyLog() {
+  RunOnOwnThread([&] { log_->Verify(log_start_); });
+}
+
+void Committer::OnGrowth(std::function<void()> wake) {
+  RunOnOwnThread([&] { on_growth_ = std::move(wake); });
+}
+
+void Committer::SetFlushFailure(std::exception_ptr failure) {
+  {
+    const std::scoped_lock lock(mutex_);
+    flush_failure_ = std::move(failure);
+  }
+  has_work_.notify_one();
+}
+
+void Committer::RunOnOwnThread(std::function<void()> job) {
+  std::unique_lock lock(mutex_);
+  std::future<void> result = jobs_.emplace_back(std::move(job)).get_future();
+  lock.unlock();
+  has_work_.notify_one();
+  result.get();
+}
+
+void Committer::Run() {
+  std::unique_lock lock(mutex_);
+  while (!is_stopping_ || !commits_.empty()) {
+    const bool holds_up_writers = !commits_.empty() && !CanTakeCommits();
+    const Clock::time_point start = holds_up_writers ? Clock::now() : Clock::time_point();
+    const auto has_work = [&] {
+      return is_stopping_ || !jobs_.empty() || CanTakeCommits() || (!holds_up_writers && !commits_.empty());
+    };
+    bool is_idle = false;
+    if (is_sealed_) {
+      has_work_.wait(lock, has_work);
+    } else {
+      is_idle = !has_work_.wait_for(lock, kSealDelay, has_work);
+    }
+    if (holds_up_writers) counts_.writer_wait_microseconds += (Clock::now() - start) / std::chrono::microseconds(1);
+    std::packaged_task<void()> job;
+    if (!jobs_.empty()) {
+      job = std::move(jobs_.front());
+      jobs_.pop_front();
+    }
+    std::vector<LoggedCommit> commits = TakeCommits();
+    lock.unlock();
+    if (is_idle) Seal();
+    if (!commits.empty()) CommitToLog(commits);
+    if (job.valid()) job();
+    commits.clear();
+    lock.lock();
+  }
+  lock.unlock();
+  Seal();
+}
+
+bool Committer::CanTakeCommits() const {
+  return !commits_.empty() && (counts_.buffer_bytes < most_buffer_bytes_ || flush_failure_ || is_stopping_);
+}
+
+std::vector<LoggedCommit> Committer::TakeCommits() {
+  std::vector<LoggedCommit> taken;
+  const bool is_full = counts_.buffer_bytes >= most_buffer_bytes_;
+  for (size_t bytes = 0; CanTakeCommits() && bytes < std::min(kMostGroupBytes, most_buffer_bytes_ / 8);) {
+    LoggedCommit& commit = taken.emplace_back(std::move(commits_.front()));
+    commits_.pop_front();
+    for (const TableWrite& write : commit.writes) bytes += write.MemoryBytes();
+    if (is_full) commit.failure = flush_failure_;
+  }
+  return taken;
+}
+
+void Committer::CommitToLog(std::vector<LoggedCommit>& commits) {
+  try {
+    if (!commits.front().failure) WriteRecord(commits);
+  } catch (...) {
+    for (LoggedCommit& commit : commits) {
+      if (!commit.failure) commit.failure = std::current_exception();
+    }
+  }
+  Measure();
+  std::unique_lock lock(mutex_);
+  for (const LoggedCommit& commit : commits) {
+    counts_.commits += commit.failure ? 0 : 1;
+    counts_.rows_logged += commit.failure ? 0 : commit.rows;
+    counts_.conflicts += commit.failure && IsConflict(commit.failure) ? 1 : 0;
+  }
+  lock.unlock();
+  for (const LoggedCommit& commit : commits) commit.done(commit.failure);
+}
+
+void Committer::WriteRecord(std::span<LoggedCommit> commits) {
+  catalog_->BuryFailedCommit();
+  const auto latest = catalog_->Latest();
+  CommitGroup group(*latest, moves_,
+                    [this](catalog::TableId table, const auto& name) { return ReadMark(table, name); });
+  group.Apply(commits);
+  if (group.Tables().empty()) return;
+  const LogSequence sequence = log_->Last() + 1;
+  auto next = std::make_shared<const catalog::Snapshot>(latest->WithTables(group.Tables(), sequence));
+  // So that the next seal takes back a record that fails.
+  is_sealed_ = false;
+  log_->Append(group.Record());
+  ++log_syncs_;
+  for (const catalog::Snapshot::Table& table : group.Tables()) unflushed_.NoteRecord(table->Definition().id, sequence);
+  catalog_->Publish(std::move(next));
+  for (catalog::Mark& mark : group.Marks()) {
+    mark.sequence = sequence;
+    unflushed_.SetMark(std::move(mark));
+  }
+}
+
+// Damage to the last record would pass for a torn write. An empty record after it lets recovery tell them apart.
+void Committer::Seal() {
+  if (std::exchange(is_sealed_, true)) return;
+  try {
+    log_->Repair();
+    if (log_start_ <= log_->Last()) log_->Append(StartRecord(catalog_->Latest()->Number()));
+  } catch (const Error& error) {
+    Log(LogLevel::kWarning, "{}", error.what());
+  }
+}
+
+void Committer::Measure() {
+  const auto latest = catalog_->Latest();
+  size_t bytes = 0;
+  for (const catalog::Snapshot::Table& table : latest->Tables()) bytes += table->BufferBytes();
+  std::unique_lock lock(mutex_);
+  counts_.buffer_bytes = bytes;
+  counts_.log_bytes = log_->Bytes();
+  counts_.log_syncs = log_syncs_;
+  lock.unlock();
+  bytes_at_last_wake_ = std::min(bytes_at_last_wake_, bytes);
+  if (!on_growth_ || bytes - bytes_at_last_wake_ < most_buffer_bytes_ / kWakesForFullBuffers) return;
+  bytes_at_last_wake_ = bytes;
+  on_growth_();
+}
+
+}  // namespace fulmar::table

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <deque>
+#include <filesystem>
+#include <functional>
+#include <future>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "catalog/catalog.h"
+#include "table/commit_group.h"
+#include "table/row_moves.h"
+#include "table/tables.h"
+#include "table/unflushed.h"
+#include "table/write_log.h"
+
+namespace fulmar::table {
+
+// The one thread that changes a database. All that waits when it is free goes into one record of the log, with one
+// sync; commits of the catalog take their turns between records. Thread-safe.
+class Committer {
+ public:
+  // What a commit of the catalog adds to its transaction's changes, given the state before those.
+  using Complete = std::function<std::vector<catalog::Change>(const catalog::Snapshot& before, const MoveHistory&)>;
+
+  // Opens the catalog and the log. Writers wait while the buffers take `most_buffer_bytes`.
+  Committer(const std::filesystem::path& folder, size_t most_buffer_bytes);
+  // Finishes the commits that it has been given.
+  ~Committer();
+
+  const std::shared_ptr<catalog::Catalog>& Catalog() const { return catalog_; }
+  const Unflushed& UnflushedTables() const { return unflushed_; }
+  std::string ReadMark(catalog::TableId table, const std::string& name) const;
+  WriteCounts Counts() const;
+
+  void Submit(LoggedCommit commit);
+  // Durable and visible on return. `complete` runs on the committer's thread. `moves` are those that the commit makes.
+  void CommitToCatalog(catalog::Transaction& transaction, const Complete& complete, RowMoves* moves = nullptr);
+  void VerifyLog();
+
+  // `wake` is called, on the committer's thread, whenever the buffers have grown by a good part of their limit.
+  void OnGrowth(std::function<void()> wake);
+  // While there is a reason why flushing can't make room, writers get it instead of waiting. Null clears it.
+  void SetFlushFailure(std::exception_ptr failure);
+
+ private:
+  void Run();
+  void RunOnOwnThread(std::function<void()> job);
+  bool CanTakeCommits() const;
+  std::vector<LoggedCommit> TakeCommits();
+  void CommitToLog(std::vector<LoggedCommit>& commits);
+  void WriteRecord(std::span<LoggedCommit> commits);
+  void Seal();
+  void Measure();
+
+  const size_t most_buffer_bytes_;
+  Unflushed unflushed_;
+
+  // Only the thread uses these.
+  std::unique_ptr<WriteLog> log_;
+  MoveHistory moves_;
+  LogSequence log_start_ = 1;
+  bool is_sealed_ = true;
+  uint64_t log_syncs_ = 0;
+  std::function<void()> on_growth_;
+  size_t bytes_at_last_wake_ = 0;
+
+  std::shared_ptr<catalog::Catalog> catalog_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable has_work_;
+  std::deque<LoggedCommit> commits_;
+  std::deque<std::packaged_task<void()>> jobs_;
+  std::exception_ptr flush_failure_;
+  WriteCounts counts_;
+  bool is_stopping_ = false;
+  std::thread thread_;
+};
+
+}  // namespace fulmar::table

@@ -1,0 +1,117 @@
+#include "table/flusher.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "catalog/stored_tablets.h"
+#include "catalog/tablet_files.h"
+#include "table/committer.h"
+
+namespace fulmar::table {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr std::chrono::milliseconds kCheckInterval{200};
+constexpr std::chrono::seconds kRetryDelay{1};
+constexpr std::chrono::seconds kLongestUnflushed{60};
+// Storing marks holds up commits, so few are left to gather.
+constexpr size_t kMostUnflushedMarks = 4096;
+// Bounds the time that a restart takes.
+constexpr uint64_t kMostLogBytes = uint64_t{256} << 20;
+
+bool IsDue(const Unflushed::Table& unflushed, const catalog::TableSnapshot& table, size_t most_bytes) {
+  return table.BufferEnd() - table.BufferStart() >= format::kDefaultTabletRows || table.BufferBytes() >= most_bytes ||
+         unflushed.marks >= kMostUnflushedMarks || Clock::now() - unflushed.since >= kLongestUnflushed;
+}
+
+}  // namespace
+
+Flusher::Flusher(Tables& tables, Committer& committer)
+    : tables_(tables), committer_(committer), thread_([this](const std::stop_token& stop) { Run(stop); }) {
+  pthread_setname_np(thread_.native_handle(), "flusher");
+  committer_.SetFlushFailure(nullptr);
+  committer_.OnGrowth([this] {
+    const std::scoped_lock lock(mutex_);
+    is_woken_ = true;
+    woken_.notify_one();
+  });
+}
+
+Flusher::~Flusher() {
+  committer_.OnGrowth(nullptr);
+  thread_.request_stop();
+  thread_.join();
+  committer_.SetFlushFailure(std::make_exception_ptr(Error(sqlstate::kShuttingDown, "the database is closing")));
+}
+
+void Flusher::Run(const std::stop_token& stop) {
+  while (!stop.stop_requested()) {
+    if (FlushOne()) continue;
+    LoadResidentTables(stop);
+    std::unique_lock lock(mutex_);
+    woken_.wait_for(lock, stop, kCheckInterval, [&] { return std::exchange(is_woken_, false); });
+  }
+}
+
+// Takes the largest buffer that is due. All are due when they fill half their room, and the oldest when the log is
+// long.
+bool Flusher::FlushOne() {
+  const auto snapshot = tables_.Latest();
+  const WriteCounts counts = committer_.Counts();
+  const size_t half = tables_.MostBufferBytes() / 2;
+  const std::vector<Unflushed::Table> unflushed = committer_.UnflushedTables().Tables();
+  const auto oldest = std::ranges::min_element(unflushed, {}, &Unflushed::Table::first);
+  catalog::Snapshot::Table chosen;
+  for (const Unflushed::Table& candidate : unflushed) {
+    const catalog::Snapshot::Table table = snapshot->FindTable(candidate.id);
+    const auto failure = failures_.find(candidate.id);
+    if (!table || (failure != failures_.end() && Clock::now() - failure->second < kRetryDelay)) continue;
+    const bool is_due = IsDue(candidate, *table, counts.buffer_bytes >= half ? 1 : half) ||
+                        (counts.log_bytes >= kMostLogBytes && candidate.id == oldest->id);
+    if (is_due && (!chosen || table->BufferBytes() > chosen->BufferBytes())) chosen = table;
+  }
+  if (!chosen) return false;
+  const catalog::TableId id = chosen->Definition().id;
+  try {
+    tables_.Flush(id);
+    failures_.erase(id);
+    committer_.SetFlushFailure(nullptr);
+  } catch (const std::exception& error) {
+    if (failures_.insert_or_assign(id, Clock::now()).second) {
+      Log(LogLevel::kError, "can't flush table \"{}\", and will keep trying: {}", chosen->Definition().name,
+          error.what());
+    }
+    committer_.SetFlushFailure(std::current_exception());
+  }
+  return true;
+}
+
+void Flusher::LoadResidentTables(const std::stop_token& stop) {
+  const auto snapshot = tables_.Latest();
+  std::erase_if(loaded_, [&](const auto& entry) { return !snapshot->FindTable(entry.first); });
+  for (const catalog::Snapshot::Table& table : snapshot->Tables()) {
+    const catalog::TableDefinition& definition = table->Definition();
+    const auto& tablets = table->Stored();
+    if (!definition.is_resident) {
+      if (loaded_.erase(definition.id) == 0) continue;
+      for (catalog::TabletPosition tablet = 0; tablet < tablets->Count(); ++tablet)
+        tablets->At(tablet).file->EndResidence();
+    } else if (std::exchange(loaded_[definition.id], tablets).lock() != tablets) {
+      try {
+        for (catalog::TabletPosition tablet = 0; tablet < tablets->Count() && !stop.stop_requested(); ++tablet) {
+          if (tablets->At(tablet).file->Prepare(definition)) continue;
+          throw Error(sqlstate::kOutOfMemory, "it needs a higher memory limit");
+        }
+      } catch (const std::exception& error) {
+        Log(LogLevel::kWarning, "table \"{}\" is not wholly in memory: {}", definition.name, error.what());
+      }
+    }
+  }
+}
+
+}  // namespace fulmar::table

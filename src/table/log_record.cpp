@@ -1,0 +1,82 @@
+#include "table/log_record.h"
+
+#include "base/byte_codec.h"
+
+namespace fulmar::table {
+namespace {
+
+void PutAddress(catalog::RowAddress address, std::string& out) {
+  PutNumber(address.tablet, out);
+  PutNumber(address.row, out);
+}
+
+catalog::RowAddress TakeAddress(ByteReader& reader) { return {reader.Number(), reader.Number()}; }
+
+void PutColumn(const format::Column& column, std::string& out) {
+  PutNumber(static_cast<uint64_t>(column.kind), out);
+  PutArray(column.values, out);
+  PutArray(column.nulls, out);
+  PutBytes(column.bytes, out);
+  PutNumber(column.children.size(), out);
+  for (const format::Column& child : column.children) PutColumn(child, out);
+}
+
+format::Column TakeColumn(ByteReader& reader) {
+  format::Column column{static_cast<format::Kind>(reader.Number()), reader.Array<int64_t>(), reader.Array<uint8_t>(),
+                        std::string(reader.Bytes())};
+  for (uint64_t count = reader.Number(); count > 0; --count) column.children.push_back(TakeColumn(reader));
+  return column;
+}
+
+TableEdit TakeEdit(ByteReader& reader) {
+  TableEdit edit{.table = reader.Number()};
+  for (uint64_t count = reader.Number(); count > 0; --count) edit.replaced.push_back(TakeAddress(reader));
+  for (uint64_t count = reader.Number(); count > 0; --count) {
+    edit.deleted.push_back({edit.table, TakeAddress(reader), catalog::RowSet::Decode(reader.Bytes())});
+  }
+  edit.first_row = reader.Number();
+  edit.column_ids = reader.Array<format::ColumnId>();
+  while (edit.rows.size() < edit.column_ids.size()) edit.rows.push_back(TakeColumn(reader));
+  for (uint64_t count = reader.Number(); count > 0; --count) {
+    edit.marks.push_back(
+        {edit.table, std::string(reader.Bytes()), std::string(reader.Bytes()), static_cast<int64_t>(reader.Number())});
+  }
+  return edit;
+}
+
+}  // namespace
+
+std::string StartRecord(catalog::CommitNumber after_commit) {
+  std::string record;
+  PutNumber(after_commit, record);
+  return record;
+}
+
+void AddEdit(const TableEdit& edit, std::string& record) {
+  PutNumber(edit.table, record);
+  PutNumber(edit.replaced.size(), record);
+  for (const catalog::RowAddress address : edit.replaced) PutAddress(address, record);
+  PutNumber(edit.deleted.size(), record);
+  for (const catalog::RowsDeleted& deleted : edit.deleted) {
+    PutAddress(deleted.origin, record);
+    PutBytes(deleted.rows.Encode(), record);
+  }
+  PutNumber(edit.first_row, record);
+  PutArray(edit.column_ids, record);
+  for (const format::Column& column : edit.rows) PutColumn(column, record);
+  PutNumber(edit.marks.size(), record);
+  for (const catalog::Mark& mark : edit.marks) {
+    PutBytes(mark.name, record);
+    PutBytes(mark.value, record);
+    PutNumber(static_cast<uint64_t>(mark.expires), record);
+  }
+}
+
+LogRecord DecodeRecord(std::string_view record) {
+  ByteReader reader(record);
+  LogRecord decoded{.after_commit = reader.Number()};
+  while (!reader.AtEnd()) decoded.edits.push_back(TakeEdit(reader));
+  return decoded;
+}
+
+}  // namespace fulmar::table
