@@ -32,6 +32,8 @@ class Aggregation {
 
   // Adds all the morsels that the cursor gets.
   void Consume(ScanCursor& cursor);
+  // Adds the one that it is at.
+  void ConsumeMorsel(ScanCursor& cursor);
   void Merge(const Aggregation& other);
 
   size_t GroupCount() const { return table_.Size(); }
@@ -49,7 +51,6 @@ class Aggregation {
     std::vector<Accumulator> accumulators;
   };
 
-  void ConsumeMorsel(ScanCursor& cursor);
   Slots MakeSlots(size_t count, size_t rows) const;
   void AddBySlot(ScanCursor& cursor, KeyReader& keys, Slots& slots);
   void AddByHash(ScanCursor& cursor, KeyReader& keys);

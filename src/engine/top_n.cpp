@@ -29,10 +29,12 @@ double TopNPlan::MemoryEstimate(const Program& program) const {
 TopN::TopN(const Program& program, const TopNPlan& plan) : program_(program), plan_(plan), columns_(plan.keys.size()) {}
 
 void TopN::Consume(ScanCursor& cursor) {
-  while (cursor.NextMorsel()) {
-    while (cursor.NextBlock()) ConsumeBlock(cursor);
-  }
+  while (cursor.NextMorsel()) ConsumeMorsel(cursor);
   Trim();
+}
+
+void TopN::ConsumeMorsel(ScanCursor& cursor) {
+  while (cursor.NextBlock()) ConsumeBlock(cursor);
 }
 
 void TopN::ReadKey(Evaluator& block, const format::RowMask& rows, format::Selection selection, size_t position) {

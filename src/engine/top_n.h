@@ -39,6 +39,8 @@ class TopN {
 
   // Considers all the morsels that the cursor gets.
   void Consume(ScanCursor& cursor);
+  // Considers the one that it is at. Rows may then give up to twice as many as the limit.
+  void ConsumeMorsel(ScanCursor& cursor);
   void Merge(const TopN& other);
 
   // In the order of the table, not of the sort.

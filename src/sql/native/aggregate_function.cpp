@@ -1,6 +1,5 @@
 #include "sql/native/aggregate_function.h"
 
-#include <cmath>
 #include <duckdb/common/vector/flat_vector.hpp>
 #include <duckdb/common/vector/string_vector.hpp>
 
@@ -50,10 +49,10 @@ void WriteTextKeys(const Aggregation& result, size_t part, RowRange groups, duck
 
 void WriteKeys(const AggregateScanPlan& plan, const Aggregation& result, size_t part, RowRange groups,
                duckdb::Vector& target) {
-  if (plan.program[plan.aggregation.keys[part]].type == engine::Type::kText) {
+  if (plan.program[plan.aggregation.plan.keys[part]].type == engine::Type::kText) {
     WriteTextKeys(result, part, groups, target);
   } else {
-    const KeyOutput key = plan.keys[part];
+    const KeyOutput key = plan.aggregation.keys[part];
     WriteNumbers(groups, target,
                  [&](size_t group) { return result.IntegerKey(group, part) * key.factor + key.offset; });
   }
@@ -62,34 +61,10 @@ void WriteKeys(const AggregateScanPlan& plan, const Aggregation& result, size_t 
   }
 }
 
-// In the same steps as DuckDB, so that it rounds alike.
-double IntegerAverage(Int128 sum, Int128 count, const duckdb::LogicalType& type) {
-  const double scale =
-      type.id() == duckdb::LogicalTypeId::DECIMAL ? std::pow(10.0, duckdb::DecimalType::GetScale(type)) : 1;
-  if (type.InternalType() == duckdb::PhysicalType::INT16)
-    return static_cast<double>(sum) / (static_cast<double>(count) * scale);
-  return static_cast<double>(static_cast<long double>(sum) / (static_cast<long double>(count) * scale));
-}
-
-Int128 Finish(const AggregateOutput& output, Int128 state, Int128 count) {
-  const auto bits = [](double real) { return std::bit_cast<int64_t>(real); };
-  switch (output.form) {
-    case AggregateOutput::Form::kRealOrder:
-      return bits(engine::RealFromOrder(static_cast<int64_t>(state)));
-    case AggregateOutput::Form::kIntegerAverage:
-      return bits(IntegerAverage(state, count, output.argument_type));
-    case AggregateOutput::Form::kRealAverage:
-      return bits(std::bit_cast<double>(static_cast<int64_t>(state)) / static_cast<double>(count));
-    default:
-      return state;
-  }
-}
-
 void WriteAggregates(const AggregateOutput& output, const Aggregation& result, RowRange groups,
                      duckdb::Vector& target) {
   WriteNumbers(groups, target, [&](size_t group) -> Int128 {
-    const Int128 count = output.count ? result.State(group, *output.count) : 1;
-    if (count > 0) return Finish(output, result.State(group, output.value), count);
+    if (const auto value = output.Result(result, group)) return *value;
     FlatVector::SetNull(target, group - groups.begin, true);
     return 0;
   });
@@ -104,18 +79,21 @@ struct AggregateExecution final : ScanExecution {
 class AggregateThread final : public duckdb::LocalTableFunctionState {
  public:
   AggregateThread(duckdb::ClientContext& context, const AggregateScanPlan& plan)
-      : plan_(plan), memory_(context, plan.aggregation.MemoryEstimate(plan.program)) {}
+      : plan_(plan), memory_(context, plan.aggregation.plan.MemoryEstimate(plan.program)) {}
 
   void Read(AggregateExecution& execution, duckdb::DataChunk& output) {
     if (!std::exchange(has_run_, true)) {
-      result_ = execution.run.Join(execution.Scan(), std::make_unique<Aggregation>(plan_.program, plan_.aggregation));
+      result_ =
+          execution.run.Join(execution.Scan(), std::make_unique<Aggregation>(plan_.program, plan_.aggregation.plan));
     }
     if (result_ == nullptr) return;
     const RowRange groups{next_group_, std::min<size_t>(next_group_ + STANDARD_VECTOR_SIZE, result_->GroupCount())};
     next_group_ = groups.end;
     auto target = output.data.begin();
-    for (size_t part = 0; part < plan_.keys.size(); ++part) WriteKeys(plan_, *result_, part, groups, *target++);
-    for (const AggregateOutput& aggregate : plan_.aggregates) WriteAggregates(aggregate, *result_, groups, *target++);
+    for (size_t part = 0; part < plan_.aggregation.keys.size(); ++part)
+      WriteKeys(plan_, *result_, part, groups, *target++);
+    for (const AggregateOutput& aggregate : plan_.aggregation.aggregates)
+      WriteAggregates(aggregate, *result_, groups, *target++);
     output.SetChildCardinality(groups.Size());
   }
 

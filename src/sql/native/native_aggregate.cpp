@@ -16,9 +16,6 @@ namespace fulmar::sql {
 namespace {
 
 using duckdb::Expression;
-using engine::Measure;
-using engine::Operation;
-using Form = AggregateOutput::Form;
 
 // One thread gives out the groups, so above this DuckDB's partitioned aggregation is faster.
 constexpr double kMaxGroups = 1 << 20;
@@ -75,37 +72,20 @@ class AggregateLowerer {
   }
 
   bool AddAggregate(const duckdb::BoundAggregateExpression& call) {
-    if (call.IsDistinct() || call.GetOrderBys() || call.GetChildren().size() > 1 ||
-        call.StateExportMode() != duckdb::AggregateStateExportMode::NONE) {
-      return false;
-    }
-    Measure measure;
-    if (call.GetFilter()) {
-      measure.filter = chain_.Lowerer().Predicate(*call.GetFilter());
-      if (!measure.filter) return false;
-    }
-    if (!call.GetChildren().empty()) {
-      measure.argument = chain_.Lowerer().Value(*call.GetChildren()[0]);
-      if (!measure.argument) return false;
-    }
-    const auto output = LowerAggregate(call, measure);
-    if (!output) return false;
-    aggregates_.push_back(*output);
+    if (!aggregation_.AddAggregate(program_, chain_.Lowerer(), call)) return false;
     outputs_.push_back(AddColumn(call));
     chain_.Plan().description["Aggregates"].push_back(names_.back().GetIdentifierName());
     return true;
   }
 
   bool IsSmallEnough(duckdb::ClientContext& context) const {
-    return aggregation_.GroupsEstimate(program_) <= kMaxGroups &&
-           FitsInMemory(context, aggregation_.MemoryEstimate(program_));
+    return aggregation_.plan.GroupsEstimate(program_) <= kMaxGroups &&
+           FitsInMemory(context, aggregation_.plan.MemoryEstimate(program_));
   }
 
   duckdb::unique_ptr<duckdb::LogicalOperator> Finish(duckdb::TableIndex projection_index) && {
     auto plan = duckdb::make_uniq<AggregateScanPlan>(chain_.Plan());
     plan->aggregation = std::move(aggregation_);
-    plan->keys = std::move(keys_);
-    plan->aggregates = std::move(aggregates_);
     auto get = duckdb::make_uniq<duckdb::LogicalGet>(index_, duckdb::BoundTableFunction(AggregateFunction()),
                                                      std::move(plan), types_, names_);
     for (size_t column = 0; column < types_.size(); ++column) get->AddColumnId(column);
@@ -133,72 +113,17 @@ class AggregateLowerer {
       output->Cast<duckdb::BoundFunctionExpression>().GetChildrenMutable()[0] = std::move(argument);
       return output;
     }
-    // Which of 0 and -0 names their group depends on the order of the rows, so reals are left to DuckDB.
-    auto node = chain_.Lowerer().Value(key);
-    if (!node || program_[*node].type == engine::Type::kReal) return nullptr;
-    KeyOutput& output = keys_.emplace_back();
-    output.offset = TakeConstant(Operation::kAdd, *node).value_or(0);
-    output.factor = TakeConstant(Operation::kMultiply, *node).value_or(1);
-    aggregation_.keys.push_back(*node);
-    return AddColumn(key);
-  }
-
-  // If `node` applies the operation with a constant other than zero, moves it to its other input.
-  std::optional<int64_t> TakeConstant(Operation operation, engine::NodeId& node) const {
-    if (program_[node].operation != operation) return std::nullopt;
-    const engine::Node& operand = program_[program_[node].inputs[1]];
-    if (operand.operation != Operation::kConstant || operand.constant == 0) return std::nullopt;
-    node = program_[node].inputs[0];
-    return operand.constant;
-  }
-
-  std::optional<AggregateOutput> LowerAggregate(const duckdb::BoundAggregateExpression& call, Measure measure) {
-    const duckdb::Identifier& name = call.Function().GetName();
-    const size_t count = aggregation_.Add(program_, measure);
-    if (name == "count_star" || name == "count") return AggregateOutput{.value = count};
-    if (!measure.argument || program_[*measure.argument].type == engine::Type::kText) return std::nullopt;
-
-    const bool is_real = program_[*measure.argument].type == engine::Type::kReal;
-    AggregateOutput output{.count = count, .argument_type = call.GetChildren()[0]->GetReturnType()};
-    if (name == "min" || name == "max") {
-      measure.function = name == "min" ? Measure::Function::kMin : Measure::Function::kMax;
-      if (is_real) {
-        output.form = Form::kRealOrder;
-        measure.argument = program_.Apply(Operation::kRealOrder, {*measure.argument});
-      }
-    } else if (name == "sum" || name == "sum_no_overflow" || name == "avg") {
-      const auto type = output.argument_type.id();
-      if (!(output.argument_type.IsNumeric() || type == duckdb::LogicalTypeId::BOOLEAN) ||
-          type == duckdb::LogicalTypeId::UBIGINT) {
-        return std::nullopt;
-      }
-      measure.function = Measure::Function::kSum;
-      if (name == "avg") output.form = is_real ? Form::kRealAverage : Form::kIntegerAverage;
-    } else {
-      return std::nullopt;
-    }
-    if (!measure.argument) return std::nullopt;
-    output.value = aggregation_.Add(program_, measure);
-    return output;
+    return aggregation_.AddKey(program_, chain_.Lowerer(), key) ? AddColumn(key) : nullptr;
   }
 
   ScanChain& chain_;
   engine::Program& program_;
   duckdb::TableIndex index_;
-  engine::AggregationPlan aggregation_;
-  std::vector<KeyOutput> keys_;
-  std::vector<AggregateOutput> aggregates_;
+  LoweredAggregation aggregation_;
   duckdb::vector<duckdb::LogicalType> types_;
   duckdb::vector<duckdb::Identifier> names_;
   duckdb::vector<duckdb::unique_ptr<Expression>> outputs_;
 };
-
-bool HasPlainGroups(const duckdb::LogicalAggregate& aggregate) {
-  const auto& sets = aggregate.grouping_sets;
-  return aggregate.grouping_functions.empty() && aggregate.groups.size() <= engine::GroupTable::kMaxParts &&
-         (sets.empty() || (sets.size() == 1 && sets[0].size() == aggregate.groups.size())) &&
-         !(aggregate.groups.empty() && aggregate.expressions.empty());
-}
 
 }  // namespace
 

@@ -22,17 +22,6 @@ std::optional<ValueSet> ValuesOf(const Expression& predicate, const duckdb::Logi
   return AcceptedValues(predicate, false, like, ToKey);
 }
 
-// Puts a partition key in the form that the optimizer has given the same text in a predicate.
-void FoldConstants(duckdb::ClientContext& context, duckdb::unique_ptr<Expression>& expression) {
-  duckdb::Value value;
-  if (expression->IsFoldable() && duckdb::ExpressionExecutor::TryEvaluateScalar(context, *expression, value)) {
-    expression = duckdb::make_uniq<duckdb::BoundConstantExpression>(std::move(value));
-    return;
-  }
-  duckdb::ExpressionIterator::EnumerateChildren(
-      *expression, [&](duckdb::unique_ptr<Expression>& child) { FoldConstants(context, child); });
-}
-
 bool ReadsOnly(const Expression& key, const Expression& column) {
   bool only = true;
   duckdb::ExpressionIterator::VisitExpression<duckdb::BoundReferenceExpression>(
@@ -67,6 +56,16 @@ std::optional<ValueSet> ImageOfList(duckdb::ClientContext& context, const Expres
 }
 
 }  // namespace
+
+void FoldConstants(duckdb::ClientContext& context, duckdb::unique_ptr<Expression>& expression) {
+  duckdb::Value value;
+  if (expression->IsFoldable() && duckdb::ExpressionExecutor::TryEvaluateScalar(context, *expression, value)) {
+    expression = duckdb::make_uniq<duckdb::BoundConstantExpression>(std::move(value));
+    return;
+  }
+  duckdb::ExpressionIterator::EnumerateChildren(
+      *expression, [&](duckdb::unique_ptr<Expression>& child) { FoldConstants(context, child); });
+}
 
 std::vector<catalog::Condition> PartitionConditions(duckdb::ClientContext& context,
                                                     const duckdb::TableCatalogEntry& table,

@@ -93,8 +93,8 @@ void SessionPlans::UpdateScope() {
 
 void SessionPlans::Enter(const catalog::Snapshot& snapshot) {
   if (!is_scope_known_) UpdateScope();
-  if (snapshot.Number() == definitions_version_) return;
-  definitions_version_ = snapshot.Number();
+  if (snapshot.DefinitionsVersion() == definitions_version_) return;
+  definitions_version_ = snapshot.DefinitionsVersion();
   recent_.clear();
   recent_weight_ = 0;
 }

@@ -15,8 +15,8 @@
 
 // Answers small SELECTs from cached plans, exactly as DuckDB would. See docs/serving.md.
 //
-// One thread at a time uses a session, its context included. A served statement is outside any transaction, so it
-// sees only the snapshot that it is given.
+// One thread at a time uses a session, its context included. A served statement sees only the snapshot that it is
+// given, so its transaction must have changed nothing.
 namespace fulmar::sql {
 
 struct ParsedStatement;
@@ -32,6 +32,8 @@ struct ServedRequest {
   std::span<const Value> values;
   const LiftedText* text = nullptr;
   const ParsedStatement* prepared = nullptr;
+  // What now() gives: when the transaction began. The caller sets it.
+  int64_t now_microseconds = 0;
 };
 
 // For a statement from Prepare that is an action::Query. It holds the text and the parameters' types. Make it once.
@@ -52,6 +54,8 @@ struct ServedBudget {
 struct ServedAnswer {
   // Valid until the next use of the SessionPlans. For a prepared statement, they equal its own.
   const std::vector<Column>* columns = nullptr;
+  // Those that it read. Valid as long as `columns`.
+  std::span<const catalog::TableId> tables;
   Batch rows;
 };
 

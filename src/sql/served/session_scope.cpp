@@ -4,6 +4,8 @@
 #include <duckdb/catalog/duck_catalog.hpp>
 #include <duckdb/main/client_data.hpp>
 #include <duckdb/main/settings.hpp>
+#include <duckdb/transaction/duck_transaction.hpp>
+#include <duckdb/transaction/meta_transaction.hpp>
 
 namespace fulmar::sql {
 namespace {
@@ -38,11 +40,19 @@ void AddTemporaryObjects(std::string& scope, duckdb::ClientContext& context) {
   });
 }
 
+// Such changes are not among the objects that AddTemporaryObjects sees.
+bool HasChangedTemporaryObjects(duckdb::ClientContext& context) {
+  if (!context.transaction.HasActiveTransaction()) return false;
+  auto transaction = context.ActiveTransaction().TryGetTransaction(*context.client_data->temporary_objects);
+  return transaction && transaction->Cast<duckdb::DuckTransaction>().ChangesMade();
+}
+
 }  // namespace
 
 std::optional<std::string> DescribeScope(duckdb::ClientContext& context) {
   duckdb::Value native;
   if (context.TryGetCurrentSetting("native", native) && native.ToString() == "off") return std::nullopt;
+  if (HasChangedTemporaryObjects(context)) return std::nullopt;
   std::string scope;
   AddSettings(scope, context);
   for (const auto& [name, value] : context.config.user_variables) {

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <duckdb/planner/logical_operator.hpp>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "sql/served/arguments.h"
+
+namespace fulmar::sql::served {
+
+struct Steps {
+  std::vector<std::unique_ptr<Step>> steps;
+  size_t registers = 0;
+  // Where the last step leaves the result's columns.
+  std::vector<Register> outputs;
+  std::vector<catalog::TableId> tables;
+};
+
+// Makes steps of a plan that was bound against `snapshot`, and has not been optimised. They suit every snapshot with
+// the same definitions. Declines a plan of a shape that is not served. It changes the plan.
+Steps PlanSteps(duckdb::ClientContext& context, const catalog::Snapshot& snapshot, std::span<const Argument> arguments,
+                duckdb::unique_ptr<duckdb::LogicalOperator>& plan);
+
+}  // namespace fulmar::sql::served

@@ -1,0 +1,167 @@
+// The part of table_steps.h that scans.
+
+#include "engine/top_n.h"
+#include "format/decode_rows.h"
+#include "sql/served/table_steps.h"
+
+namespace fulmar::sql::served {
+namespace {
+
+using engine::RowAddress;
+using engine::ScanCursor;
+using format::kBlockRows;
+
+// DuckDB refuses larger ones.
+constexpr int64_t kMaxCount = int64_t{1} << 62;
+
+uint64_t CountIn(const Operand& operand, const Run& run) {
+  const int64_t count = operand.In(run).values[0];
+  if (count < 0 || count >= kMaxCount) Decline("its LIMIT or OFFSET is out of range");
+  return count;
+}
+
+class ScanStep final : public Step {
+ public:
+  ScanStep(TableFilter filter, FirstRows first, TableColumns columns)
+      : filter_(std::move(filter)), first_(std::move(first)), columns_(std::move(columns)) {}
+
+  std::string_view Name() const override { return first_.order.empty() ? "scan" : "top rows of a scan"; }
+
+  void Apply(Run& run) const override {
+    FilteredScan scan(filter_, run);
+    const uint64_t wanted = first_.count.Limit(run) + first_.count.Offset(run);
+    const std::optional<engine::TopNPlan> top = PlanTop(scan, wanted);
+    const std::vector<RowAddress> rows =
+        top ? FindTop(scan, *top) : FindFirst(scan, first_.order.empty() ? wanted : kMaxCount, run);
+    Read(rows, run);
+  }
+
+ private:
+  std::optional<engine::TopNPlan> PlanTop(FilteredScan& scan, uint64_t wanted) const {
+    constexpr uint64_t kMaxTopRows = 1000;
+    if (first_.order.empty() || wanted == 0 || wanted > kMaxTopRows) return std::nullopt;
+    engine::TopNPlan plan{.limit = wanted};
+    for (const FirstRows::Key& key : first_.order) {
+      const auto value = scan.Lowerer().Value(*key.value);
+      if (!value) return std::nullopt;
+      plan.keys.push_back({*value, key.descending, key.nulls_first});
+    }
+    return plan;
+  }
+
+  static std::vector<RowAddress> FindTop(FilteredScan& scan, const engine::TopNPlan& plan) {
+    engine::TopN top(scan.Program(), plan);
+    scan.ForEachMorsel(plan.keys[0].descending, [&](ScanCursor& cursor) {
+      top.ConsumeMorsel(cursor);
+      return true;
+    });
+    return top.Rows();
+  }
+
+  static std::vector<RowAddress> FindFirst(FilteredScan& scan, uint64_t wanted, Run& run) {
+    std::vector<RowAddress> rows;
+    scan.ForEachMorsel(/*reverse=*/false, [&](ScanCursor& cursor) {
+      while (rows.size() < wanted && cursor.NextBlock()) {
+        format::BlockArray<uint16_t> storage;
+        const format::Selection selection = format::Select(cursor.Rows(), storage);
+        const size_t count = std::min<uint64_t>(selection.count, wanted - rows.size());
+        run.Charge(count * work::kValue);
+        const size_t first = cursor.Values().Block() * kBlockRows;
+        for (size_t i = 0; i < count; ++i) {
+          rows.push_back({cursor.CurrentMorsel().tablet, static_cast<uint32_t>(first + selection[i])});
+        }
+      }
+      return rows.size() < wanted;
+    });
+    return rows;
+  }
+
+  void Read(std::span<const RowAddress> rows, Run& run) const {
+    const catalog::TableSnapshot& table = *run.Table(filter_.table);
+    run.StartRows(rows.size());
+    for (const TableColumn& column : *columns_) {
+      ChargeForValues(run, table, column, rows.size());
+      run.AddColumn(column.target, column.kind);
+    }
+    std::vector<uint32_t> in_tablet;
+    for (; !rows.empty() && !columns_->empty(); rows = rows.subspan(in_tablet.size())) {
+      in_tablet.clear();
+      for (size_t i = 0; i < rows.size() && rows[i].tablet == rows[0].tablet; ++i) in_tablet.push_back(rows[i].row);
+      const auto tablet = table.Open(rows[0].tablet);
+      for (const TableColumn& column : *columns_) {
+        const catalog::ColumnDefinition& definition = table.Definition().columns[column.position];
+        format::DecodeRows(tablet->Column(definition.id, definition.backfill), in_tablet, run[column.target]);
+      }
+    }
+  }
+
+  TableFilter filter_;
+  FirstRows first_;
+  TableColumns columns_;
+};
+
+}  // namespace
+
+void ChargeForValues(Run& run, const catalog::TableSnapshot& table, const TableColumn& column, size_t rows) {
+  // One value is worth reading whatever its length, and costs less than the statistics.
+  const bool may_be_long = column.kind == format::Kind::kBytes && rows > 1;
+  const uint64_t longest =
+      may_be_long ? table.Statistics(table.Definition().columns[column.position].id).longest_value_bytes : 0;
+  run.Charge(rows * (work::kValue + longest / work::kTextBytes));
+}
+
+FilteredScan::FilteredScan(const TableFilter& filter, Run& run) : run_(run), program_(run.Table(filter.table)) {
+  std::vector<engine::NodeId> lowered;
+  lowered.reserve(filter.conditions.size());
+  for (const Condition& condition : filter.conditions) {
+    lowered.push_back(condition.Lower(run, program_, lowerer_));
+    if (!condition.partition_level) continue;
+    partitions_.push_back({catalog::Condition::Subject::kPartitionLevel, *condition.partition_level,
+                           condition.Accepted(run, /*is_integer=*/false)});
+  }
+  filter_ = lowered.size() == 1 ? lowered[0] : program_.And(lowered);
+}
+
+void FilteredScan::ForEachMorsel(bool reverse, const std::function<bool(ScanCursor&)>& consume) {
+  // With a small budget, little is lost by starting on what turns out to be too much.
+  if (!run_.IsInline()) {
+    engine::Scan trial(program_, filter_, Options(reverse));
+    uint64_t total = 0;
+    for (ScanCursor cursor(trial); cursor.NextMorsel();) run_.Require(total += MorselWork(cursor));
+    last_tablet_.reset();
+  }
+  engine::Scan scan(program_, filter_, Options(reverse));
+  ScanCursor cursor(scan);
+  while (cursor.NextMorsel()) {
+    run_.Charge(MorselWork(cursor));
+    if (!consume(cursor)) return;
+  }
+}
+
+engine::ScanOptions FilteredScan::Options(bool reverse) const {
+  return {.conditions = partitions_, .reverse = reverse, .check_cancelled = [this] {
+            run_.Charge(work::kMorsel);
+            run_.CheckCancelled();
+          }};
+}
+
+uint64_t FilteredScan::MorselWork(ScanCursor& cursor) {
+  constexpr size_t kFewRows = 4 * kBlockRows;
+  const engine::Scan::Morsel& morsel = cursor.CurrentMorsel();
+  uint64_t total = std::exchange(last_tablet_, morsel.tablet) == morsel.tablet ? 0 : work::kTablet;
+  if (morsel.rows.Size() <= kFewRows) return total + morsel.rows.Size();
+  for (size_t block = morsel.rows.begin / kBlockRows; block < format::BlockCount(morsel.rows.end); ++block) {
+    cursor.Values().SetBlock(block);
+    total += cursor.Values().MayMatch(filter_) ? kBlockRows : work::kRow;
+  }
+  return total;
+}
+
+uint64_t RowLimit::Limit(const Run& run) const { return limit ? CountIn(*limit, run) : kMaxCount; }
+uint64_t RowLimit::Offset(const Run& run) const { return offset ? CountIn(*offset, run) : 0; }
+
+std::unique_ptr<Step> MakeScanStep(TableFilter filter, FirstRows first, TableColumns columns) {
+  return std::make_unique<ScanStep>(std::move(filter), std::move(first), std::move(columns));
+}
+
+}  // namespace fulmar::sql::served

@@ -1,0 +1,119 @@
+#include "sql/served/select_plan.h"
+
+#include <fmt/ranges.h>
+
+#include <duckdb/parser/parser.hpp>
+#include <duckdb/planner/binder.hpp>
+#include <duckdb/planner/bound_parameter_map.hpp>
+
+#include "sql/errors.h"
+#include "sql/served/open_values.h"
+#include "sql/served/translator.h"
+#include "sql/session/describe.h"
+#include "sql/session/parse.h"
+#include "sql/session/values.h"
+
+namespace fulmar::sql::served {
+namespace {
+
+duckdb::unique_ptr<duckdb::SQLStatement> TreeOf(duckdb::ClientContext& context, const ServedRequest& request) {
+  if (request.prepared != nullptr) return std::get<action::Query>(request.prepared->action).tree->Copy();
+  const std::string text(request.text->Text());
+  if (std::string stripped; duckdb::Parser::StripUnicodeSpaces(text, stripped)) {
+    Decline("it has spaces that are not ASCII");
+  }
+  return ParseQuery(context, text, 0).tree->Copy();
+}
+
+duckdb::BoundStatement Bind(duckdb::ClientContext& context, duckdb::SQLStatement& tree, Arguments arguments) {
+  duckdb::BoundParameterMap parameters(arguments);
+  const auto binder = duckdb::Binder::CreateBinder(context);
+  binder->SetParameters(parameters);
+  duckdb::BoundStatement bound = binder->Bind(tree);
+  const duckdb::StatementProperties& properties = binder->GetStatementProperties();
+  if (!properties.IsReadOnly()) Decline("it writes");
+  if (properties.always_require_rebind) Decline("it depends on when or where it is run");
+  return bound;
+}
+
+// A prepared statement's rows are sent as it promised. Only the digits of a number may differ without a cast.
+bool Conforms(const std::vector<Column>& actual, const std::vector<Column>& promised) {
+  return std::ranges::equal(actual, promised, [](const Column& one, const Column& other) {
+    return one.type.id == other.type.id && one.type.is_array == other.type.is_array && one.name == other.name;
+  });
+}
+
+}  // namespace
+
+SelectPlan::Attempt SelectPlan::Make(duckdb::ClientContext& context, const catalog::Snapshot& snapshot,
+                                     const ServedRequest& request) {
+  using Reach = Attempt::Reach;
+  Attempt attempt;
+  try {
+    const auto tree = TreeOf(context, request);
+    if (tree->type != duckdb::StatementType::SELECT_STATEMENT) Decline("it is not a SELECT");
+    const auto open_tree = tree->Copy();
+    attempt.reach = Reach::kOnlyThis;
+    const Arguments values =
+        request.prepared != nullptr ? MakeArguments(context, *request.prepared, request.values) : Arguments();
+    attempt.reach = Reach::kAll;
+    OpenValues open = LeaveValuesOpen(context, request, open_tree->Cast<duckdb::SelectStatement>());
+    attempt.pins = std::move(open.pins);
+    duckdb::BoundStatement bound = Bind(context, *open_tree, values);
+    auto plan = std::make_shared<SelectPlan>();
+    plan->arguments_ = std::move(open.arguments);
+    plan->steps_ = PlanSteps(context, snapshot, plan->arguments_, bound.plan);
+
+    // With its values in place, the statement must bind too, and to the same columns.
+    attempt.reach = Reach::kOnlyThis;
+    const BoundColumns real = BindColumns(context, *tree, values);
+    attempt.reach = Reach::kSamePins;
+    if (real.types != bound.types || real.types.size() != plan->steps_.outputs.size())
+      Decline("its types depend on its values");
+    plan->columns_ = ClientColumns(real.names, real.types);
+    for (size_t i = 0; i < real.types.size(); ++i)
+      plan->outputs_.emplace_back(plan->steps_.outputs[i], real.types[i], IsUtc(context));
+    attempt.plan = std::move(plan);
+  } catch (const Error& error) {
+    attempt.reason = error.what();
+  } catch (const std::exception& exception) {
+    const duckdb::ErrorData error(exception);
+    attempt.reason = FromDuckDb(error).what();
+    if (attempt.reach == Reach::kAll) attempt.reach = Reach::kSamePins;
+    if (error.Type() == duckdb::ExceptionType::INTERRUPT) attempt.reach = Reach::kOnlyThis;
+  }
+  return attempt;
+}
+
+std::string SelectPlan::Describe() const {
+  std::vector<std::string_view> names;
+  for (const auto& step : steps_.steps) {
+    if (!step->Name().empty()) names.push_back(step->Name());
+  }
+  return fmt::to_string(fmt::join(names, ", "));
+}
+
+Served SelectPlan::Execute(duckdb::ClientContext& context, const ServedRequest& request,
+                           const catalog::Snapshot& snapshot, const ServedBudget& budget, ServedAnswer& answer) const {
+  const bool has_promise = request.prepared != nullptr && request.prepared->columns;
+  answer.columns = has_promise ? &*request.prepared->columns : &columns_;
+  answer.tables = steps_.tables;
+  if (has_promise && !Conforms(columns_, *answer.columns)) return Served::kNo;
+
+  Run run(context, snapshot, budget, steps_.registers);
+  try {
+    LoadArguments(arguments_, request, run);
+    for (const auto& step : steps_.steps) step->Apply(run);
+    run.Charge(run.Rows() * outputs_.size() * work::kRow);
+    answer.rows.width = outputs_.size();
+    answer.rows.values.resize(run.Rows() * outputs_.size());
+    for (size_t column = 0; column < outputs_.size(); ++column) outputs_[column].Write(run, column, answer.rows);
+    return Served::kYes;
+  } catch (const std::exception&) {
+    if (run.IsCancelled()) throw;
+    // DuckDB meets any real fault again, and reports it.
+    return run.IsOverBudget() ? Served::kTooLarge : Served::kNo;
+  }
+}
+
+}  // namespace fulmar::sql::served

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "sql/served/output.h"
+#include "sql/served/planner.h"
+
+namespace fulmar::sql::served {
+
+// How to answer a statement for all requests that agree on the pinned values. Immutable and thread-safe.
+class SelectPlan final : public CachedPlan {
+ public:
+  struct Attempt {
+    // Null if there is none, and `reason` then says why.
+    std::shared_ptr<const SelectPlan> plan;
+    std::string reason;
+    std::vector<Pin> pins;
+    // The requests that are bound to fare alike.
+    enum class Reach : uint8_t { kAll, kSamePins, kOnlyThis } reach = Reach::kAll;
+  };
+
+  // The context has an open transaction that has changed nothing, and `snapshot` is its own.
+  static Attempt Make(duckdb::ClientContext& context, const catalog::Snapshot& snapshot, const ServedRequest& request);
+
+  // The names of its steps.
+  std::string Describe() const;
+
+  Served Execute(duckdb::ClientContext& context, const ServedRequest& request, const catalog::Snapshot& snapshot,
+                 const ServedBudget& budget, ServedAnswer& answer) const;
+
+ private:
+  std::vector<Argument> arguments_;
+  Steps steps_;
+  std::vector<Output> outputs_;
+  std::vector<Column> columns_;
+};
+
+}  // namespace fulmar::sql::served
