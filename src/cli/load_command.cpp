@@ -32,6 +32,7 @@ class LoadCommand final : public Command {
         {"FILE", "", &options_.files, "Files or patterns, which may be compressed (.gz, .zst); - is standard input"},
         {"--sort-by", "COLS", &options_.sort_by, "The sort key of a new table"},
         {"--partition-by", "EXPRS", &options_.partition_by, "The partition levels of a new table, such as ts::DATE"},
+        {"--primary-key", "COLS", &options_.primary_key, "The key of a new table; the last row with a key wins"},
         {"--select", "SQL", &options_.select, "What to load: a select list, or a query of the table `input`"},
         {"--types", "NAME=TYPE,...", &options_.types, "The types of these columns of the files"},
         {"--format",

@@ -15,6 +15,7 @@ struct LoadOptions {
 
   std::string sort_by;
   std::string partition_by;
+  std::string primary_key;
   std::string select;
   // Lists of NAME=TYPE.
   std::vector<std::string> types;

@@ -11,19 +11,21 @@ namespace {
 // A table of this name is created and rolled back, to learn how the catalog would spell a layout.
 constexpr const char* kTrialTable = "fulmar load trial";
 
-std::string SortClause(const std::string& flag, const std::vector<TargetColumn>& columns) {
+// The columns that a flag lists, as a clause that begins with `words`. Empty if it lists none.
+std::string ColumnsClause(std::string_view words, std::string_view flag, const std::string& list,
+                          const std::vector<TargetColumn>& columns) {
   std::vector<std::string> keys;
-  for (const std::string& item : SplitList(flag)) {
+  for (const std::string& item : SplitList(list)) {
     const TargetColumn* column = FindColumn(columns, Unquoted(item));
     if (column == nullptr) {
       std::vector<std::string_view> names(columns.size());
       std::ranges::transform(columns, names.begin(), &TargetColumn::name);
-      throw Error(sqlstate::kUndefinedColumn, R"(--sort-by: there is no column "{}"; the columns are {})", item,
+      throw Error(sqlstate::kUndefinedColumn, R"({}: there is no column "{}"; the columns are {})", flag, item,
                   fmt::join(names, ", "));
     }
     keys.push_back(sql::QuoteIdentifier(column->name));
   }
-  return keys.empty() ? "" : fmt::format(" SORTED BY ({})", fmt::join(keys, ", "));
+  return keys.empty() ? "" : fmt::format("{} ({})", words, fmt::join(keys, ", "));
 }
 
 // A level is SQL, unless it is the name of a column, which then needs no quotes whatever it holds.
@@ -58,12 +60,12 @@ TargetTable::TargetTable(const LoadOptions& options, Destination& destination)
 }
 
 void TargetTable::RequireFlagsToAgree() const {
-  if (options_.sort_by.empty() && options_.partition_by.empty()) return;
+  if (options_.sort_by.empty() && options_.partition_by.empty() && options_.primary_key.empty()) return;
   const auto layout_of = [&](const std::string& name) {
     return destination_
         .Run(
-            "SELECT coalesce(array_to_string(partitioned_by, ', '), ''), coalesce(array_to_string(sorted_by, ', '), "
-            "'') "
+            "SELECT coalesce(array_to_string(partitioned_by, ', '), ''), "
+            "coalesce(array_to_string(sorted_by, ', '), ''), coalesce(array_to_string(primary_key, ', '), '') "
             "FROM system.tables WHERE " +
             Condition(name))
         .values;
@@ -83,6 +85,7 @@ void TargetTable::RequireFlagsToAgree() const {
   };
   compare(0, "--partition-by", options_.partition_by, "partitioned");
   compare(1, "--sort-by", options_.sort_by, "sorted");
+  compare(2, "--primary-key", options_.primary_key, "keyed");
 }
 
 std::string TargetTable::WithColumns(const std::vector<TargetColumn>& columns) const {
@@ -97,9 +100,11 @@ std::string TargetTable::CreateStatement(const std::string& name, const std::vec
   std::ranges::transform(columns, definitions.begin(), [](const TargetColumn& column) {
     return sql::QuoteIdentifier(column.name) + " " + column.type;
   });
-  return fmt::format("CREATE TABLE {}.{} ({}){}{}", sql::QuoteIdentifier(schema_), sql::QuoteIdentifier(name),
-                     fmt::join(definitions, ", "), PartitionClause(options_.partition_by, columns),
-                     SortClause(options_.sort_by, columns));
+  return fmt::format("CREATE TABLE {}.{} ({}{}){}{}", sql::QuoteIdentifier(schema_), sql::QuoteIdentifier(name),
+                     fmt::join(definitions, ", "),
+                     ColumnsClause(", PRIMARY KEY", "--primary-key", options_.primary_key, columns),
+                     PartitionClause(options_.partition_by, columns),
+                     ColumnsClause(" SORTED BY", "--sort-by", options_.sort_by, columns));
 }
 
 std::string TargetTable::Condition(const std::string& name) const {

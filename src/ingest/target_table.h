@@ -38,7 +38,7 @@ class TargetTable {
   bool Exists() const { return !columns_.empty(); }
   const std::vector<TargetColumn>& Columns() const { return columns_; }
 
-  // For a table that exists: throws if --sort-by or --partition-by says other than it does.
+  // For a table that exists: throws if --sort-by, --partition-by or --primary-key says other than it does.
   void RequireFlagsToAgree() const;
 
   // For a table that doesn't.

@@ -34,7 +34,8 @@ class Trial:
         self.set_up = []
         time_zone = (f"SET TimeZone = '{random.choice(['UTC', 'Europe/Bucharest', 'America/St_Johns'])}'", "")
         for statement, layout in [*table.statements, *partner.statements, time_zone]:
-            self.reference.execute(statement)
+            if statement:
+                self.reference.execute(statement)
             self.set_up.append(f"{statement} {layout}".strip())
             print(f"{self.set_up[-1]};")  # pytest shows it on a failure
             connection.execute(self.set_up[-1])

@@ -15,17 +15,21 @@ def test_stock_duckdb(script):
     sqllogic.run(script, sqllogic.StockDuckDB())
 
 
-def test_defaults(script, server):
+def test_buffered(script, server):
     sqllogic.run(script, sqllogic.Fulmar(server))
 
 
-def test_tiny_tablets(script, server):
-    sqllogic.run(script, sqllogic.Fulmar(server, f"tablet_rows = {script.tiny_tablet_rows}"))
+def test_compacted(script, server):
+    sqllogic.run(script, sqllogic.Fulmar(server, upkeep="compact"))
+
+
+def test_flushed_into_tiny_tablets(script, server):
+    sqllogic.run(script, sqllogic.Fulmar(server, f"tablet_rows = {script.tiny_tablet_rows}", upkeep="flush"))
 
 
 @pytest.mark.parametrize("encoding", ENCODINGS)
-def test_forced_encoding(script, server, encoding):
-    sqllogic.run(script, sqllogic.Fulmar(server, f"encoding = '{encoding}'"))
+def test_flushed_with_a_forced_encoding(script, server, encoding):
+    sqllogic.run(script, sqllogic.Fulmar(server, f"encoding = '{encoding}'", upkeep="flush"))
 
 
 def test_restart_after_each_change(script, server):

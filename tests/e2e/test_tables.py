@@ -1,19 +1,6 @@
 """DDL, and the tables that describe the catalog."""
 
-import psycopg
-
-
-def rows(connection, query):
-    return connection.execute(query).fetchall()
-
-
-def refusal(connection, statement):
-    """The SQLSTATE with which the statement fails, or None."""
-    try:
-        connection.execute(statement)
-    except psycopg.Error as error:
-        return error.sqlstate
-    return None
+from support.statements import refusal, rows
 
 
 def test_schemas_tables_and_views_survive_a_restart(server, connection):
@@ -83,7 +70,7 @@ def test_old_rows_get_a_new_columns_default_of_every_type(server, connection):
 
 
 def test_alter_table_rewrites_nothing(server, connection):
-    connection.execute("CREATE TABLE t (a INT, b TEXT) SORTED BY (a); INSERT INTO t VALUES (1, 'old')")
+    connection.execute("CREATE TABLE t SORTED BY (a) AS SELECT 1 AS a, 'old' AS b")
     files = rows(connection, "SELECT file FROM system.tablets")
     for change in [
         "DROP COLUMN b",
@@ -126,6 +113,7 @@ def test_a_partition_key_follows_a_renamed_column(server, connection):
     server.restart()
     connection = server.connect()
     connection.execute("INSERT INTO u VALUES ({s: 3}, '2024-05-06 07:08'), (NULL, NULL)")
+    connection.execute("CALL flush('u')")
     assert rows(connection, "SELECT partition FROM system.tablets ORDER BY 1") == [
         (["2024-05-06", "1"],),
         ([None, None],),
@@ -142,6 +130,7 @@ def test_partition_keys_ignore_the_sessions_time_zone(connection):
     connection.execute("SET TimeZone = 'Europe/Bucharest'")
     connection.execute("CREATE TABLE t (ts TIMESTAMPTZ) PARTITIONED BY (ts::DATE)")
     connection.execute("INSERT INTO t VALUES ('2024-03-02 01:00')")
+    connection.execute("CALL flush('t')")
     assert rows(connection, "SELECT partition FROM system.tablets") == [(["2024-03-01"],)]
     assert rows(connection, "SELECT count(*) FROM t WHERE ts::DATE = '2024-03-02'") == [(1,)]
     assert rows(connection, "SELECT count(*) FROM t WHERE ts = '2024-03-02 01:00'") == [(1,)]
@@ -185,7 +174,6 @@ def test_cascade_drops_a_schemas_contents_and_files(connection, data):
 
 REFUSED = {
     "0A000": [
-        "CREATE TABLE n (a INT PRIMARY KEY)",
         "CREATE TABLE n (a INT UNIQUE)",
         "CREATE TABLE n (a INT CHECK (a > 0))",
         "CREATE TABLE n (a INT, b INT AS (a + 1))",
@@ -199,19 +187,11 @@ REFUSED = {
         "CREATE SCHEMA public.nested",
         "COMMENT ON TABLE t IS 'x'",
         "COMMENT ON COLUMN t.a IS 'x'",
-        "UPDATE t SET c = 1",
-        "UPDATE t SET c = 1 WHERE false",
-        "DELETE FROM t WHERE a = 1",
-        "DELETE FROM t WHERE false",
-        "TRUNCATE t",
-        "MERGE INTO t USING (SELECT 1 AS a) USING (a) WHEN MATCHED THEN DELETE",
         "ALTER TABLE t ALTER c TYPE BIGINT",
         "ALTER TABLE t ADD PRIMARY KEY (a)",
         "ALTER TABLE t ADD d INT UNIQUE",
-        "ALTER TABLE t ADD d DOUBLE DEFAULT random()",
         "ALTER TABLE t ADD IF NOT EXISTS d DOUBLE DEFAULT random()",
         "ALTER TABLE t SET SORTED BY (c)",
-        "ALTER TABLE t SET (tablet_rows = 5)",
     ],
     "22023": [
         "CREATE TABLE n (a INT) WITH (colour = 'red')",
@@ -256,6 +236,7 @@ REFUSED = {
 def test_what_cannot_be_honoured_is_refused_and_changes_nothing(connection):
     connection.execute("CREATE TABLE t (a INT, b INT, c INT) PARTITIONED BY (b % 2) SORTED BY (a)")
     connection.execute("INSERT INTO t VALUES (1, 2, NULL); CREATE VIEW v AS FROM t")
+    connection.execute("CALL flush('t')")
     commits = rows(connection, "FROM system.commits")
     expected = {statement: state for state, statements in REFUSED.items() for statement in statements}
     assert {statement: refusal(connection, statement) for statement in expected} == expected

@@ -10,8 +10,9 @@
 #include "base/error.h"
 #include "sql/catalog/attach.h"
 #include "sql/catalog/columns.h"
-#include "sql/catalog/fill_column.h"
+#include "sql/catalog/define_table.h"
 #include "sql/catalog/partition_keys.h"
+#include "sql/catalog/table_options.h"
 #include "sql/catalog/unsupported.h"
 
 namespace fulmar::sql {
@@ -41,7 +42,8 @@ bool AddColumn(duckdb::ClientContext& context, const duckdb::AddColumnInfo& info
     ThrowDuplicateColumn(table, column.Name());
   }
   const auto value = BindDefault(context, table, column);
-  RequireOneValue(*value);
+  // For such a default DuckDB's parser adds the column without it, and then runs an UPDATE.
+  if (!value->IsFoldable()) ThrowUnsupported("giving each row its own value in this form of ADD COLUMN");
   AppendColumn(table, column, duckdb::ExpressionExecutor::EvaluateScalar(context, *value));
   return true;
 }
@@ -55,6 +57,7 @@ bool DropColumn(duckdb::ClientContext& context, const duckdb::RemoveColumnInfo& 
                  reason);
   };
   if (table.columns.size() == 1) throw refusal("it is the only one");
+  if (IsInPrimaryKey(table, column)) throw refusal("it is in the primary key");
   if (std::ranges::count(table.sorted_by, column.id) != 0) throw refusal("the table is sorted by it");
   for (const PartitionKey& key : BindPartitionKeys(*context.db, table)) {
     if (key.Reads(position)) throw refusal("the table is partitioned by it");
@@ -108,9 +111,15 @@ void SetDefault(duckdb::ClientContext& context, const duckdb::SetDefaultInfo& in
   StoreTypeAndDefault(column, stored);
 }
 
-}  // namespace
+void DropNotNull(const duckdb::DropNotNullInfo& info, TableDefinition& table) {
+  catalog::ColumnDefinition& column = WholeColumn(table, info.column_path);
+  if (IsInPrimaryKey(table, column)) {
+    throw Error(sqlstate::kBadDefinition, "column \"{}\" is in the primary key, so it stays NOT NULL", column.name);
+  }
+  column.not_null = false;
+}
 
-bool AlterTable(duckdb::ClientContext& context, const duckdb::AlterTableInfo& info, TableDefinition& table) {
+bool Change(duckdb::ClientContext& context, const duckdb::AlterTableInfo& info, TableDefinition& table) {
   switch (info.alter_table_type) {
     case AlterTableType::ADD_COLUMN:
       return AddColumn(context, info.Cast<duckdb::AddColumnInfo>(), table);
@@ -129,7 +138,15 @@ bool AlterTable(duckdb::ClientContext& context, const duckdb::AlterTableInfo& in
       WholeColumn(table, info.Cast<duckdb::SetNotNullInfo>().column_path).not_null = true;
       return true;
     case AlterTableType::DROP_NOT_NULL:
-      WholeColumn(table, info.Cast<duckdb::DropNotNullInfo>().column_path).not_null = false;
+      DropNotNull(info.Cast<duckdb::DropNotNullInfo>(), table);
+      return true;
+    case AlterTableType::SET_TABLE_OPTIONS:
+      SetOptions(context, info.Cast<duckdb::SetTableOptionsInfo>().table_options, table);
+      return true;
+    case AlterTableType::RESET_TABLE_OPTIONS:
+      for (const auto& name : info.Cast<duckdb::ResetTableOptionsInfo>().table_options) {
+        ResetOption(name.GetIdentifierName(), table);
+      }
       return true;
     case AlterTableType::ALTER_COLUMN_TYPE:
       ThrowUnsupported("changing the type of a column");
@@ -139,10 +156,18 @@ bool AlterTable(duckdb::ClientContext& context, const duckdb::AlterTableInfo& in
       ThrowUnsupported(kFieldChanges);
     case AlterTableType::ADD_CONSTRAINT:
     case AlterTableType::FOREIGN_KEY_CONSTRAINT:
-      ThrowUnsupported("constraints other than NOT NULL");
+      ThrowUnsupported("adding constraints other than NOT NULL");
     default:
-      ThrowUnsupported("changing the partitioning, sort key or options of a table");
+      ThrowUnsupported("changing the partitioning or sort key of a table");
   }
+}
+
+}  // namespace
+
+bool AlterTable(duckdb::ClientContext& context, const duckdb::AlterTableInfo& info, TableDefinition& table) {
+  if (!Change(context, info, table)) return false;
+  CheckDefinition(context, table);
+  return true;
 }
 
 }  // namespace fulmar::sql

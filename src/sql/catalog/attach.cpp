@@ -15,6 +15,7 @@
 #include "sql/catalog/system_tables.h"
 #include "sql/catalog/transaction_manager.h"
 #include "sql/catalog/unsupported.h"
+#include "sql/write/bind_change.h"
 
 namespace fulmar::sql {
 namespace {
@@ -55,12 +56,17 @@ void ForbidPlanReuse(duckdb::PlannerExtensionInput& input, duckdb::BoundStatemen
   input.binder.SetAlwaysRequireRebind();
 }
 
+void FinishBinding(duckdb::PlannerExtensionInput& /*input*/, duckdb::BoundStatement& statement) {
+  if (statement.plan) FinishBindingChanges(*statement.plan);
+}
+
 }  // namespace
 
 void AttachCatalog(duckdb::DuckDB& database, std::shared_ptr<table::Tables> tables) {
   duckdb::DatabaseInstance& instance = *database.instance;
   RegisterSystemTables(instance);
   duckdb::PlannerExtension::Register(instance.config, {.post_bind_function = ForbidPlanReuse});
+  duckdb::PlannerExtension::Register(instance.config, {.post_bind_function = FinishBinding});
 
   auto extension = duckdb::make_shared_ptr<duckdb::StorageExtension>();
   extension->attach = MakeCatalog;

@@ -1,6 +1,8 @@
 #include "sql/catalog/columns.h"
 
 #include <algorithm>
+#include <duckdb/parser/expression/columnref_expression.hpp>
+#include <duckdb/parser/parser.hpp>
 
 #include "base/error.h"
 #include "sql/catalog/serialization.h"
@@ -19,6 +21,7 @@ void AppendColumn(catalog::TableDefinition& table, const duckdb::ColumnDefinitio
       .id = table.next_column_id++, .name = column.Name().GetIdentifierName(), .backfill = EmptyColumn(column.Type())};
   AppendVector(duckdb::Vector(backfill, duckdb::count_t(1)), 0, 1, stored.backfill);
   StoreTypeAndDefault(column, stored);
+  if (table.Merges()) stored.merge.function = catalog::MergeRule::Function::kLast;
   table.columns.push_back(std::move(stored));
 }
 
@@ -51,6 +54,49 @@ catalog::ColumnDefinition& GetColumn(catalog::TableDefinition& table, const duck
     throw Error(sqlstate::kUndefinedColumn, R"(table "{}" has no column "{}")", table.name, name.GetIdentifierName());
   }
   return *column;
+}
+
+catalog::ColumnDefinition& NamedColumn(catalog::TableDefinition& table, const duckdb::ParsedExpression& item,
+                                       std::string_view clause) {
+  if (item.GetExpressionClass() != duckdb::ExpressionClass::COLUMN_REF || item.HasAlias() ||
+      item.Cast<duckdb::ColumnRefExpression>().IsQualified()) {
+    throw Error(sqlstate::kBadDefinition, "{} takes names of columns, not {}", clause, item.ToString());
+  }
+  return GetColumn(table, item.Cast<duckdb::ColumnRefExpression>().GetColumnName());
+}
+
+catalog::ColumnDefinition& OrderedColumn(catalog::TableDefinition& table, const duckdb::ParsedExpression& item,
+                                         std::string_view clause) {
+  catalog::ColumnDefinition& column = NamedColumn(table, item, clause);
+  RequireOrder(column, clause);
+  return column;
+}
+
+void RequireOrder(const catalog::ColumnDefinition& column, std::string_view clause) {
+  if (HasOrderedKeys(RestoreColumn(column).Type())) return;
+  throw Error(sqlstate::kBadDefinition,
+              "{} can't use column \"{}\", which is nested, an interval, a time with a zone or collated text", clause,
+              column.name);
+}
+
+bool IsInPrimaryKey(const catalog::TableDefinition& table, const catalog::ColumnDefinition& column) {
+  return std::ranges::count(table.primary_key, column.id) != 0;
+}
+
+duckdb::vector<std::string> ColumnNames(const catalog::TableDefinition& table, std::span<const format::ColumnId> ids) {
+  duckdb::vector<std::string> names;
+  for (const format::ColumnId id : ids) names.push_back(table.FindColumn(id)->name);
+  return names;
+}
+
+duckdb::vector<duckdb::unique_ptr<duckdb::ParsedExpression>> ParseOptionList(const std::string& text,
+                                                                             std::string_view expectation) {
+  if (text.empty()) return {};
+  try {
+    return duckdb::Parser::GetBuiltinParser().ParseExpressionList(text);
+  } catch (const duckdb::ParserException&) {
+    throw Error(sqlstate::kBadParameter, "{} with commas between them, not '{}'", expectation, text);
+  }
 }
 
 }  // namespace fulmar::sql

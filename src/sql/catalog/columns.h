@@ -2,6 +2,9 @@
 
 #include <duckdb/parser/column_definition.hpp>
 #include <duckdb/parser/column_list.hpp>
+#include <span>
+#include <string>
+#include <string_view>
 
 #include "catalog/table_definition.h"
 
@@ -22,5 +25,20 @@ duckdb::ColumnList RestoreColumns(const catalog::TableDefinition& table);
 catalog::ColumnDefinition* FindColumn(catalog::TableDefinition& table, const duckdb::Identifier& name);
 // Throws when the table has no such column.
 catalog::ColumnDefinition& GetColumn(catalog::TableDefinition& table, const duckdb::Identifier& name);
+// The column that an item of a clause names. Throws unless the item is the bare name of one.
+catalog::ColumnDefinition& NamedColumn(catalog::TableDefinition& table, const duckdb::ParsedExpression& item,
+                                       std::string_view clause);
+// The same, and RequireOrder.
+catalog::ColumnDefinition& OrderedColumn(catalog::TableDefinition& table, const duckdb::ParsedExpression& item,
+                                         std::string_view clause);
+// Throws unless the column's type HasOrderedKeys.
+void RequireOrder(const catalog::ColumnDefinition& column, std::string_view clause);
+
+bool IsInPrimaryKey(const catalog::TableDefinition& table, const catalog::ColumnDefinition& column);
+duckdb::vector<std::string> ColumnNames(const catalog::TableDefinition& table, std::span<const format::ColumnId> ids);
+
+// The items, parted by commas, in the text of an option. `expectation` begins the error for a text that is no list.
+duckdb::vector<duckdb::unique_ptr<duckdb::ParsedExpression>> ParseOptionList(const std::string& text,
+                                                                             std::string_view expectation);
 
 }  // namespace fulmar::sql

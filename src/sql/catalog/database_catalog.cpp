@@ -13,6 +13,7 @@
 #include "sql/catalog/database_transaction.h"
 #include "sql/catalog/fill_column.h"
 #include "sql/catalog/unsupported.h"
+#include "sql/write/plan_change.h"
 #include "sql/write/plan_write.h"
 
 namespace fulmar::sql {
@@ -115,23 +116,24 @@ Operator& DatabaseCatalog::PlanInsert(ClientContext& context, Planner& planner, 
   return CalledByDuckDb([&]() -> Operator& { return sql::PlanInsert(context, planner, insert, *rows); });
 }
 
-Operator& DatabaseCatalog::PlanUpdate(ClientContext& /*context*/, Planner& planner, duckdb::LogicalUpdate& update) {
-  return PlanFillColumn(planner, update);
+Operator& DatabaseCatalog::PlanUpdate(ClientContext& context, Planner& planner, duckdb::LogicalUpdate& update) {
+  if (!update.update_is_del_and_insert) return PlanFillColumn(planner, update);
+  return Catalog::PlanUpdate(context, planner, update);
 }
 
-Operator& DatabaseCatalog::PlanUpdate(ClientContext& /*context*/, Planner& /*planner*/,
-                                      duckdb::LogicalUpdate& /*update*/, Operator& /*rows*/) {
-  ThrowUnsupported("UPDATE");
+Operator& DatabaseCatalog::PlanUpdate(ClientContext& /*context*/, Planner& planner, duckdb::LogicalUpdate& update,
+                                      Operator& rows) {
+  return sql::PlanUpdate(planner, update, rows);
 }
 
-Operator& DatabaseCatalog::PlanDelete(ClientContext& /*context*/, Planner& /*planner*/,
-                                      duckdb::LogicalDelete& /*deletion*/, Operator& /*rows*/) {
-  ThrowUnsupported("DELETE and TRUNCATE");
+Operator& DatabaseCatalog::PlanDelete(ClientContext& /*context*/, Planner& planner, duckdb::LogicalDelete& deletion,
+                                      Operator& rows) {
+  return sql::PlanDelete(planner, deletion, rows);
 }
 
-Operator& DatabaseCatalog::PlanMergeInto(ClientContext& /*context*/, Planner& /*planner*/,
-                                         duckdb::LogicalMergeInto& /*merge*/, Operator& /*rows*/) {
-  ThrowUnsupported("MERGE and ON CONFLICT");
+Operator& DatabaseCatalog::PlanMergeInto(ClientContext& /*context*/, Planner& planner, duckdb::LogicalMergeInto& merge,
+                                         Operator& rows) {
+  return sql::PlanMergeInto(planner, merge, rows);
 }
 
 duckdb::unique_ptr<duckdb::LogicalOperator> DatabaseCatalog::BindCreateIndex(
@@ -144,7 +146,7 @@ duckdb::unique_ptr<duckdb::LogicalOperator> DatabaseCatalog::BindAlterAddIndex(
     duckdb::Binder& /*binder*/, duckdb::TableCatalogEntry& /*table*/,
     duckdb::unique_ptr<duckdb::LogicalOperator> /*rows*/, duckdb::unique_ptr<duckdb::CreateIndexInfo> /*index*/,
     duckdb::unique_ptr<duckdb::AlterTableInfo> /*alter*/) {
-  ThrowUnsupported("PRIMARY KEY and UNIQUE constraints");
+  ThrowUnsupported("adding a key to a table; create one that has the key, and INSERT the rows into it");
 }
 
 }  // namespace fulmar::sql

@@ -41,8 +41,6 @@ class DatabaseCatalog final : public duckdb::Catalog {
   Operator& PlanInsert(duckdb::ClientContext& context, Planner& planner, duckdb::LogicalInsert& insert,
                        duckdb::optional_ptr<Operator> rows) override;
   Operator& PlanUpdate(duckdb::ClientContext& context, Planner& planner, duckdb::LogicalUpdate& update) override;
-
-  // These throw sqlstate::kUnsupported.
   Operator& PlanUpdate(duckdb::ClientContext& context, Planner& planner, duckdb::LogicalUpdate& update,
                        Operator& rows) override;
   using Catalog::PlanDelete;
@@ -50,6 +48,8 @@ class DatabaseCatalog final : public duckdb::Catalog {
                        Operator& rows) override;
   Operator& PlanMergeInto(duckdb::ClientContext& context, Planner& planner, duckdb::LogicalMergeInto& merge,
                           Operator& rows) override;
+
+  // These throw sqlstate::kUnsupported.
   duckdb::unique_ptr<duckdb::LogicalOperator> BindCreateIndex(
       duckdb::Binder& binder, duckdb::CreateStatement& create, duckdb::TableCatalogEntry& table,
       duckdb::unique_ptr<duckdb::LogicalOperator> rows) override;

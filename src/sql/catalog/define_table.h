@@ -10,10 +10,11 @@ namespace fulmar::sql {
 catalog::TableDefinition DefineTable(duckdb::ClientContext& context, const std::string& schema,
                                      const duckdb::CreateTableInfo& info);
 
-// The reverse, for the PARTITIONED BY, SORTED BY and WITH clauses.
-void DescribeLayout(const catalog::TableDefinition& table, duckdb::CreateTableInfo& info);
+// Throws unless the parts of a new or altered definition fit together.
+void CheckDefinition(duckdb::ClientContext& context, const catalog::TableDefinition& table);
 
-// The names of the columns that have Bloom filters.
-std::vector<std::string> BloomColumns(const catalog::TableDefinition& table);
+// The reverse of DefineTable, for the constraints and for the PARTITIONED BY, SORTED BY and WITH clauses.
+void DescribeConstraints(const catalog::TableDefinition& table, duckdb::CreateTableInfo& info);
+void DescribeLayout(const catalog::TableDefinition& table, duckdb::CreateTableInfo& info);
 
 }  // namespace fulmar::sql

@@ -6,7 +6,7 @@
 #include "sql/catalog/columns.h"
 #include "sql/catalog/database_transaction.h"
 #include "sql/catalog/table_entry.h"
-#include "sql/catalog/unsupported.h"
+#include "sql/errors.h"
 
 namespace fulmar::sql {
 namespace {
@@ -30,6 +30,8 @@ class FillColumn final : public duckdb::PhysicalOperator {
       table.columns.pop_back();
       AppendColumn(table, RestoreColumn(old), duckdb::ExpressionExecutor::EvaluateScalar(context.client, *value_));
       table.columns.back().not_null = old.not_null;
+      table.columns.back().has_bloom_filter = old.has_bloom_filter;
+      table.columns.back().merge = old.merge;
       DatabaseTransaction::Of(context.client, table_.catalog).Changes().AlterTable(std::move(table));
     });
     chunk.data[0].Append(duckdb::Value::BIGINT(static_cast<int64_t>(table_.Snapshot()->Rows())));
@@ -44,24 +46,23 @@ class FillColumn final : public duckdb::PhysicalOperator {
 
 }  // namespace
 
-void RequireOneValue(const duckdb::Expression& value) {
-  if (value.IsFoldable()) return;
-  ThrowUnsupported(
-      "giving each row its own value in a new column; for new rows only, add the column and then SET DEFAULT");
-}
-
-void BindFillColumn(duckdb::ClientContext& context, const duckdb::LogicalProjection& rows,
-                    duckdb::LogicalUpdate& update) {
-  const catalog::TableDefinition& table = update.table.Cast<TableEntry>().Definition();
-  const bool sets_one_whole_column = rows.children.front()->type == duckdb::LogicalOperatorType::LOGICAL_GET &&
-                                     update.columns.size() == 1 && !update.return_chunk;
-  if (!sets_one_whole_column || DatabaseTransaction::Of(context, update.table.catalog).last_added_column !=
-                                    std::pair(table.id, table.columns[update.columns.front().index].id)) {
-    ThrowUnsupported("UPDATE");
+bool TryBindFillColumn(duckdb::ClientContext& context, const duckdb::LogicalProjection& rows,
+                       duckdb::LogicalUpdate& update) {
+  // The update of a MERGE has no child.
+  const bool reads_all_rows =
+      !rows.children.empty() && rows.children.front()->type == duckdb::LogicalOperatorType::LOGICAL_GET;
+  if (!reads_all_rows || update.columns.size() != 1 || update.return_chunk || !rows.expressions.front()->IsFoldable()) {
+    return false;
   }
-  RequireOneValue(*rows.expressions.front());
+  const catalog::TableDefinition& table = update.table.Cast<TableEntry>().Definition();
+  if (DatabaseTransaction::Of(context, update.table.catalog).last_added_column !=
+      std::pair(table.id, table.columns[update.columns.front().index].id)) {
+    return false;
+  }
   // The rows are never read, so the plan takes the value from here.
   update.expressions.front() = rows.expressions.front()->Copy();
+  update.update_is_del_and_insert = false;
+  return true;
 }
 
 duckdb::PhysicalOperator& PlanFillColumn(duckdb::PhysicalPlanGenerator& planner, duckdb::LogicalUpdate& update) {

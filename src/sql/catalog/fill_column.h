@@ -5,15 +5,13 @@
 #include <duckdb/planner/operator/logical_update.hpp>
 
 // DuckDB's parser turns ADD COLUMN with a default that is not a literal, such as now(), into three statements: add the
-// column, UPDATE it in every row, set its default. That one form of UPDATE needs no tablet to be rewritten.
+// column, UPDATE it in every row, set its default. With one value for all rows, that needs no tablet to be rewritten.
 namespace fulmar::sql {
 
-// Throws unless `value` is the same for all rows.
-void RequireOneValue(const duckdb::Expression& value);
-
-// Throws unless `update` sets, in every row, the column that its transaction has just added.
-void BindFillColumn(duckdb::ClientContext& context, const duckdb::LogicalProjection& rows,
-                    duckdb::LogicalUpdate& update);
+// False, with nothing changed, unless `update` gives one value to all rows of the column that its transaction has
+// just added.
+bool TryBindFillColumn(duckdb::ClientContext& context, const duckdb::LogicalProjection& rows,
+                       duckdb::LogicalUpdate& update);
 duckdb::PhysicalOperator& PlanFillColumn(duckdb::PhysicalPlanGenerator& planner, duckdb::LogicalUpdate& update);
 
 }  // namespace fulmar::sql

@@ -7,8 +7,9 @@
 
 #include "catalog/zone.h"
 #include "sql/catalog/columns.h"
-#include "sql/catalog/define_table.h"
+#include "sql/catalog/merge_rules.h"
 #include "sql/catalog/partition_keys.h"
+#include "sql/catalog/table_options.h"
 #include "sql/types.h"
 
 namespace fulmar::sql {
@@ -36,17 +37,27 @@ Value KeyText(const format::Key& key, const LogicalType& type) {
   return {FromKey(key, type).ToString()};
 }
 
+uint64_t BufferedRows(const catalog::TableSnapshot& table) {
+  uint64_t rows = 0;
+  for (auto segment = static_cast<catalog::TabletPosition>(table.StoredTabletCount()); segment < table.TabletCount();
+       ++segment) {
+    rows += table.TabletRows(segment) - table.Dead(segment).Count();
+  }
+  return rows;
+}
+
 void ListTables(ClientContext& /*context*/, const Transaction& transaction, const AddRow& add_row) {
   const auto snapshot = transaction.Current();
   for (const auto& table : snapshot->Tables()) {
     const catalog::TableDefinition& definition = table->Definition();
-    std::vector<std::string> sorted_by;
-    sorted_by.reserve(definition.sorted_by.size());
-    for (const format::ColumnId id : definition.sorted_by) sorted_by.push_back(definition.FindColumn(id)->name);
     add_row({definition.schema, definition.name, Number(table->Rows()), Number(table->StoredTabletCount()),
-             Number(table->FileBytes()), TextList(definition.partition_by), TextList(sorted_by),
-             TextList(BloomColumns(definition)), Number(definition.tablet_rows),
-             std::string(definition.forced_encoding ? format::EncodingName(*definition.forced_encoding) : "auto")});
+             Number(table->FileBytes()), TextList(definition.partition_by),
+             TextList(ColumnNames(definition, definition.sorted_by)), TextList(BloomColumns(definition)),
+             Number(definition.tablet_rows),
+             std::string(definition.forced_encoding ? format::EncodingName(*definition.forced_encoding) : "auto"),
+             TextList(ColumnNames(definition, definition.primary_key)),
+             definition.Merges() ? Value(DescribeMergeRules(definition)) : Value(),
+             Value::BOOLEAN(definition.is_resident), Number(BufferedRows(*table)), Number(table->DeadRows())});
   }
 }
 
@@ -55,16 +66,16 @@ void ListTablets(ClientContext& context, const Transaction& transaction, const A
   for (const auto& table : snapshot->Tables()) {
     const catalog::TableDefinition& definition = table->Definition();
     const std::vector<PartitionKey> keys = BindPartitionKeys(*context.db, definition);
-    uint64_t position = 0;
     transaction.VisitTablets(definition.id, [&](const catalog::TabletRecord& tablet) {
+      const catalog::TabletPosition position = table->Locate({.tablet = tablet.id}).value().tablet;
       duckdb::vector<Value> partition;
       for (size_t level = 0; level < keys.size(); ++level) {
         const auto& value = tablet.partition[level];
         partition.push_back(value ? KeyText(*value, keys[level].expression->GetReturnType()) : Value());
       }
-      add_row({definition.schema, definition.name, Number(position++),
+      add_row({definition.schema, definition.name, Number(position),
                Value::LIST(LogicalType::VARCHAR, std::move(partition)), Number(tablet.summary.rows),
-               Number(tablet.summary.file_bytes), tablet.file});
+               Number(tablet.summary.file_bytes), tablet.file, Number(table->Dead(position).Count())});
     });
   }
 }
@@ -179,7 +190,12 @@ std::span<const SystemTable> SystemTables() {
         {"sorted_by", texts},
         {"bloom", texts},
         {"tablet_rows", number},
-        {"encoding", text}},
+        {"encoding", text},
+        {"primary_key", texts},
+        {"merge", text},
+        {"serving", LogicalType::BOOLEAN},
+        {"buffered_rows", number},
+        {"dead_rows", number}},
        ListTables},
       {"tablets",
        {{"schema_name", text},
@@ -188,7 +204,8 @@ std::span<const SystemTable> SystemTables() {
         {"partition", texts},
         {"rows", number},
         {"bytes", number},
-        {"file", text}},
+        {"file", text},
+        {"dead_rows", number}},
        ListTablets},
       {"tablet_columns",
        {{"schema_name", text},

@@ -1,7 +1,6 @@
 #include "sql/catalog/table_entry.h"
 
 #include <duckdb/catalog/catalog_entry/schema_catalog_entry.hpp>
-#include <duckdb/parser/constraints/not_null_constraint.hpp>
 #include <duckdb/storage/statistics/base_statistics.hpp>
 #include <duckdb/storage/table_storage_info.hpp>
 
@@ -11,6 +10,7 @@
 #include "sql/catalog/table_access.h"
 #include "sql/catalog/unsupported.h"
 #include "sql/scan/table_scan.h"
+#include "sql/write/bind_change.h"
 
 namespace fulmar::sql {
 namespace {
@@ -18,10 +18,7 @@ namespace {
 duckdb::unique_ptr<duckdb::CreateTableInfo> NameAndConstraints(duckdb::SchemaCatalogEntry& schema,
                                                                const catalog::TableDefinition& table) {
   auto info = duckdb::make_uniq<duckdb::CreateTableInfo>(schema, duckdb::Identifier(table.name));
-  for (size_t position = 0; position < table.columns.size(); ++position) {
-    if (!table.columns[position].not_null) continue;
-    info->constraints.push_back(duckdb::make_uniq<duckdb::NotNullConstraint>(duckdb::LogicalIndex(position)));
-  }
+  DescribeConstraints(table, *info);
   return info;
 }
 
@@ -53,16 +50,22 @@ duckdb::TableFunction TableEntry::GetScanFunction(duckdb::ClientContext& context
 }
 
 duckdb::TableStorageInfo TableEntry::GetStorageInfo(duckdb::ClientContext& /*context*/) {
-  return {.cardinality = Snapshot()->Rows()};
+  duckdb::TableStorageInfo info{.cardinality = Snapshot()->Rows()};
+  if (definition_.primary_key.empty()) return info;
+  // This is where ON CONFLICT looks for the key.
+  duckdb::IndexInfo key{.is_unique = true, .is_primary = true, .is_foreign = false};
+  for (const format::ColumnId column : definition_.primary_key) key.column_set.insert(definition_.PositionOf(column));
+  info.index_info.push_back(std::move(key));
+  return info;
 }
 
 // The inherited one throws an error that would invalidate the whole instance.
 duckdb::DataTable& TableEntry::GetStorage() { ThrowUnsupported("operations on DuckDB's own table storage"); }
 
-void TableEntry::BindUpdateConstraints(duckdb::Binder& /*binder*/, duckdb::LogicalGet& /*scan*/,
+void TableEntry::BindUpdateConstraints(duckdb::Binder& binder, duckdb::LogicalGet& scan,
                                        duckdb::LogicalProjection& rows, duckdb::LogicalUpdate& update,
                                        duckdb::ClientContext& context) {
-  BindFillColumn(context, rows, update);
+  if (!TryBindFillColumn(context, rows, update)) BindWholeRows(binder, scan, rows, update);
 }
 
 }  // namespace fulmar::sql

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <duckdb/common/types/column/column_data_collection.hpp>
 #include <duckdb/execution/physical_operator.hpp>
 #include <string>
 #include <vector>
@@ -9,20 +8,13 @@
 
 namespace fulmar::sql {
 
-// Passes on the rows of an INSERT, before they are sorted: refuses a NULL where the table allows none, and keeps the
-// rows for RETURNING in the order in which the statement gave them.
+// Passes on the rows of a bulk INSERT, before they are sorted, and refuses a NULL where the table allows none.
 class AcceptRows final : public duckdb::PhysicalOperator {
  public:
-  AcceptRows(duckdb::PhysicalPlan& plan, const PhysicalOperator& child, const catalog::TableDefinition& table,
-             bool keeps_rows);
-
-  // Complete once the operator's pipelines have run.
-  duckdb::ColumnDataCollection& KeptRows() const;
+  AcceptRows(duckdb::PhysicalPlan& plan, const PhysicalOperator& child, const catalog::TableDefinition& table);
 
   std::string GetName() const override { return "ACCEPT_ROWS"; }
-  bool ParallelOperator() const override { return !keeps_rows_; }
-  duckdb::OrderPreservationType OperatorOrder() const override;
-  duckdb::unique_ptr<duckdb::GlobalOperatorState> GetGlobalOperatorState(duckdb::ClientContext& context) const override;
+  bool ParallelOperator() const override { return true; }
   duckdb::OperatorResultType Execute(duckdb::ExecutionContext& context, duckdb::DataChunk& input,
                                      duckdb::DataChunk& output, duckdb::GlobalOperatorState& global,
                                      duckdb::OperatorState& local) const override;
@@ -35,7 +27,6 @@ class AcceptRows final : public duckdb::PhysicalOperator {
 
   std::string table_name_;
   std::vector<RequiredColumn> required_;
-  bool keeps_rows_;
 };
 
 }  // namespace fulmar::sql

@@ -4,8 +4,8 @@
 #include <duckdb/planner/operator/logical_create_table.hpp>
 #include <duckdb/planner/operator/logical_insert.hpp>
 
-// Plans the statements that add rows. The rows are ordered by the table's partition levels and sort key, cut into
-// tablets and stored, and the tablets are then added to the statement's transaction together.
+// Plans the statements that add rows. Many rows for a table with no key are ordered by its partition levels and sort
+// key, cut into tablets and stored by all threads. Any others are given to the transaction's Write.
 namespace fulmar::sql {
 
 // While this setting is true, rows are not sorted, and a statement whose rows turn out to be out of order fails with

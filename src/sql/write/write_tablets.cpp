@@ -9,8 +9,10 @@
 #include "sql/catalog/table_access.h"
 #include "sql/errors.h"
 #include "sql/types.h"
+#include "sql/write/held_rows.h"
 #include "sql/write/write_memory.h"
 #include "table/bulk_writer.h"
+#include "table/transaction.h"
 
 namespace fulmar::sql {
 namespace {
@@ -23,8 +25,8 @@ constexpr size_t kFewestBlockRows = 256;
 
 // One execution of the operator. Threads that are feeding it encode when the writer tells them to. Idle threads,
 // such as those that a serial source leaves, encode through tasks of the same query.
-struct WriteState final : duckdb::GlobalSinkState {
-  WriteState(ClientContext& context, duckdb::TableCatalogEntry& entry)
+struct WriteState final : WriteOutcome {
+  WriteState(ClientContext& context, duckdb::TableCatalogEntry& entry, uint64_t fewest_bulk_rows)
       : context(context),
         transaction(TransactionOf(context, entry.ParentCatalog())),
         table_id(DefinitionOf(entry).id),
@@ -34,7 +36,8 @@ struct WriteState final : duckdb::GlobalSinkState {
         writer(DefinitionOf(entry), threads, memory->Allowed(),
                [this](format::EncodedTablet tablet, table::Partition partition) {
                  return transaction.StoreTablet(table_id, std::move(tablet), std::move(partition));
-               }) {}
+               }),
+        held(writer, fewest_bulk_rows) {}
 
   // Follows the writer's steps until `batch` may add rows. False when the task has to wait, and will be woken.
   bool MakeRoom(uint64_t batch, const duckdb::InterruptState& task) {
@@ -63,13 +66,13 @@ struct WriteState final : duckdb::GlobalSinkState {
   void OfferToIdleThreads(size_t tablets);
 
   ClientContext& context;
-  catalog::Transaction& transaction;
+  table::Transaction& transaction;
   const catalog::TableId table_id;
   const std::vector<PartitionKey> partition_keys;
   const size_t threads;
   std::optional<WriteMemory> memory;
   BulkWriter writer;
-  uint64_t rows_written = 0;
+  HeldRows held;
 };
 
 // DuckDB ends or discards a query's tasks before it ends the query's transaction or destroys its operators.
@@ -124,7 +127,7 @@ class Feeder final : public duckdb::LocalSinkState {
 
   void HandOverBlock() {
     if (block_.Rows() == 0) return;
-    state_.OfferToIdleThreads(state_.writer.Add(block_batch_, std::exchange(block_, empty_block_)));
+    state_.OfferToIdleThreads(state_.held.Add(block_batch_, std::exchange(block_, empty_block_)));
     state_.memory->RaiseTo(state_.writer.PeakBytes());
   }
 
@@ -134,7 +137,7 @@ class Feeder final : public duckdb::LocalSinkState {
       return;
     }
     reported_batch_ = partition_info.min_batch_index.GetIndex();
-    state_.OfferToIdleThreads(state_.writer.CompleteBatchesBefore(reported_batch_));
+    state_.OfferToIdleThreads(state_.held.CompleteBatchesBefore(reported_batch_));
     state_.WakeWaitingTasks();
   }
 
@@ -154,26 +157,11 @@ class Feeder final : public duckdb::LocalSinkState {
   uint64_t reported_batch_ = 0;
 };
 
-struct ResultState final : duckdb::GlobalSourceState {
-  duckdb::ColumnDataScanState scan;
-};
-
 }  // namespace
 
-WriteTablets::WriteTablets(duckdb::PhysicalPlan& plan, const PhysicalOperator& child,
-                           std::shared_ptr<WriteTarget> target, InputOrder order, const AcceptRows* returning)
-    : OrderedSink(plan, {duckdb::LogicalType::BIGINT}, 1, order), target_(std::move(target)), returning_(returning) {
-  if (returning != nullptr) types = child.types;
-}
-
-duckdb::InsertionOrderPreservingMap<std::string> WriteTablets::ParamsToString() const {
-  duckdb::InsertionOrderPreservingMap<std::string> parameters;
-  parameters["Table"] = target_->Name();
-  return parameters;
-}
-
 duckdb::unique_ptr<duckdb::GlobalSinkState> WriteTablets::GetGlobalSinkState(ClientContext& context) const {
-  return CalledByDuckDb([&] { return duckdb::make_uniq<WriteState>(context, target_->Open(context)); });
+  return CalledByDuckDb(
+      [&] { return duckdb::make_uniq<WriteState>(context, Target().Open(context), fewest_bulk_rows_); });
 }
 
 duckdb::unique_ptr<duckdb::LocalSinkState> WriteTablets::GetLocalSinkState(
@@ -225,27 +213,14 @@ duckdb::SinkFinalizeType WriteTablets::Finalize(duckdb::Pipeline& /*pipeline*/, 
   CalledByDuckDb([&] {
     auto& state = input.global_state.Cast<WriteState>();
     std::vector<catalog::TabletRecord> tablets = state.writer.Finish();
-    for (const catalog::TabletRecord& tablet : tablets) state.rows_written += tablet.summary.rows;
+    for (const catalog::TabletRecord& tablet : tablets) state.row_count += tablet.summary.rows;
     if (!tablets.empty()) state.transaction.AddTablets(state.table_id, std::move(tablets));
     state.memory.reset();
+    if (std::vector<format::Column> few = state.held.Take(); !few.empty()) {
+      state.row_count = state.transaction.Write(state.table_id, std::move(few));
+    }
   });
   return duckdb::SinkFinalizeType::READY;
-}
-
-duckdb::unique_ptr<duckdb::GlobalSourceState> WriteTablets::GetGlobalSourceState(ClientContext& /*context*/) const {
-  auto state = duckdb::make_uniq<ResultState>();
-  if (returning_ != nullptr) returning_->KeptRows().InitializeScan(state->scan);
-  return state;
-}
-
-duckdb::SourceResultType WriteTablets::GetDataInternal(duckdb::ExecutionContext& /*context*/, duckdb::DataChunk& chunk,
-                                                       duckdb::OperatorSourceInput& input) const {
-  if (returning_ == nullptr) {
-    chunk.data[0].Append(duckdb::Value::BIGINT(static_cast<int64_t>(sink_state->Cast<WriteState>().rows_written)));
-    return duckdb::SourceResultType::FINISHED;
-  }
-  const bool has_rows = returning_->KeptRows().Scan(input.global_state.Cast<ResultState>().scan, chunk);
-  return has_rows ? duckdb::SourceResultType::HAVE_MORE_OUTPUT : duckdb::SourceResultType::FINISHED;
 }
 
 }  // namespace fulmar::sql

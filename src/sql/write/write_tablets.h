@@ -4,21 +4,19 @@
 #include <memory>
 #include <string>
 
-#include "sql/write/accept_rows.h"
-#include "sql/write/ordered_sink.h"
-#include "sql/write/write_target.h"
+#include "sql/write/writing_sink.h"
 
 namespace fulmar::sql {
 
-// Stores rows that are in their table's order as tablets, and adds those to the statement's transaction. It returns
-// the number of rows, or the rows that `returning` kept when that is not null.
-class WriteTablets final : public OrderedSink {
+// Stores rows that are in their table's order as tablets, and adds those to the statement's transaction. If they turn
+// out to be fewer than `fewest_bulk_rows`, and small, it gives them to the transaction's Write instead.
+class WriteTablets final : public WritingSink {
  public:
-  WriteTablets(duckdb::PhysicalPlan& plan, const PhysicalOperator& child, std::shared_ptr<WriteTarget> target,
-               InputOrder order, const AcceptRows* returning);
+  WriteTablets(duckdb::PhysicalPlan& plan, const PhysicalOperator& /*child*/, std::shared_ptr<WriteTarget> target,
+               InputOrder order, uint64_t fewest_bulk_rows)
+      : WritingSink(plan, std::move(target), order, {}), fewest_bulk_rows_(fewest_bulk_rows) {}
 
   std::string GetName() const override { return "WRITE_TABLETS"; }
-  duckdb::InsertionOrderPreservingMap<std::string> ParamsToString() const override;
 
   duckdb::unique_ptr<duckdb::GlobalSinkState> GetGlobalSinkState(duckdb::ClientContext& context) const override;
   duckdb::unique_ptr<duckdb::LocalSinkState> GetLocalSinkState(duckdb::ExecutionContext& context) const override;
@@ -33,15 +31,8 @@ class WriteTablets final : public OrderedSink {
   duckdb::SinkFinalizeType Finalize(duckdb::Pipeline& pipeline, duckdb::Event& event, duckdb::ClientContext& context,
                                     duckdb::OperatorSinkFinalizeInput& input) const override;
 
-  bool IsSource() const override { return true; }
-  using PhysicalOperator::GetGlobalSourceState;
-  duckdb::unique_ptr<duckdb::GlobalSourceState> GetGlobalSourceState(duckdb::ClientContext& context) const override;
-  duckdb::SourceResultType GetDataInternal(duckdb::ExecutionContext& context, duckdb::DataChunk& chunk,
-                                           duckdb::OperatorSourceInput& input) const override;
-
  private:
-  std::shared_ptr<WriteTarget> target_;
-  const AcceptRows* returning_;
+  uint64_t fewest_bulk_rows_;
 };
 
 }  // namespace fulmar::sql

@@ -1,6 +1,7 @@
 """Random tables, as statements that build the same rows in Fulmar and in plain DuckDB."""
 
 from dataclasses import dataclass, field
+from random import Random
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -33,7 +34,7 @@ class Table:
     name: str
     rows: int
     columns: list[Column]
-    # Each is a statement, and the clauses that only Fulmar gets after it.
+    # Each is a statement, and the clauses that only Fulmar gets after it. An empty statement leaves all to them.
     statements: list[tuple[str, str]] = field(default_factory=list)
 
 
@@ -72,6 +73,7 @@ def _build(random, table, folder):
 
     inserts = max(random.choice([1, 1, 2, 3]), added_later + 1)
     bounds = [0, *sorted(random.randint(0, table.rows) for _ in range(inserts - 1)), table.rows]
+    storage = Random(f"{table.name} {bounds} {definitions}")
     for insert in range(inserts):
         if insert > 0 and absent:
             present.append(column := absent.pop(0))
@@ -82,7 +84,20 @@ def _build(random, table, folder):
         casts = "".join(f", {column.name}::{column.kind.sql}" for column in present)
         source = f"SELECT id{casts} FROM {literal(file)} WHERE id >= {bounds[insert]} AND id < {bounds[insert + 1]}"
         table.statements.append((f"INSERT INTO {table.name} {source}", ""))
+        if storage.random() < 0.8:
+            table.statements.append(("", f"CALL flush('{table.name}')"))
+    if storage.random() < 0.5:
+        _leave_dead_rows(storage, table)
     return table
+
+
+def _leave_dead_rows(random, table):
+    start = random.randint(0, table.rows)
+    conditions = ["id % 7 = 3", "id % 1000 = 0", f"id BETWEEN {start} AND {start + table.rows // 3}"]
+    deleted, rewritten = random.sample(conditions, 2)
+    table.statements.append((f"DELETE FROM {table.name} WHERE {deleted}", ""))
+    if random.random() < 0.5:
+        table.statements.append((f"UPDATE {table.name} SET id = id WHERE {rewritten}", ""))
 
 
 def _layout(random, table, columns):

@@ -8,7 +8,9 @@ import duckdb
 import psycopg
 import pytest
 
-from driver.reference import connect_duckdb
+from driver.reference import connect_duckdb, literal
+
+WRITE = re.compile(r"(?:INSERT (?:OR \w+ )?INTO|UPDATE|DELETE FROM|MERGE INTO|TRUNCATE) (\S+)")
 
 
 @dataclass(frozen=True)
@@ -66,12 +68,16 @@ class StockDuckDB:
 
 
 class Fulmar:
-    """Runs a script on a server, and asks each query with the native engine on and off."""
+    """Runs a script on a server, and asks each query with the native engine on and off.
 
-    def __init__(self, server, table_options="", restarts=False):
+    `upkeep` is "flush" or "compact", to call on a table after each write. Without it, small writes stay in the buffer.
+    """
+
+    def __init__(self, server, table_options="", upkeep=None, restarts=False):
         self._server = server
         self._connection = server.connect()
         self._with_clause = f"WITH ({table_options})" if table_options else ""
+        self._upkeep = upkeep
         self._restarts = restarts
         self._changed = False
         self._session_statements = []
@@ -81,15 +87,19 @@ class Fulmar:
         if sql.startswith(("SET", "PREPARE")):
             self._session_statements.append(sql)
         self._changed = True
+        if self._upkeep and self._is_idle() and (write := WRITE.match(sql)):
+            self._connection.execute(f"CALL {self._upkeep}({literal(write[1])})")
 
     def answers(self, sql):
-        in_transaction = self._connection.info.transaction_status != psycopg.pq.TransactionStatus.IDLE
-        if self._restarts and self._changed and not in_transaction:
+        if self._restarts and self._changed and self._is_idle():
             self._restart()
         for native in ("on", "off"):
             self._connection.execute(f"SET native = {native}")
             yield f"native {native}", self._connection.execute(sql).fetchall()
         self._connection.execute("SET native = on")
+
+    def _is_idle(self):
+        return self._connection.info.transaction_status == psycopg.pq.TransactionStatus.IDLE
 
     def _restart(self):
         self._server.restart()
