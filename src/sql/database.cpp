@@ -9,6 +9,7 @@
 #include "sql/catalog/attach.h"
 #include "sql/errors.h"
 #include "sql/native/lowering.h"
+#include "sql/served/plan_cache.h"
 #include "sql/session/connection.h"
 #include "sql/session/file_guard.h"
 #include "sql/session/instance.h"
@@ -78,9 +79,9 @@ duckdb::shared_ptr<duckdb::DuckDB> StartDuckDb(const DatabaseOptions& options, d
 }
 
 std::shared_ptr<Traffic> MakeTraffic(const std::optional<AdmissionLimits>& limits, size_t threads) {
-  if (!limits) return std::make_shared<Traffic>(SIZE_MAX, 0);
+  if (!limits) return std::make_shared<Traffic>(SIZE_MAX, 0, threads);
   return std::make_shared<Traffic>(limits->running.value_or(std::max(2 * threads, kLeastDefaultRunning)),
-                                   limits->queued);
+                                   limits->queued, threads);
 }
 
 void Run(duckdb::Connection& connection, const std::string& sql) { ThrowIfError(*connection.Query(sql)); }
@@ -123,6 +124,7 @@ void Open(const DatabaseOptions& options, Instance& instance) {
   if (instance.is_restricted) config.file_system = MakeGuardedFileSystem(allowed, data_directory);
   instance.duckdb = StartDuckDb(options, config);
   instance.traffic = MakeTraffic(options.admission, instance.duckdb->NumberOfThreads());
+  instance.plans = std::make_shared<PlanCache>();
 
   duckdb::DatabaseInstance& database = *instance.duckdb->instance;
   const auto built_in_settings = database.config.GetExtensionSettings();
@@ -163,6 +165,9 @@ StatementCounts Database::Counts() const {
   const Gate::Counts admission = traffic.admission.Count();
   return {.running = admission.inside,
           .queued = admission.waiting,
+          .cached_plans = instance_->plans->Size(),
+          .plan_misses = instance_->plans->Count(PlanCache::Event::kMiss),
+          .served_reads = instance_->plans->Count(PlanCache::Event::kHit),
           .served_inserts = traffic.served_inserts,
           .general = traffic.general,
           .queue_waits = admission.waits,

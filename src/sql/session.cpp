@@ -4,22 +4,35 @@
 #include <duckdb/main/client_data.hpp>
 #include <duckdb/main/prepared_statement_data.hpp>
 #include <duckdb/parser/statement/execute_statement.hpp>
-#include <duckdb/parser/statement/set_statement.hpp>
-#include <duckdb/planner/binder.hpp>
-#include <duckdb/planner/operator/logical_set.hpp>
-#include <map>
+#include <duckdb/parser/statement/explain_statement.hpp>
 
+#include "sql/session/commands.h"
 #include "sql/session/connection.h"
 #include "sql/session/parse.h"
 #include "sql/session/results.h"
 #include "sql/session/row_writer.h"
+#include "sql/session/served_statements.h"
 #include "sql/session/statement_guard.h"
+#include "sql/session/traffic.h"
 #include "sql/session/values.h"
 
 namespace fulmar::sql {
 namespace {
 
 using duckdb::StatementType;
+
+// For a statement that keeps losing conflicts.
+constexpr unsigned kMostAttempts = 100;
+constexpr std::chrono::seconds kLongestRetrying{10};
+constexpr std::chrono::seconds kLongestBriefAttempt{1};
+
+// A served INSERT that is all of its transaction, kept in case its commit loses a conflict.
+struct LoneInsert {
+  std::optional<uint64_t> transaction;
+  StatementPointer statement;  // Null for plain text.
+  std::string text;
+  List parameters;
+};
 
 const ParsedStatement& Parsed(const StatementPointer& statement) {
   return static_cast<const ParsedStatement&>(*statement);
@@ -32,6 +45,18 @@ Execution StartExecution(const ParsedStatement& statement) {
 }
 
 bool IsExplain(const action::Query& query) { return query.tree->type == StatementType::EXPLAIN_STATEMENT; }
+
+// The text of the SELECT in an EXPLAIN with no options but ANALYZE.
+std::optional<std::string_view> ExplainedSelect(const action::Query& query) {
+  if (!IsExplain(query) || !query.tree->named_param_map.empty() ||
+      query.tree->Cast<duckdb::ExplainStatement>().stmt->type != StatementType::SELECT_STATEMENT) {
+    return std::nullopt;
+  }
+  const std::vector<Token> tokens = Tokenize(query.tree->query);
+  TokenCursor cursor(tokens);
+  if ((!cursor.Take("EXPLAIN ANALYZE") && !cursor.Take("EXPLAIN")) || cursor.Take("(")) return std::nullopt;
+  return std::string_view(query.tree->query).substr(cursor.Skip().offset);
+}
 
 // Whether values of `actual` can be sent as `promised` with nothing lost.
 bool CanBeSentAs(duckdb::ClientContext& context, const duckdb::LogicalType& actual, Type promised) {
@@ -60,11 +85,16 @@ std::vector<Column> ResultColumns(duckdb::ClientContext& context, const ParsedSt
 class DuckDbSession final : public Session {
  public:
   DuckDbSession(Instance& instance, const SessionOptions& options)
-      : instance_(instance), connection_(instance, options), context_(connection_.Context()) {
+      : instance_(instance),
+        connection_(instance, options),
+        context_(connection_.Context()),
+        commands_(connection_),
+        served_(instance, connection_) {
     Execution execution;
     connection_.Attempt(execution, [&] {
       connection_.BeginStatement();
-      for (const Setting& setting : options.settings) Assign({setting.name, setting.value});
+      for (const Setting& setting : options.settings)
+        connection_.SessionSettings().Assign({setting.name, setting.value});
       connection_.EndStatement();
     });
     connection_.SessionSettings().KeepAsDefaults();
@@ -83,15 +113,13 @@ class DuckDbSession final : public Session {
 
   StatementPointer Prepare(std::string_view sql, std::span<const Type> parameter_types) override {
     Execution execution{.offset = 0};
-    return connection_.Attempt(execution, [&]() -> StatementPointer {
-      std::vector<ParsedStatement> statements = ParseScript(context_, std::string(sql));
-      if (statements.empty()) return nullptr;
-      if (statements.size() > 1) {
-        throw Error(sqlstate::kSyntaxError, "cannot insert multiple commands into a prepared statement");
-      }
-      execution = StartExecution(statements.front());
-      FillSignature(statements.front(), parameter_types);
-      return std::make_shared<ParsedStatement>(std::move(statements.front()));
+    return connection_.Attempt(execution, [&] {
+      connection_.BeginServed();
+      StatementPointer statement = served_.TryPrepare(sql, parameter_types);
+      if (!statement) statement = ParseAndBind(sql, parameter_types, execution);
+      // Otherwise the transaction is that of an earlier statement, whose result may still be open.
+      if (connection_.MayServe()) connection_.EndStatement();
+      return statement;
     });
   }
 
@@ -99,7 +127,7 @@ class DuckDbSession final : public Session {
     const ParsedStatement& statement = Parsed(pointer);
     if (statement.columns) return *statement.columns;
     const auto* query = std::get_if<action::Query>(&statement.action);
-    if (query == nullptr) return FixedColumns(statement);
+    if (query == nullptr) return commands_.Columns(statement);
     if (IsExplain(*query)) return {PlanColumn()};
     // Only running a PIVOT shows its columns. Like the pragmas that return rows, it changes nothing.
     if (IsExpanded(*query->tree) && statement.command == "SELECT") return Execute(pointer, parameters)->Columns();
@@ -107,22 +135,28 @@ class DuckDbSession final : public Session {
 
     Execution execution = StartExecution(statement);
     return connection_.Attempt(execution, [&] {
-      BeginQuery(*query);
+      BeginBinding(*query);
       std::vector<Column> columns = BindNow(statement, *query->tree, parameters);
       connection_.EndStatement();
       return columns;
     });
   }
 
-  std::unique_ptr<Result> Execute(const StatementPointer& pointer, std::span<const Value> parameters) override {
-    const ParsedStatement& statement = Parsed(pointer);
-    Execution execution = StartExecution(statement);
-    return connection_.Attempt(execution, [&] {
-      if (const auto* query = std::get_if<action::Query>(&statement.action)) {
-        return RunQuery(statement, *query, parameters, execution);
+  std::unique_ptr<Result> Execute(const StatementPointer& statement, std::span<const Value> parameters) override {
+    const bool is_alone = connection_.IsNextAlone();
+    const RetryTurn turn(connection_);
+    Execution execution = StartExecution(Parsed(statement));
+    for (unsigned attempt = 1;; ++attempt) {
+      try {
+        return connection_.Attempt(execution, [&] { return Run(statement, parameters, execution); });
+      } catch (const Error& error) {
+        const bool has_had_enough = attempt == kMostAttempts || (attempt > 1 && execution.elapsed > kLongestRetrying);
+        if (!is_alone || error.State() != sqlstate::kConflict || has_had_enough) throw;
       }
-      return RunCommand(statement);
-    });
+      ++instance_.traffic->retries;
+      if (attempt == 1 && execution.elapsed < kLongestBriefAttempt)
+        connection_.Attempt(execution, [&] { turn.Take(); });
+    }
   }
 
   std::unique_ptr<RowWriter> CopyIn(const StatementPointer& pointer) override {
@@ -134,35 +168,57 @@ class DuckDbSession final : public Session {
     });
   }
 
-  void Keep(std::string_view name, KeptStatement statement) override {
-    if (!kept_.try_emplace(std::string(name), std::move(statement)).second) {
-      Fail();
-      throw Error(sqlstate::kDuplicateStatement, "prepared statement \"{}\" already exists", name);
+  void Keep(std::string_view name, KeptStatement statement) override { commands_.Keep(name, std::move(statement)); }
+  const KeptStatement& Find(std::string_view name) override { return commands_.Find(name); }
+  void Forget(std::string_view name) override { commands_.Forget(name); }
+
+  void BeginGroup() override { connection_.BeginGroup(); }
+  void EndGroupWithNext() override { connection_.EndGroupWithNext(); }
+
+  void EndGroup() override {
+    if (!std::exchange(must_redo_, false)) return connection_.EndGroup();
+    const LoneInsert insert = std::exchange(lone_insert_, {});
+    Execute(insert.statement ? insert.statement : Split(insert.text).front(), insert.parameters);
+  }
+
+  bool IsLight() const override { return connection_.IsLight(); }
+  bool TakeWasSmall() override { return served_.TakeWasSmall(); }
+
+  std::unique_ptr<Result> TryQuery(std::string_view script) override {
+    std::unique_ptr<Result> result = connection_.AttemptAtOnce([&] { return served_.TryQuery(script); });
+    if (result && NoteServed(*result)) lone_insert_ = {connection_.TransactionNumber(), nullptr, std::string(script)};
+    return result;
+  }
+
+  StatementPointer TryPrepare(std::string_view sql, std::span<const Type> parameter_types) override {
+    return connection_.AttemptAtOnce([&] { return served_.TryPrepare(sql, parameter_types); });
+  }
+
+  std::unique_ptr<Result> TryExecute(const StatementPointer& statement, std::span<const Value> parameters) override {
+    std::unique_ptr<Result> result =
+        connection_.AttemptAtOnce([&] { return served_.TryExecute(statement, parameters); });
+    if (result && NoteServed(*result)) {
+      lone_insert_ = {connection_.TransactionNumber(), statement, {}, List(parameters.begin(), parameters.end())};
+    }
+    return result;
+  }
+
+  GroupEnd TryEndGroup(const std::function<void()>& wake) override {
+    if (must_redo_) return GroupEnd::kNeedsWorker;
+    const bool can_redo =
+        lone_insert_.transaction == connection_.TransactionNumber() && connection_.StatementCount() == 1;
+    try {
+      const GroupEnd end = connection_.TryEndGroup(wake);
+      if (end == GroupEnd::kEnded && can_redo) lone_insert_ = {};
+      return end;
+    } catch (const Error& error) {
+      if (!can_redo || error.State() != sqlstate::kConflict) throw;
+      ++instance_.traffic->retries;
+      must_redo_ = true;
+      return GroupEnd::kNeedsWorker;
     }
   }
 
-  const KeptStatement& Find(std::string_view name) override {
-    if (const auto found = kept_.find(name); found != kept_.end()) return found->second;
-    Fail();
-    throw NoSuchStatement(name);
-  }
-
-  void Forget(std::string_view name) override {
-    if (const auto found = kept_.find(name); found != kept_.end()) kept_.erase(found);
-  }
-
-  void BeginGroup() override { connection_.BeginGroup(); }
-  void EndGroup() override { connection_.EndGroup(); }
-  void EndGroupWithNext() override {}
-  bool IsLight() const override { return !connection_.HasTransaction(); }
-  std::unique_ptr<Result> TryQuery(std::string_view /*script*/) override { return nullptr; }
-  bool TakeWasSmall() override { return false; }
-  StatementPointer TryPrepare(std::string_view /*sql*/, std::span<const Type> /*types*/) override { return nullptr; }
-  std::unique_ptr<Result> TryExecute(const StatementPointer& /*statement*/,
-                                     std::span<const Value> /*parameters*/) override {
-    return nullptr;
-  }
-  GroupEnd TryEndGroup(const std::function<void()>& /*wake*/) override { return GroupEnd::kNeedsWorker; }
   void Fail() override { connection_.Fail(); }
   TransactionState State() const override { return connection_.State(); }
   uint64_t TransactionNumber() const override { return connection_.TransactionNumber(); }
@@ -177,33 +233,61 @@ class DuckDbSession final : public Session {
   }
 
  private:
-  static Error NoSuchStatement(std::string_view name) {
-    return {sqlstate::kUndefinedStatement, "prepared statement \"{}\" does not exist", name};
+  // Returns whether the statement is a LoneInsert.
+  bool NoteServed(const Result& result) {
+    connection_.CountStatement();
+    return result.Columns().empty() && connection_.StatementCount() == 1 && State() == TransactionState::kIdle;
   }
 
-  void BeginQuery(const action::Query& query) {
-    connection_.BeginStatement();
+  std::unique_ptr<Result> Run(const StatementPointer& pointer, std::span<const Value> parameters,
+                              Execution& execution) {
+    const ParsedStatement& statement = Parsed(pointer);
+    const auto* query = std::get_if<action::Query>(&statement.action);
+    const auto* unparsed = std::get_if<action::Unparsed>(&statement.action);
+    if (query == nullptr && unparsed == nullptr) return commands_.Run(statement);
+    connection_.BeginServed();
+    if (std::unique_ptr<Result> result = served_.Execute(pointer, parameters)) {
+      connection_.CountStatement();
+      connection_.EndStatement();
+      return result;
+    }
+    if (query != nullptr) return RunQuery(statement, *query, parameters, execution);
+    ParsedStatement parsed = std::move(ParseScript(context_, unparsed->text).front());
+    parsed.columns = statement.columns;
+    execution.offset = StartExecution(parsed).offset;
+    return RunQuery(parsed, std::get<action::Query>(parsed.action), parameters, execution);
+  }
+
+  void BeginBinding(const action::Query& query) {
+    connection_.BeginBinding();
     CheckStatement(*query.tree, instance_.is_restricted);
+  }
+
+  StatementPointer ParseAndBind(std::string_view sql, std::span<const Type> parameter_types, Execution& execution) {
+    std::vector<ParsedStatement> statements = ParseScript(context_, std::string(sql));
+    if (statements.empty()) return nullptr;
+    if (statements.size() > 1) {
+      throw Error(sqlstate::kSyntaxError, "cannot insert multiple commands into a prepared statement");
+    }
+    execution = StartExecution(statements.front());
+    FillSignature(statements.front(), parameter_types);
+    StatementPointer statement = std::make_shared<ParsedStatement>(std::move(statements.front()));
+    served_.NotePrepared(sql, parameter_types, statement);
+    return statement;
   }
 
   void FillSignature(ParsedStatement& statement, std::span<const Type> parameter_types) {
     if (!std::holds_alternative<action::End>(statement.action)) connection_.ThrowIfFailed();
     if (const auto* query = std::get_if<action::Query>(&statement.action)) {
-      BeginQuery(*query);
+      BeginBinding(*query);
       InferSignature(context_, parameter_types, statement);
       if (statement.copy) statement.columns.emplace();
       if (IsExplain(*query)) statement.columns = {PlanColumn()};
-      connection_.EndStatement();
+      if (!statement.parameters.empty()) statement.served_key = PreparedKey(statement);
     } else {
       statement.parameters.assign(parameter_types.begin(), parameter_types.end());
-      statement.columns = FixedColumns(statement);
+      statement.columns = commands_.Columns(statement);
     }
-  }
-
-  std::vector<Column> FixedColumns(const ParsedStatement& statement) {
-    const auto* show = std::get_if<action::Show>(&statement.action);
-    if (show == nullptr) return {};
-    return {{connection_.SessionSettings().Show(show->name).name, {.id = TypeId::kText}}};
   }
 
   std::vector<Column> BindNow(const ParsedStatement& statement, const duckdb::SQLStatement& tree,
@@ -220,8 +304,13 @@ class DuckDbSession final : public Session {
 
   std::unique_ptr<Result> RunQuery(const ParsedStatement& statement, const action::Query& query,
                                    std::span<const Value> parameters, const Execution& execution) {
-    BeginQuery(query);
-    if (query.tree->type == StatementType::SET_STATEMENT && TryAssign(query.tree->Cast<duckdb::SetStatement>())) {
+    BeginBinding(query);
+    const std::optional<std::string_view> explained = ExplainedSelect(query);
+    const std::optional<std::string> serving = explained ? served_.Explain(*explained) : std::nullopt;
+    connection_.BeginStatement();
+    ++instance_.traffic->general;
+    if (query.tree->type == StatementType::SET_STATEMENT &&
+        commands_.TryAssign(query.tree->Cast<duckdb::SetStatement>())) {
       connection_.EndStatement();
       return MakeFinishedResult(statement.command);
     }
@@ -236,7 +325,9 @@ class DuckDbSession final : public Session {
     }
     if (IsExplain(query)) {
       connection_.EndStatement();
-      return MakeFinishedResult(std::move(command), PlanColumn(), PlanRows(*result));
+      List lines = PlanRows(*result);
+      if (serving) lines.emplace_back(*serving);
+      return MakeFinishedResult(std::move(command), PlanColumn(), std::move(lines));
     }
     if (returns_rows()) {
       std::vector<Column> columns = ResultColumns(context_, statement, *result);
@@ -259,80 +350,13 @@ class DuckDbSession final : public Session {
     return name.empty() ? statement.command : name;
   }
 
-  // Takes a SET that only DuckDB could parse, such as one with an expression, or USE. Variables are left to DuckDB.
-  bool TryAssign(const duckdb::SetStatement& set) {
-    if (set.scope == duckdb::SetScope::VARIABLE) return false;
-    action::Assignment assignment{.name = set.name.GetIdentifierName()};
-    if (set.set_type == duckdb::SetType::SET) {
-      const auto copy = set.Copy();
-      const duckdb::BoundStatement bound = duckdb::Binder::CreateBinder(context_)->Bind(*copy);
-      assignment.value = bound.plan->Cast<duckdb::LogicalSet>().value.ToString();
-    }
-    Assign(assignment);
-    return true;
-  }
-
-  void Assign(const action::Assignment& assignment) { connection_.SessionSettings().Assign(assignment); }
-
-  std::unique_ptr<Result> RunCommand(const ParsedStatement& statement) {
-    if (const auto* end = std::get_if<action::End>(&statement.action)) {
-      return MakeFinishedResult(connection_.End(end->commit) ? "COMMIT" : "ROLLBACK");
-    }
-    if (const auto* discard = std::get_if<action::Discard>(&statement.action)) {
-      Discard(statement.command, discard->all);
-      return MakeFinishedResult(statement.command);
-    }
-    connection_.BeginStatement();
-    std::unique_ptr<Result> result = MakeFinishedResult(statement.command);
-    if (const auto* begin = std::get_if<action::Begin>(&statement.action)) {
-      for (const action::Assignment& mode : begin->modes) Assign(mode);
-      connection_.Begin();
-    } else if (const auto* set = std::get_if<action::Set>(&statement.action)) {
-      for (const action::Assignment& assignment : set->assignments) Assign(assignment);
-    } else if (const auto* show = std::get_if<action::Show>(&statement.action)) {
-      result = MakeFinishedResult(statement.command, FixedColumns(statement).front(),
-                                  {Value(connection_.SessionSettings().Show(show->name).value)});
-    } else if (const auto* deallocate = std::get_if<action::Deallocate>(&statement.action)) {
-      Deallocate(deallocate->name);
-    } else if (const auto* procedure = std::get_if<action::Procedure>(&statement.action)) {
-      procedure->run(connection_);
-    } else if (std::holds_alternative<action::ResetAll>(statement.action)) {
-      connection_.SessionSettings().ResetAll();
-    } else if (std::holds_alternative<action::CopyIn>(statement.action)) {
-      throw Error(sqlstate::kUnsupported, "COPY FROM STDIN can't be run here");
-    }
-    connection_.EndStatement();
-    return result;
-  }
-
-  // A name may be that of a statement from the protocol, or of one from PREPARE.
-  void Deallocate(const std::optional<std::string>& name) {
-    auto& prepared = context_.client_data->prepared_statements;
-    if (!name) {
-      kept_.clear();
-      prepared.clear();
-    } else if (kept_.erase(*name) == 0 && prepared.erase(duckdb::Identifier(*name)) == 0) {
-      throw NoSuchStatement(*name);
-    }
-  }
-
-  void Discard(const std::string& command, bool all) {
-    connection_.ThrowIfFailed();
-    if (connection_.HasTransaction()) {
-      throw Error(sqlstate::kActiveTransaction, "{} cannot run inside a transaction block", command);
-    }
-    connection_.DiscardTemporaryObjects();
-    if (!all) return;
-    Deallocate(std::nullopt);
-    context_.config.user_variables.clear();
-    connection_.SessionSettings().ResetAll();
-    connection_.SessionSettings().EndTransaction(/*committed=*/true);
-  }
-
   Instance& instance_;
   Connection connection_;
   duckdb::ClientContext& context_;
-  std::map<std::string, KeptStatement, std::less<>> kept_;
+  Commands commands_;
+  ServedStatements served_;
+  LoneInsert lone_insert_;
+  bool must_redo_ = false;
 };
 
 }  // namespace

@@ -24,6 +24,8 @@ constexpr char kCopyData = 'd';
 constexpr char kCopyFail = 'f';
 }  // namespace request
 
+constexpr size_t kKeptTextBytes = size_t{4} << 10;
+
 // Whether a Describe or a Close is about a statement, and not a portal.
 bool ReadIsStatement(WireReader& message) {
   const auto kind = message.Read<char>();
@@ -31,10 +33,12 @@ bool ReadIsStatement(WireReader& message) {
   return kind == 'S';
 }
 
-std::string ReadText(WireReader& message) {
+bool HasKnownColumns(const sql::StatementPointer& statement) { return !statement || statement->Columns(); }
+
+std::string_view ReadText(WireReader& message) {
   const std::string_view text = message.String();
-  sql::CheckEncoding(text);
-  return std::string(text);
+  if (!text.empty()) sql::CheckEncoding(text);
+  return text;
 }
 
 }  // namespace
@@ -47,13 +51,14 @@ bool Backend::IsMessageType(char type) { return std::string_view("BCDEFHPQScdf")
 void Backend::AppendReady(std::string& out) {
   in_simple_query_ = false;
   is_skipping_to_sync_ = false;
-  sql_ = std::string();
-  if (session_->State() != sql::TransactionState::kOpen) portals_.clear();
+  sql_.clear();
+  if (sql_.capacity() > kKeptTextBytes) sql_.shrink_to_fit();
+  if (session_->State() != sql::TransactionState::kOpen) ClosePortals();
   AppendReadyForQuery(*session_, out);
   is_idle_ = true;
 }
 
-void Backend::Handle(char type, std::string_view body, std::string& out) {
+void Backend::Handle(char type, std::string_view body, bool precedes_sync, std::string& out) {
   if (is_skipping_to_sync_ && type != request::kSync) return;
   // A client may still be sending data when its COPY fails.
   if (!copy_in_ && (type == request::kCopyData || type == request::kCopyDone || type == request::kCopyFail)) return;
@@ -63,6 +68,7 @@ void Backend::Handle(char type, std::string_view body, std::string& out) {
     is_idle_ = false;
     if (is_terminated_) session_->Cancel();
   }
+  is_last_of_group_ = precedes_sync;
   WireReader message(body);
   ReportingErrors(out, [&] {
     if (copy_in_) {
@@ -74,7 +80,28 @@ void Backend::Handle(char type, std::string_view body, std::string& out) {
 }
 
 void Backend::Resume(std::string& out) {
-  ReportingErrors(out, [&] { Run(out); });
+  ReportingErrors(out, [&] { is_ending_group_ ? EndGroup(out) : Run(out); });
+}
+
+template <typename Step>
+Backend::Progress Backend::AtOnce(const std::function<void()>& wake, const Step& step) {
+  wake_ = &wake;
+  progress_ = Progress::kDone;
+  step();
+  wake_ = nullptr;
+  return progress_;
+}
+
+Backend::Progress Backend::HandleAtOnce(char type, std::string_view body, const std::function<void()>& wake,
+                                        std::string& out) {
+  if (!session_->IsLight()) return Progress::kPutOff;
+  return AtOnce(wake, [&] { Handle(type, body, /*precedes_sync=*/false, out); });
+}
+
+Backend::Progress Backend::ResumeAtOnce(const std::function<void()>& wake, std::string& out) {
+  if (!session_->IsLight() || !script_.empty() || (running_ != nullptr && !running_->IsServed()))
+    return Progress::kUnfinished;
+  return AtOnce(wake, [&] { Resume(out); });
 }
 
 void Backend::Cancel() {
@@ -102,9 +129,11 @@ void Backend::ReportingErrors(std::string& out, const Step& step) {
 void Backend::Recover(const Error& error, std::string& out) {
   running_ = nullptr;
   script_.clear();
+  is_ending_group_ = false;
+  held_tag_.clear();
   session_->Fail();
   copy_in_.reset();
-  portals_.clear();
+  ClosePortals();
   if (is_terminated_) return;  // The connection has its own last word.
   if (error.State().starts_with("XX")) Log(LogLevel::kError, "{}", error.what());
   AppendError(Severity::kError, error, out, sql_);
@@ -118,7 +147,7 @@ void Backend::Recover(const Error& error, std::string& out) {
 
 void Backend::Dispatch(char type, WireReader& message, std::string& out) {
   if (std::exchange(portals_transaction_, session_->TransactionNumber()) != session_->TransactionNumber()) {
-    portals_.clear();
+    ClosePortals();
   }
   session_->BeginGroup();
   switch (type) {
@@ -147,7 +176,13 @@ void Backend::Query(WireReader& message, std::string& out) {
   sql_ = message.String();
   message.ExpectEnd();
   session_->Forget("");
-  portals_.erase("");
+  unnamed_portal_.reset();
+  if (IsAtOnce()) {
+    std::unique_ptr<sql::Result> result = session_->TryQuery(sql_);
+    if (!result) return PutOff();
+    running_ = &unnamed_portal_.emplace(std::move(result), out);
+    return Run(out);
+  }
   const std::vector<sql::StatementPointer> statements = session_->Split(sql_);
   script_.assign(statements.begin(), statements.end());
   if (script_.empty()) {
@@ -158,7 +193,7 @@ void Backend::Query(WireReader& message, std::string& out) {
 }
 
 void Backend::Parse(WireReader& message, std::string& out) {
-  const std::string name = ReadText(message);
+  const std::string_view name = ReadText(message);
   sql_ = message.String();
   std::vector<Oid> oids;
   std::vector<sql::Type> types;
@@ -168,7 +203,8 @@ void Backend::Parse(WireReader& message, std::string& out) {
   message.ExpectEnd();
 
   if (name.empty()) session_->Forget(name);
-  sql::StatementPointer statement = session_->Prepare(sql_, types);
+  sql::StatementPointer statement = IsAtOnce() ? session_->TryPrepare(sql_, types) : session_->Prepare(sql_, types);
+  if (IsAtOnce() && !statement) return PutOff();
   sql_.clear();
   oids.resize(statement ? statement->Parameters().size() : 0);
   for (size_t i = 0; i < oids.size(); ++i) {
@@ -179,10 +215,11 @@ void Backend::Parse(WireReader& message, std::string& out) {
 }
 
 void Backend::Bind(WireReader& message, std::string& out) {
-  const std::string name = ReadText(message);
-  const sql::KeptStatement source = session_->Find(ReadText(message));
-  if (name.empty()) portals_.erase(name);
-  if (!portals_.try_emplace(name, source, message).second) {
+  const std::string_view name = ReadText(message);
+  const sql::KeptStatement& source = session_->Find(ReadText(message));
+  if (name.empty()) {
+    unnamed_portal_.emplace(source, message);
+  } else if (!portals_.try_emplace(std::string(name), source, message).second) {
     throw Error(sqlstate::kDuplicatePortal, "portal \"{}\" already exists", name);
   }
   AppendMessage(reply::kBindComplete, out);
@@ -190,11 +227,14 @@ void Backend::Bind(WireReader& message, std::string& out) {
 
 void Backend::Describe(WireReader& message, std::string& out) {
   const bool is_statement = ReadIsStatement(message);
-  const std::string name = ReadText(message);
+  const std::string_view name = ReadText(message);
   message.ExpectEnd();
-  if (!is_statement) return FindPortal(name).Describe(*session_, out);
-
+  if (!is_statement) {
+    Portal& portal = FindPortal(name);
+    return IsAtOnce() && !HasKnownColumns(portal.Statement()) ? PutOff() : portal.Describe(*session_, out);
+  }
   const auto [statement, oids] = session_->Find(name);
+  if (IsAtOnce() && !HasKnownColumns(statement)) return PutOff();
   std::vector<sql::Column> columns;
   if (statement) {
     if (!statement->Columns() && !oids.empty()) {
@@ -211,25 +251,39 @@ void Backend::Execute(WireReader& message, std::string& out) {
   const auto row_limit = message.Read<int32_t>();
   message.ExpectEnd();
   if (!portal.Statement()) return AppendMessage(reply::kEmptyQuery, out);
+  if (IsAtOnce() && !portal.TryServe(*session_)) return PutOff();
+  is_last_of_group_ &= row_limit <= 0;
   Start(portal, std::max(row_limit, 0), out);
   Run(out);
 }
 
 void Backend::Close(WireReader& message, std::string& out) {
   const bool is_statement = ReadIsStatement(message);
-  const std::string name = ReadText(message);
+  const std::string_view name = ReadText(message);
   message.ExpectEnd();
   if (is_statement) {
     session_->Forget(name);
   } else {
-    portals_.erase(name);
+    ClosePortal(name);
   }
   AppendMessage(reply::kCloseComplete, out);
 }
 
 void Backend::Sync(std::string& out) {
   in_simple_query_ = true;  // So that a failed commit is followed by ReadyForQuery too.
-  session_->EndGroup();
+  EndGroup(out);
+}
+
+void Backend::EndGroup(std::string& out) {
+  is_ending_group_ = true;
+  if (!IsAtOnce()) {
+    session_->EndGroup();
+  } else if (const sql::GroupEnd end = session_->TryEndGroup(*wake_); end != sql::GroupEnd::kEnded) {
+    progress_ = end == sql::GroupEnd::kCommitting ? Progress::kCommitting : Progress::kUnfinished;
+    return;
+  }
+  is_ending_group_ = false;
+  if (!held_tag_.empty()) AppendCommandComplete(std::exchange(held_tag_, {}), out);
   AppendReady(out);
 }
 
@@ -257,17 +311,18 @@ void Backend::Start(Portal& portal, uint64_t row_limit, std::string& out) {
     copy_in_ = StartCopyIn(*session_, portal.Statement(), spill_directory_);
     AppendCopyResponse(reply::kCopyIn, *copy, copy_in_->ColumnCount(), out);
   } else {
+    if (is_last_of_group_ && portal.CanCommitAsItStarts()) session_->EndGroupWithNext();
     portal.Start(*session_, row_limit, out);
     running_ = &portal;
   }
 }
 
 void Backend::Run(std::string& out) {
-  while (IsPaused() && out.size() < kOutputLimit) {
+  while (IsPaused() && !is_ending_group_ && out.size() < kOutputLimit) {
     if (running_ == nullptr) {
-      portals_.erase("");
-      Portal& portal = portals_.try_emplace("", std::move(script_.front())).first->second;
+      Portal& portal = unnamed_portal_.emplace(std::move(script_.front()));
       script_.pop_front();
+      is_last_of_group_ = script_.empty();
       Start(portal, 0, out);
       continue;
     }
@@ -279,19 +334,28 @@ void Backend::Run(std::string& out) {
   }
 }
 
-void Backend::Complete(const std::string& tag, std::string& out) {
+void Backend::Complete(std::string tag, std::string& out) {
   for (const Error& warning : session_->TakeWarnings()) AppendError(Severity::kWarning, warning, out);
-  const bool ends_query = in_simple_query_ && script_.empty();
-  // The last statement of a simple query is not said to be complete until it has committed.
-  if (ends_query) session_->EndGroup();
-  AppendCommandComplete(tag, out);
-  if (ends_query) AppendReady(out);
+  if (!in_simple_query_ || !script_.empty()) return AppendCommandComplete(tag, out);
+  held_tag_ = std::move(tag);
+  EndGroup(out);
 }
 
 Portal& Backend::FindPortal(std::string_view name) {
+  if (name.empty() && unnamed_portal_) return *unnamed_portal_;
   const auto found = portals_.find(name);
   if (found == portals_.end()) throw Error(sqlstate::kUndefinedPortal, "portal \"{}\" does not exist", name);
   return found->second;
+}
+
+void Backend::ClosePortal(std::string_view name) {
+  if (name.empty()) unnamed_portal_.reset();
+  if (const auto found = portals_.find(name); found != portals_.end()) portals_.erase(found);
+}
+
+void Backend::ClosePortals() {
+  unnamed_portal_.reset();
+  portals_.clear();
 }
 
 }  // namespace fulmar::server::postgres

@@ -1,5 +1,6 @@
 #include "server/postgres/conversation.h"
 
+#include <chrono>
 #include <exception>
 #include <random>
 #include <utility>
@@ -14,6 +15,11 @@ namespace {
 constexpr char kTerminate = 'X';
 constexpr size_t kKeptBufferBytes = size_t{16} << 10;
 
+// Reading a longer message would itself keep other clients waiting.
+constexpr size_t kMaxBytesAtOnce = size_t{128} << 10;
+constexpr std::chrono::microseconds kLongestTurn{500};
+constexpr size_t kStepsBetweenClockReadings = 8;
+
 // After these, the client may be waiting, and must not also wait for what it sent next.
 bool EndsRequest(char type) { return type == 'Q' || type == 'S' || type == 'H'; }
 
@@ -26,17 +32,21 @@ BackendKey Roster::Add(Backend& backend, size_t secret_bytes) {
 
   const std::scoped_lock lock(mutex_);
   if (entries_.size() >= limit_) {
+    ++counts_.refused;
     throw Error(sqlstate::kTooManyConnections, "too many clients already: the limit is {}", limit_);
   }
   do {
     key.id = last_id_ = last_id_ % INT32_MAX + 1;
   } while (!entries_.try_emplace(key.id, Entry{&backend, key.secret}).second);
+  ++counts_.opened;
+  counts_.open = entries_.size();
   return key;
 }
 
 void Roster::Remove(uint32_t id) {
   const std::scoped_lock lock(mutex_);
   entries_.erase(id);
+  counts_.open = entries_.size();
 }
 
 void Roster::Cancel(const BackendKey& key) {
@@ -65,14 +75,15 @@ bool Conversation::HasWork() const {
   }
 }
 
-bool Conversation::Advance(std::string& out) {
+template <typename Work>
+bool Conversation::Guarded(std::string& out, const Work& work) {
   try {
-    const bool goes_on = AnswerMessages(out);
+    work();
     if (consumed_ == input_.size() && input_.capacity() > kKeptBufferBytes) {
       std::string().swap(input_);
       consumed_ = 0;
     }
-    return goes_on;
+    return true;
   } catch (const Error& error) {
     Log(LogLevel::kDebug, "closing a connection: {}", error.what());
     AppendError(Severity::kFatal, error, out);
@@ -80,6 +91,16 @@ bool Conversation::Advance(std::string& out) {
     Log(LogLevel::kError, "closing a connection: {}", exception.what());
   }
   return false;
+}
+
+bool Conversation::Advance(std::string& out) {
+  bool goes_on = false;
+  return Guarded(out, [&] { goes_on = AnswerMessages(out); }) && goes_on;
+}
+
+Conversation::Turn Conversation::AdvanceAtOnce(const std::function<void()>& wake, std::string& out) {
+  Turn turn;
+  return Guarded(out, [&] { turn = AnswerAtOnce(wake, out); }) ? turn : Turn{Next::kClose};
 }
 
 void Conversation::Terminate() {
@@ -104,7 +125,8 @@ std::optional<Conversation::Frame> Conversation::PeekFrame() const {
                 kMaxMessageBytes >> 20);
   }
   if (reader.Remaining() < length - sizeof(uint32_t)) return std::nullopt;
-  return Frame{type, reader.Bytes(length - sizeof(uint32_t)), type_bytes + length};
+  const std::string_view body = reader.Bytes(length - sizeof(uint32_t));
+  return Frame{type, body, type_bytes + length, reader.Remaining() > 0 && reader.Read<char>() == 'S'};
 }
 
 bool Conversation::AnswerMessages(std::string& out) {
@@ -118,10 +140,48 @@ bool Conversation::AnswerMessages(std::string& out) {
     consumed_ += frame->size;
     if (!backend_) return StartUp(frame->body, out);
     if (frame->type == kTerminate) return false;
-    backend_->Handle(frame->type, frame->body, out);
+    backend_->Handle(frame->type, frame->body, frame->precedes_sync, out);
     if (EndsRequest(frame->type)) break;
   }
   return true;
+}
+
+Conversation::Turn Conversation::AnswerAtOnce(const std::function<void()>& wake, std::string& out) {
+  bool is_output_due = false;
+  std::chrono::steady_clock::time_point deadline;
+  for (size_t steps = 1; out.size() < Backend::kOutputLimit; ++steps) {
+    if (const std::optional<Next> next = StepAtOnce(wake, out)) return {*next, is_output_due || next == Next::kInput};
+    is_output_due |= has_ended_request_;
+    if (steps % kStepsBetweenClockReadings != 0) continue;
+    const auto now = std::chrono::steady_clock::now();
+    if (steps == kStepsBetweenClockReadings) deadline = now + kLongestTurn;
+    if (now > deadline) return {Next::kAnotherTurn, is_output_due};
+  }
+  return {Next::kAnotherTurn, true};
+}
+
+std::optional<Conversation::Next> Conversation::StepAtOnce(const std::function<void()>& wake, std::string& out) {
+  Backend::Progress progress{};
+  if (backend_ && backend_->IsPaused()) {
+    progress = backend_->ResumeAtOnce(wake, out);
+  } else {
+    const std::optional<Frame> frame = PeekFrame();
+    if (!frame) return Next::kInput;
+    if (!backend_) return Next::kSmallWorker;
+    if (frame->type == kTerminate) return Next::kClose;
+    progress = frame->size > kMaxBytesAtOnce ? Backend::Progress::kPutOff
+                                             : backend_->HandleAtOnce(frame->type, frame->body, wake, out);
+    if (progress != Backend::Progress::kPutOff) consumed_ += frame->size;
+    has_ended_request_ = EndsRequest(frame->type);
+  }
+  switch (progress) {
+    case Backend::Progress::kDone:
+      return std::nullopt;
+    case Backend::Progress::kCommitting:
+      return Next::kCommit;
+    default:
+      return backend_->TakeWasSmall() ? Next::kSmallWorker : Next::kLargeWorker;
+  }
 }
 
 bool Conversation::StartUp(std::string_view packet, std::string& out) {

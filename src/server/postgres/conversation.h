@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -12,6 +13,7 @@
 
 #include "server/postgres/backend.h"
 #include "server/postgres/startup.h"
+#include "server/server.h"
 #include "sql/database.h"
 
 namespace fulmar::server::postgres {
@@ -19,7 +21,7 @@ namespace fulmar::server::postgres {
 // The sessions of one server, by the keys that cancel requests give. Thread-safe.
 class Roster {
  public:
-  explicit Roster(size_t limit) : limit_(limit) {}
+  Roster(size_t limit, ConnectionCounts& counts) : limit_(limit), counts_(counts) {}
 
   // Throws if the server is full. The backend lives until it is removed.
   BackendKey Add(Backend& backend, size_t secret_bytes);
@@ -36,6 +38,7 @@ class Roster {
   };
 
   size_t limit_;
+  ConnectionCounts& counts_;
   std::mutex mutex_;
   std::map<uint32_t, Entry> entries_;
   uint32_t last_id_ = 0;
@@ -47,6 +50,21 @@ class Conversation {
  public:
   static constexpr size_t kMaxStartupBytes = 10'000;
   static constexpr size_t kMaxMessageBytes = size_t{64} << 20;
+
+  // What a conversation needs in order to go on.
+  enum class Next : uint8_t {
+    kInput,
+    kAnotherTurn,
+    kCommit,       // As after GroupEnd::kCommitting.
+    kSmallWorker,  // Advance, which will be brief.
+    kLargeWorker,  // Advance.
+    kClose,
+  };
+
+  struct Turn {
+    Next next = Next::kInput;
+    bool is_output_due = false;  // Whether the client may be waiting for it.
+  };
 
   Conversation(sql::Database& database, Roster& roster) : database_(database), roster_(roster) {}
   ~Conversation();
@@ -60,6 +78,9 @@ class Conversation {
   // when the connection is to be closed once `out` has been sent.
   bool Advance(std::string& out);
 
+  // Answers what can be served with no waiting, for a fraction of a millisecond at most.
+  Turn AdvanceAtOnce(const std::function<void()>& wake, std::string& out);
+
   bool HasSession() const { return session_id_ != 0; }
 
   // Makes Advance return soon, and do nothing more.
@@ -70,19 +91,27 @@ class Conversation {
     char type = 0;
     std::string_view body;
     size_t size = 0;  // With the header.
+    bool precedes_sync = false;
   };
 
   // The next message, if all of it has come. Throws for a header that no message can have.
   std::optional<Frame> PeekFrame() const;
 
+  // Returns false if `work` throws, which ends the conversation.
+  template <typename Work>
+  bool Guarded(std::string& out, const Work& work);
   bool AnswerMessages(std::string& out);
+  Turn AnswerAtOnce(const std::function<void()>& wake, std::string& out);
+  // Returns nothing if the next step can follow.
+  std::optional<Next> StepAtOnce(const std::function<void()>& wake, std::string& out);
   bool StartUp(std::string_view packet, std::string& out);
   void OpenSession(const SessionRequest& request, std::string& out);
 
   sql::Database& database_;
   Roster& roster_;
   std::string input_;
-  size_t consumed_ = 0;  // Of the input.
+  size_t consumed_ = 0;             // Of the input.
+  bool has_ended_request_ = false;  // Whether the last message taken was the end of one.
   std::unique_ptr<Backend> backend_;
   std::atomic<uint32_t> session_id_ = 0;
   std::atomic<bool> is_terminated_ = false;

@@ -40,6 +40,11 @@ void AppendCopyData(std::string_view data, std::string& out) {
 
 Portal::Portal(sql::StatementPointer statement) : statement_(std::move(statement)), is_simple_(true) {}
 
+Portal::Portal(std::unique_ptr<sql::Result> result, std::string& out)
+    : is_simple_(true), result_(std::move(result)), is_served_(true), has_started_(true) {
+  if (!result_->Columns().empty()) AppendRowDescription(result_->Columns(), formats_, out);
+}
+
 Portal::Portal(const sql::KeptStatement& source, WireReader& message) : statement_(source.statement) {
   const Formats parameter_formats = ReadFormats(message);
   const size_t count = message.Read<uint16_t>();
@@ -48,6 +53,7 @@ Portal::Portal(const sql::KeptStatement& source, WireReader& message) : statemen
     throw Error(sqlstate::kProtocolViolation, "bind message supplies {} parameters, but the statement requires {}",
                 count, source.parameter_codes.size());
   }
+  parameters_.reserve(count);
   for (size_t i = 0; i < count; ++i) {
     const auto size = message.Read<int32_t>();
     parameters_.push_back(size == -1 ? sql::Value()
@@ -58,13 +64,29 @@ Portal::Portal(const sql::KeptStatement& source, WireReader& message) : statemen
 }
 
 void Portal::Describe(sql::Session& session, std::string& out) {
+  if (statement_ && statement_->Columns()) return AppendRowDescription(*statement_->Columns(), formats_, out);
   if (!described_) described_ = statement_ ? session.Describe(statement_, parameters_) : std::vector<sql::Column>();
   AppendRowDescription(*described_, formats_, out);
 }
 
-void Portal::Start(sql::Session& session, uint64_t row_limit, std::string& out) {
+bool Portal::TryServe(sql::Session& session) {
   if (!result_) {
-    StartResult(session, out);
+    result_ = session.TryExecute(statement_, parameters_);
+    is_served_ = result_ != nullptr;
+  }
+  return is_served_;
+}
+
+bool Portal::CanCommitAsItStarts() const {
+  if (result_ || described_ || statement_->Copy()) return false;
+  return formats_.codes.size() <= 1 ||
+         (statement_->Columns() && statement_->Columns()->size() == formats_.codes.size());
+}
+
+void Portal::Start(sql::Session& session, uint64_t row_limit, std::string& out) {
+  if (!std::exchange(has_started_, true)) {
+    if (!result_) result_ = session.Execute(statement_, parameters_);
+    BeginResult(out);
   } else if (result_->Columns().empty() || copy_) {
     throw Error(sqlstate::kWrongState, "the portal has already been run");
   }
@@ -72,8 +94,7 @@ void Portal::Start(sql::Session& session, uint64_t row_limit, std::string& out) 
   rows_sent_ = 0;
 }
 
-void Portal::StartResult(sql::Session& session, std::string& out) {
-  result_ = session.Execute(statement_, parameters_);
+void Portal::BeginResult(std::string& out) {
   const std::vector<sql::Column>& columns = result_->Columns();
   if (const auto& copy = statement_->Copy()) {
     AppendCopyResponse(reply::kCopyOut, *copy, columns.size(), out);

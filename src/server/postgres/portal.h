@@ -20,6 +20,9 @@ class Portal {
   // For a simple query, whose rows are text and come after their description.
   explicit Portal(sql::StatementPointer statement);
 
+  // For a simple query that has been served. Appends the description of its rows.
+  Portal(std::unique_ptr<sql::Result> result, std::string& out);
+
   // From what follows the two names in a Bind message.
   Portal(const sql::KeptStatement& source, WireReader& message);
 
@@ -27,6 +30,13 @@ class Portal {
   const sql::StatementPointer& Statement() const { return statement_; }
 
   void Describe(sql::Session& session, std::string& out);
+
+  // Runs the statement on the served path, unless that has been done. Returns false if Start must run it instead.
+  bool TryServe(sql::Session& session);
+  bool IsServed() const { return is_served_; }
+
+  // Whether it has yet to run, and can meet no error of the protocol's once it has.
+  bool CanCommitAsItStarts() const;
 
   // Begins an Execute, which stops after `row_limit` rows unless that is 0.
   void Start(sql::Session& session, uint64_t row_limit, std::string& out);
@@ -38,15 +48,17 @@ class Portal {
   std::string Tag() const;
 
  private:
-  void StartResult(sql::Session& session, std::string& out);
+  void BeginResult(std::string& out);
 
   sql::StatementPointer statement_;
   sql::List parameters_;
   Formats formats_;
   bool is_simple_ = false;
-  std::optional<std::vector<sql::Column>> described_;
+  std::optional<std::vector<sql::Column>> described_;  // Only if the statement does not know its columns.
 
   std::unique_ptr<sql::Result> result_;
+  bool is_served_ = false;
+  bool has_started_ = false;
   std::optional<CopyEncoder> copy_;
   std::string copy_header_;  // Until it has been sent.
   sql::Batch batch_;

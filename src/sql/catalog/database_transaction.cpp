@@ -20,7 +20,7 @@ constexpr duckdb::idx_t kFirstOid = 1'000'000'000;
 
 DatabaseTransaction::DatabaseTransaction(duckdb::TransactionManager& owner, duckdb::ClientContext& client,
                                          table::Tables& tables)
-    : Transaction(owner, client), changes_(tables) {}
+    : Transaction(owner, client), changes_(std::make_unique<table::Transaction>(tables)) {}
 
 DatabaseTransaction& DatabaseTransaction::Of(duckdb::ClientContext& context, duckdb::Catalog& database) {
   return Get(context, database).Cast<DatabaseTransaction>();

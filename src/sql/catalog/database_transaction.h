@@ -21,7 +21,9 @@ class DatabaseTransaction final : public duckdb::Transaction {
   // Begins one, on the latest snapshot, if `context` has not yet used the database in its transaction.
   static DatabaseTransaction& Of(duckdb::ClientContext& context, duckdb::Catalog& database);
 
-  table::Transaction& Changes() { return changes_; }
+  table::Transaction& Changes() { return *changes_; }
+  // Takes over what served statements have begun. It comes before any other use.
+  void Continue(std::unique_ptr<table::Transaction> begun) { changes_ = std::move(begun); }
 
   duckdb::SchemaCatalogEntry& EntryOf(const catalog::Snapshot::Schema& schema);
   duckdb::CatalogEntry& EntryOf(duckdb::SchemaCatalogEntry& schema, const catalog::Snapshot::Table& table);
@@ -34,7 +36,7 @@ class DatabaseTransaction final : public duckdb::Transaction {
   template <typename Definition, typename MakeEntry>
   duckdb::CatalogEntry& FindOrMake(const std::shared_ptr<const Definition>& definition, const MakeEntry& make_entry);
 
-  table::Transaction changes_;
+  std::unique_ptr<table::Transaction> changes_;
   std::mutex mutex_;
   // By definition.
   std::unordered_map<std::shared_ptr<const void>, std::unique_ptr<duckdb::CatalogEntry>> entries_;

@@ -7,6 +7,7 @@
 
 #include "base/log.h"
 #include "sql/errors.h"
+#include "sql/session/traffic.h"
 
 namespace fulmar::sql {
 
@@ -32,25 +33,34 @@ class Connection::Hooks final : public duckdb::ClientContextState {
 };
 
 Connection::Timer::Timer(Connection& connection, Execution& execution)
-    : execution_(execution), start_(std::chrono::steady_clock::now()) {
+    : connection_(connection), execution_(execution), start_(std::chrono::steady_clock::now()) {
+  if (execution.has_committed) return;
   const std::chrono::milliseconds limit = connection.settings_.StatementTimeout();
   const bool is_limited = limit.count() != 0;
   connection.is_out_of_time_ = is_limited && execution.elapsed >= limit;
-  if (connection.is_cancelled_ || connection.is_out_of_time_) throw duckdb::InterruptException();
+  connection.ThrowIfInterrupted();
+  connection.execution_ = &execution;
   if (!is_limited) return;
   alarm_.emplace(connection.instance_.alarm_clock, start_ + limit - execution.elapsed, [&connection] {
     connection.is_out_of_time_ = true;
-    connection.Context().Interrupt();
+    connection.Interrupt();
   });
 }
 
-Connection::Timer::~Timer() { execution_.elapsed += std::chrono::steady_clock::now() - start_; }
+Connection::Timer::~Timer() {
+  execution_.elapsed += std::chrono::steady_clock::now() - start_;
+  connection_.execution_ = nullptr;
+  connection_.admission_.Leave();
+}
 
 Connection::Connection(Instance& instance, const SessionOptions& options)
     : instance_(instance),
       duckdb_(*instance.duckdb),
       settings_(instance, *duckdb_.context, options.user),
-      hooks_(duckdb::make_shared_ptr<Hooks>(*this)) {
+      hooks_(duckdb::make_shared_ptr<Hooks>(*this)),
+      is_service_(options.is_service),
+      admission_(instance.traffic->admission),
+      retry_turn_(instance.traffic->retry_turn) {
   Context().registered_state->Insert("fulmar_session", hooks_);
   Context().config.enable_progress_bar = options.track_progress;
   Context().config.print_progress_bar = false;
@@ -59,20 +69,53 @@ Connection::Connection(Instance& instance, const SessionOptions& options)
 
 Connection::~Connection() { Rollback(); }
 
-void Connection::BeginStatement() {
+void Connection::BeginServed() {
+  if (transaction_ != Transaction::kNone) return;
+  transaction_ = Transaction::kImplicit;
+  served_.emplace(*instance_.tables, Context());
+}
+
+void Connection::BeginBinding() {
   ThrowIfFailed();
   if (open_result_ != nullptr) open_result_->SetAside();
   // An interrupt that came too late for the last statement must not meet the binder.
   Context().ClearInterrupt();
   hooks_->QueryBegin(Context());
-  if (transaction_ != Transaction::kNone) return;
+  BeginServed();
+  if (!IsLight()) return;
   Context().transaction.SetAutoCommit(false);
-  transaction_ = Transaction::kImplicit;
+  Served().Engage();
   settings_.BeginTransaction();
+}
+
+void Connection::BeginStatement() {
+  BeginBinding();
+  has_run_unserved_ = true;
+  CountStatement();
 }
 
 void Connection::EndStatement() {
   if (transaction_ == Transaction::kImplicit && !in_group_) Commit();
+}
+
+void Connection::Admit() {
+  if (is_service_ || execution_ == nullptr) return;
+  Enter(admission_, std::exchange(execution_->is_admitted, true) ? Gate::Line::kReturning : Gate::Line::kNew);
+}
+
+void Connection::Enter(Gate::Ticket& ticket, Gate::Line line) {
+  const Gate::Outcome outcome = ticket.Enter(line, [this] { return is_cancelled_ || is_out_of_time_; });
+  if (outcome == Gate::Outcome::kGaveUp) throw duckdb::InterruptException();
+  if (outcome == Gate::Outcome::kEntered) return;
+  const Gate& gate = instance_.traffic->admission;
+  throw Error(sqlstate::kTooBusy,
+              "the server is too busy: large statements are limited to {} running (--max-running) "
+              "and {} waiting (--max-queued); try again later",
+              gate.Places(), gate.LineLength());
+}
+
+void Connection::ThrowIfInterrupted() const {
+  if (is_cancelled_ || is_out_of_time_) throw Error(sqlstate::kCancelled, "interrupted");
 }
 
 duckdb::unique_ptr<duckdb::QueryResult> Connection::Submit(duckdb::unique_ptr<duckdb::SQLStatement> statement,
@@ -83,12 +126,16 @@ duckdb::unique_ptr<duckdb::QueryResult> Connection::Submit(duckdb::unique_ptr<du
     }
     Context().transaction.SetReadOnly();
   }
+  Admit();
   auto result = Context().Submit(std::move(statement), arguments, duckdb::QueryParameters());
   ThrowIfError(*result);
   return result;
 }
 
 void Connection::Begin() {
+  ThrowIfFailed();
+  BeginServed();
+  Served().StartTime();
   if (transaction_ == Transaction::kExplicit) {
     Warn(Error(sqlstate::kActiveTransaction, "there is already a transaction in progress"));
   }
@@ -122,6 +169,31 @@ void Connection::EndGroup() {
   }
 }
 
+// After earlier statements, a result that is dropped half-way would commit them.
+void Connection::EndGroupWithNext() {
+  if (statement_count_ == 0) in_group_ = false;
+}
+
+GroupEnd Connection::TryEndGroup(const std::function<void()>& wake) {
+  if (transaction_ == Transaction::kImplicit &&
+      (!IsLight() || (Served().HasWritten() && !is_committing_ && !Served().HasRoomFor(0)))) {
+    return GroupEnd::kNeedsWorker;
+  }
+  in_group_ = false;
+  if (transaction_ != Transaction::kImplicit) return GroupEnd::kEnded;
+  if (Served().HasWritten() && !std::exchange(is_committing_, true)) {
+    Served().Own().CommitLater([this, wake](std::exception_ptr error) {
+      commit_error_ = std::move(error);
+      wake();
+    });
+    return GroupEnd::kCommitting;
+  }
+  const std::exception_ptr error = std::exchange(commit_error_, nullptr);
+  CloseTransaction(/*committed=*/!error);
+  if (error) std::rethrow_exception(error);
+  return GroupEnd::kEnded;
+}
+
 TransactionState Connection::State() const {
   if (transaction_ == Transaction::kFailed) return TransactionState::kFailed;
   return transaction_ == Transaction::kExplicit ? TransactionState::kOpen : TransactionState::kIdle;
@@ -136,15 +208,22 @@ void Connection::ThrowIfFailed() const {
 void Connection::DiscardTemporaryObjects() {
   duckdb::ClientData fresh(Context());
   std::swap(Context().client_data->temporary_objects, fresh.temporary_objects);
+  ++scope_number_;
 }
 
 void Connection::Cancel() {
   is_cancelled_ = true;
+  Interrupt();
+}
+
+void Connection::Interrupt() {
   Context().Interrupt();
+  admission_.Wake();
+  retry_turn_.Wake();
 }
 
 void Connection::ForgetCancel() {
-  if (is_cancelled_.exchange(false)) Context().ClearInterrupt();
+  if (is_cancelled_ && is_cancelled_.exchange(false)) Context().ClearInterrupt();
 }
 
 void Connection::Warn(Error warning) {
@@ -155,6 +234,7 @@ void Connection::FailAndRethrow(const Execution& execution) {
   Error error = CurrentError(execution);
   if (error.State() == sqlstate::kCancelled) {
     const bool by_request = is_cancelled_.exchange(false) || !is_out_of_time_;
+    if (!by_request) ++instance_.traffic->timeouts;
     error =
         Error(sqlstate::kCancelled, "canceling statement due to {}", by_request ? "user request" : "statement timeout");
   }
@@ -177,6 +257,19 @@ Error Connection::CurrentError(const Execution& execution) {
 void Connection::Commit() {
   if (open_result_ != nullptr) open_result_->Abandon();
   if (transaction_ == Transaction::kNone) return;
+  // Waiting for the disk is not work, and the more statements wait together, the fewer syncs they need.
+  admission_.Leave();
+  if (!IsLight()) return CommitInDuckDb();
+  try {
+    if (Served().HasWritten()) Served().Own().Commit();
+  } catch (const std::exception&) {
+    CloseTransaction(/*committed=*/false);
+    throw;
+  }
+  CloseTransaction(/*committed=*/true);
+}
+
+void Connection::CommitInDuckDb() {
   if (duckdb::ValidChecker::IsInvalidated(Context().ActiveTransaction())) {
     Rollback();
     throw Error(sqlstate::kFailedTransaction, "a statement was left unfinished, so the transaction was rolled back");
@@ -207,6 +300,10 @@ void Connection::Rollback() {
 void Connection::CloseTransaction(bool committed) {
   transaction_ = Transaction::kNone;
   ++transaction_number_;
+  served_.reset();
+  if (std::exchange(has_run_unserved_, false)) ++scope_number_;
+  statement_count_ = 0;
+  is_committing_ = false;
   settings_.EndTransaction(committed);
 }
 

@@ -22,6 +22,11 @@ struct Query {
   size_t offset = 0;  // Of its text within the script. Positions in the tree count from there.
 };
 
+// A query that is known to be valid from a cached plan. It is parsed only if DuckDB has to run it.
+struct Unparsed {
+  std::string text;
+};
+
 struct Assignment {
   std::string name;
   std::optional<std::string> value;  // Unset for the default.
@@ -69,8 +74,9 @@ struct Procedure {
 
 }  // namespace action
 
-using Action = std::variant<action::Query, action::Set, action::ResetAll, action::Show, action::Begin, action::End,
-                            action::Deallocate, action::Discard, action::Nothing, action::CopyIn, action::Procedure>;
+using Action =
+    std::variant<action::Query, action::Unparsed, action::Set, action::ResetAll, action::Show, action::Begin,
+                 action::End, action::Deallocate, action::Discard, action::Nothing, action::CopyIn, action::Procedure>;
 
 struct ParsedStatement final : Statement {
   const std::vector<Type>& Parameters() const override { return parameters; }
@@ -85,6 +91,7 @@ struct ParsedStatement final : Statement {
   std::vector<Type> parameters;
   std::vector<duckdb::LogicalType> parameter_sql_types;
   std::optional<std::vector<Column>> columns;
+  std::string served_key;  // For a query that has parameters.
 };
 
 }  // namespace fulmar::sql

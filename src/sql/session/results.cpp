@@ -56,11 +56,13 @@ class RowsResult final : public Result, private OpenResult {
     if (command_ != "CALL" && query->GetStatementProperties().IsReadOnly() && query->IsOpen()) {
       stream_.emplace(std::move(query));
       connection_.SetOpenResult(this);
+      if (ends_statement_) FetchFirst();
       return;
     }
     query->Complete();
     ThrowIfError(*query);
     Store(query->TakeCollection());
+    execution_.has_committed = !connection_.HasTransaction();
   }
 
   const std::vector<Column>& Columns() const override { return columns_; }
@@ -69,9 +71,10 @@ class RowsResult final : public Result, private OpenResult {
 
   bool Next(Batch& batch) override {
     // The end of stored rows is reported even after a cancel, since the statement may have committed.
-    if (!stream_ && !is_abandoned_ && (!stored_ || row_count_ == total_rows_)) return false;
+    if (!first_chunk_ && !stream_ && !is_abandoned_ && (!stored_ || row_count_ == total_rows_)) return false;
     const auto next = [&] {
-      const auto chunk = stream_ ? Fetch() : Scan();
+      auto chunk = std::exchange(first_chunk_, nullptr);
+      if (!chunk) chunk = stream_ ? Fetch() : Scan();
       if (!chunk) return false;
       FillBatch(connection_.Context(), *chunk, columns_, batch);
       row_count_ += chunk->size();
@@ -81,9 +84,18 @@ class RowsResult final : public Result, private OpenResult {
   }
 
  private:
+  // Most of the work comes before the first rows, and DuckDB's threads have begun it, so it keeps its admission.
+  void FetchFirst() {
+    const auto start = std::chrono::steady_clock::now();
+    first_chunk_ = Fetch();
+    execution_.elapsed += std::chrono::steady_clock::now() - start;
+  }
+
   void SetAside() override {
+    connection_.Admit();
     auto rest = duckdb::make_uniq<duckdb::ColumnDataCollection>(
         duckdb::BufferManager::GetBufferManager(connection_.Context()), stream_->GetTypes());
+    if (const auto chunk = std::exchange(first_chunk_, nullptr)) rest->Append(*chunk);
     while (const auto chunk = stream_->Fetch()) rest->Append(*chunk);
     ThrowIfError(*stream_);
     CloseStream();
@@ -92,6 +104,7 @@ class RowsResult final : public Result, private OpenResult {
 
   void Abandon() override {
     CloseStream();
+    first_chunk_.reset();
     is_abandoned_ = true;
   }
 
@@ -103,6 +116,7 @@ class RowsResult final : public Result, private OpenResult {
   }
 
   duckdb::unique_ptr<duckdb::DataChunk> Fetch() {
+    connection_.Admit();
     auto chunk = stream_->Fetch();
     ThrowIfError(*stream_);
     if (!chunk) {
@@ -134,6 +148,7 @@ class RowsResult final : public Result, private OpenResult {
   std::vector<Column> columns_;
   bool ends_statement_;
   std::optional<duckdb::QueryResultStream<>> stream_;
+  duckdb::unique_ptr<duckdb::DataChunk> first_chunk_;
   duckdb::unique_ptr<duckdb::ColumnDataCollection> stored_;
   duckdb::ColumnDataScanState scan_;
   bool is_abandoned_ = false;
@@ -150,6 +165,11 @@ std::unique_ptr<Result> MakeFinishedResult(std::string command, std::optional<ui
 std::unique_ptr<Result> MakeFinishedResult(std::string command, Column column, List values) {
   return std::make_unique<FinishedResult>(std::move(command), std::nullopt, std::vector{std::move(column)},
                                           std::move(values));
+}
+
+std::unique_ptr<Result> MakeFinishedResult(std::vector<Column> columns, Batch selected) {
+  const uint64_t row_count = selected.RowCount();
+  return std::make_unique<FinishedResult>("SELECT", row_count, std::move(columns), std::move(selected.values));
 }
 
 std::unique_ptr<Result> MakeRowsResult(Connection& connection, const Execution& execution,

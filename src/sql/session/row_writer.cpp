@@ -256,7 +256,7 @@ class StagingWriter final : public RowWriter {
 
   Connection& connection_;
   duckdb::ClientContext& context_;
-  Execution execution_;
+  Execution execution_{.is_admitted = true};  // A COPY is refused, if at all, before its data is sent.
   action::CopyIn target_;
   ClientCopy copy_;
   BoundColumns bound_;

@@ -33,6 +33,7 @@ class Settings {
 
   std::chrono::milliseconds StatementTimeout() const { return statement_timeout_; }
   bool IsReadOnly() const { return is_read_only_; }
+  bool StartsReadOnly() const { return starts_read_only_; }
   bool WantsWarnings() const { return Show("client_min_messages").value != "error"; }
 
  private:

@@ -10,10 +10,13 @@ namespace fulmar::sql {
 
 // What regulates and counts the statements of all sessions. Thread-safe.
 struct Traffic {
-  Traffic(size_t most_running, size_t most_queued) : admission(most_running, most_queued) {}
+  Traffic(size_t most_running, size_t most_queued, size_t threads)
+      : admission(most_running, most_queued), small_turn(threads, SIZE_MAX) {}
 
   // A large statement is inside only while it computes, never while it waits for its client or for another statement.
   Gate admission;
+  // For served statements that take too long for the thread that reads them, but only milliseconds.
+  Gate small_turn;
   // Brief statements that have lost a conflict run again one at a time, or they would keep beating each other.
   Gate retry_turn{1, SIZE_MAX};
 

@@ -113,6 +113,9 @@ class Client:
     def ask(self, *messages, until="Z"):
         """Sends the messages, and reads up to one of type `until` or to the end of the connection."""
         self.send(*messages)
+        return self.read_replies(until)
+
+    def read_replies(self, until="Z"):
         replies = Replies()
         while header := self.read(5):
             kind, length = struct.unpack("!ci", header)
