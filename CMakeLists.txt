@@ -41,4 +41,7 @@ target_link_libraries(fulmar PRIVATE fulmar_cli)
 add_executable(pruning_bench EXCLUDE_FROM_ALL bench/native/pruning.cpp)
 target_link_libraries(pruning_bench PRIVATE fulmar_catalog)
 
+add_library(faulty_disk MODULE EXCLUDE_FROM_ALL tests/faults/faulty_disk.cpp)
+target_link_libraries(faulty_disk PRIVATE ${CMAKE_DL_LIBS})
+
 add_subdirectory(tests/unit EXCLUDE_FROM_ALL)

@@ -1,5 +1,7 @@
 #include "catalog/catalog.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <chrono>
 #include <iterator>
@@ -13,6 +15,7 @@
 #include "catalog/stored_tablets.h"
 #include "catalog/tablet_files.h"
 #include "store/folder_lock.h"
+#include "store/local_file.h"
 #include "store/local_store.h"
 
 namespace fulmar::catalog {
@@ -57,6 +60,11 @@ std::shared_ptr<Catalog> Catalog::Open(const std::filesystem::path& folder, cons
   const std::filesystem::path file = folder / "catalog.db";
   // Checked before SQLite sees the file, since it deletes the write-ahead log of an empty database.
   if (!std::filesystem::exists(file) || std::filesystem::is_empty(file)) RequireNoLaterTablets(*store, 0);
+  // A commit that a killed process left unsynced is about to be found, and files will be removed on the strength of it.
+  if (const std::filesystem::path recent = folder / "catalog.db-wal"; std::filesystem::exists(recent)) {
+    store::LocalFile(recent, O_RDONLY).Sync();
+    store::LocalFile(folder, O_RDONLY | O_DIRECTORY).Sync();
+  }
   return std::make_shared<Catalog>(std::make_unique<SqliteMetadataStore>(file), std::move(store), std::move(lock),
                                    replay);
 }
