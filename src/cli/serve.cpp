@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "cli/database_flags.h"
 #include "server/server.h"
+#include "sql/rules/background_upkeep.h"
 
 namespace fulmar::cli {
 namespace {
@@ -27,6 +28,8 @@ class ServeCommand final : public Command {
         {"--max-queued", "N", &admission_.queued, "The most large statements that wait for their turn"},
         {"--io-threads", "N", &server_.io_threads,
          "Threads that read requests and answer the small ones (default: one for every two cores)"},
+        {"--compaction-interval", "MS", &compaction_interval_ms_,
+         "How often to look for tablets to compact and rules to apply, or 0 for never"},
         {"--allow-dir", "DIR", &allowed_, "A folder whose files clients' SQL may read and write (repeatable)"},
     });
   }
@@ -47,6 +50,7 @@ class ServeCommand final : public Command {
     options.admission = admission_;
     sql::Database database(options);
     // Each service works from here until it is destroyed, which is after the last session and before the database.
+    const sql::BackgroundUpkeep upkeep(database, std::chrono::milliseconds(compaction_interval_ms_));
     server::Serve(database, server_);
   }
 
@@ -54,6 +58,7 @@ class ServeCommand final : public Command {
   DatabaseFlags database_;
   sql::AdmissionLimits admission_;
   server::ServerOptions server_;
+  unsigned compaction_interval_ms_ = 1000;
   std::vector<std::string> allowed_;
 };
 

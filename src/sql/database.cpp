@@ -9,6 +9,7 @@
 #include "sql/catalog/attach.h"
 #include "sql/errors.h"
 #include "sql/native/lowering.h"
+#include "sql/rules/upkeep.h"
 #include "sql/served/plan_cache.h"
 #include "sql/session/connection.h"
 #include "sql/session/file_guard.h"
@@ -132,6 +133,7 @@ void Open(const DatabaseOptions& options, Instance& instance) {
   RegisterPostgresSettings(database.config);
   AttachCatalog(*instance.duckdb, instance.tables);
   RegisterNativeEngine(database);
+  Upkeep::Register(instance);
   instance.session_settings = SessionSettingNames(database.config, built_in_settings);
 
   duckdb::Connection connection(database);

@@ -10,6 +10,7 @@
 #include "sql/catalog/merge_rules.h"
 #include "sql/catalog/partition_keys.h"
 #include "sql/catalog/table_options.h"
+#include "sql/rules/upkeep.h"
 #include "sql/types.h"
 
 namespace fulmar::sql {
@@ -179,7 +180,7 @@ std::span<const SystemTable> SystemTables() {
   const LogicalType text = LogicalType::VARCHAR;
   const LogicalType texts = LogicalType::LIST(text);
   const LogicalType number = LogicalType::BIGINT;
-  static const std::array<SystemTable, 4> kTables = {{
+  static const auto kTables = std::to_array<SystemTable>({
       {"tables",
        {{"schema_name", text},
         {"table_name", text},
@@ -218,6 +219,16 @@ std::span<const SystemTable> SystemTables() {
         {"minimum", text},
         {"maximum", text}},
        ListTabletColumns},
+      {"compaction",
+       {{"schema_name", text},
+        {"table_name", text},
+        {"rewrites", number},
+        {"rows_rewritten", number},
+        {"compaction_error", text},
+        {"rule_passes", number},
+        {"rules_error", text}},
+       Upkeep::ListTables},
+      {"check", {{"file", text}, {"table_name", text}, {"problem", text}}, Upkeep::ListProblems},
       {"commits",
        {{"number", number},
         {"committed_at", LogicalType::TIMESTAMP_TZ},
@@ -225,7 +236,7 @@ std::span<const SystemTable> SystemTables() {
         {"tablets_added", number},
         {"rows_added", number}},
        ListCommits},
-  }};
+  });
   return kTables;
 }
 

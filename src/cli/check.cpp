@@ -1,0 +1,69 @@
+#include <filesystem>
+#include <iostream>
+#include <optional>
+
+#include "cli/client.h"
+#include "cli/command.h"
+#include "cli/database_flags.h"
+
+namespace fulmar::cli {
+namespace {
+
+class ProblemPrinter final : public ResultSink {
+ public:
+  size_t Count() const { return count_; }
+
+  void Begin(const std::vector<sql::Column>& /*columns*/) override {}
+  void Rows(const sql::Batch& batch) override {
+    for (const sql::Value& line : batch.values) std::cout << line.As<std::string>() << '\n';
+    count_ += batch.RowCount();
+  }
+  void End(std::string_view /*tag*/) override {}
+
+ private:
+  size_t count_ = 0;
+};
+
+class CheckCommand final : public Command {
+ public:
+  std::string Name() const override { return "check"; }
+  std::string Summary() const override { return "Read every file against its checksums and the catalog"; }
+
+  std::vector<Flag> Flags() override {
+    return database_.With({{.names = "--server",
+                            .value_name = "URL",
+                            .target = &server_,
+                            .help = "A server whose data folder to check",
+                            .excludes = "--data"}});
+  }
+
+  void Run() override {
+    // Opening such a folder would make a new database in it, and find that sound.
+    if (!server_ && !HoldsDatabase(database_.data)) {
+      throw Error(sqlstate::kUndefinedFile, "there is no database in {}", database_.data);
+    }
+    std::optional<sql::Database> database;
+    const auto client = server_ ? ConnectToServer(*server_) : ConnectLocally(database.emplace(database_.Options()));
+    ProblemPrinter problems;
+    client->Run("SELECT file || coalesce(' (table ' || table_name || ')', '') || ': ' || problem FROM fulmar_check()",
+                problems, nullptr);
+    if (problems.Count() > 0) {
+      throw Error(sqlstate::kCorruptData, "found {} problem{}", problems.Count(), problems.Count() == 1 ? "" : "s");
+    }
+    std::cout << "No problems found.\n";
+  }
+
+ private:
+  static bool HoldsDatabase(const std::filesystem::path& folder) {
+    return std::filesystem::exists(folder / "catalog.db") || std::filesystem::exists(folder / "tablets");
+  }
+
+  DatabaseFlags database_;
+  std::optional<std::string> server_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeCheckCommand() { return std::make_unique<CheckCommand>(); }
+
+}  // namespace fulmar::cli

@@ -1,0 +1,158 @@
+#include "sql/rules/upkeep.h"
+
+#include <duckdb/catalog/catalog.hpp>
+#include <duckdb/function/function_set.hpp>
+#include <duckdb/function/table_function.hpp>
+#include <duckdb/main/extension/extension_loader.hpp>
+#include <duckdb/planner/binder.hpp>
+
+#include "sql/catalog/attach.h"
+#include "sql/catalog/table_access.h"
+#include "sql/database.h"
+#include "sql/errors.h"
+#include "sql/rules/background_upkeep.h"
+#include "sql/session/instance.h"
+#include "table/check.h"
+#include "table/tables.h"
+
+namespace fulmar::sql {
+namespace {
+
+using duckdb::Value;
+
+struct ProcedureBinding final : duckdb::TableFunctionData {
+  // Nothing for all.
+  std::optional<catalog::TableId> table;
+};
+
+catalog::TableId ResolveTable(duckdb::ClientContext& context, const Value& argument) {
+  if (argument.IsNull()) throw Error(sqlstate::kBadParameter, "the name of the table can't be NULL");
+  duckdb::QualifiedName name = duckdb::QualifiedName::Parse(argument.ToString());
+  duckdb::Binder::BindSchemaOrCatalog(context, name);
+  duckdb::CatalogEntry& entry = duckdb::Catalog::GetEntry(context, duckdb::CatalogType::TABLE_ENTRY, name);
+  if (entry.type != duckdb::CatalogType::TABLE_ENTRY || entry.ParentCatalog().GetName() != kDatabaseName) {
+    throw Error(sqlstate::kWrongObjectType, "{} is not a stored table", argument.ToString());
+  }
+  return DefinitionOf(entry.Cast<duckdb::TableCatalogEntry>()).id;
+}
+
+duckdb::unique_ptr<duckdb::FunctionData> BindProcedure(duckdb::ClientContext& context,
+                                                       duckdb::TableFunctionBindInput& input,
+                                                       duckdb::vector<duckdb::LogicalType>& types,
+                                                       duckdb::vector<duckdb::Identifier>& names) {
+  types.emplace_back(duckdb::LogicalType::BOOLEAN);
+  names.emplace_back("done");
+  auto binding = duckdb::make_uniq<ProcedureBinding>();
+  if (!input.inputs.empty()) binding->table = CalledByDuckDb([&] { return ResolveTable(context, input.inputs[0]); });
+  return binding;
+}
+
+table::Pace CheckForCancel(duckdb::ClientContext& context) {
+  return [&context] {
+    if (context.IsInterrupted()) throw Error(sqlstate::kCancelled, "the statement was cancelled");
+  };
+}
+
+// It gives no rows, so DuckDB calls it once.
+template <void (Upkeep::*kWork)(catalog::TableId, const table::Pace&)>
+void RunProcedure(duckdb::ClientContext& context, duckdb::TableFunctionInput& input, duckdb::DataChunk& /*output*/) {
+  Upkeep& upkeep = Upkeep::Of(*context.db);
+  const std::optional<catalog::TableId> named = input.bind_data->Cast<ProcedureBinding>().table;
+  CalledByDuckDb([&] {
+    for (const catalog::TableId table : upkeep.CommittedTables()) {
+      if (!named || table == *named) (upkeep.*kWork)(table, CheckForCancel(context));
+    }
+  });
+}
+
+duckdb::TableFunctionSet Procedure(const char* name, duckdb::table_function_t run) {
+  duckdb::TableFunctionSet overloads(name);
+  for (const auto& signature : {duckdb::FunctionSignature(),
+                                duckdb::FunctionSignature().AddPositionalOnly("table", duckdb::LogicalType::VARCHAR)}) {
+    duckdb::TableFunction function(signature, run, BindProcedure);
+    function.call_return_type = duckdb::StatementReturnType::NOTHING;
+    overloads.AddFunction(std::move(function));
+  }
+  return overloads;
+}
+
+Value Number(uint64_t number) { return Value::BIGINT(static_cast<int64_t>(number)); }
+
+// A file's name, and a message that quotes one, may be any bytes.
+Value Text(const std::string& text) { return {Value::StringIsValid(text) ? text : Value::BLOB_RAW(text).ToString()}; }
+
+Value FailureOf(const table::TableTask* task, catalog::TableId table) {
+  const std::optional<std::string> failure = task != nullptr ? task->Failure(table) : std::nullopt;
+  return failure ? Text(*failure) : Value();
+}
+
+}  // namespace
+
+void Upkeep::Register(Instance& instance) {
+  duckdb::DatabaseInstance& database = *instance.duckdb->instance;
+  database.GetObjectCache().GetOrCreate<Upkeep>(ObjectType(), instance);
+  duckdb::ExtensionLoader loader(database, kDatabaseName);
+  loader.RegisterFunction(Procedure("flush", RunProcedure<&Upkeep::Flush>));
+  loader.RegisterFunction(Procedure("compact", RunProcedure<&Upkeep::Compact>));
+}
+
+Upkeep& Upkeep::Of(duckdb::DatabaseInstance& database) { return *database.GetObjectCache().Get<Upkeep>(ObjectType()); }
+
+Upkeep::Upkeep(Instance& instance) : tables_(*instance.tables), compactor_(tables_) {}
+
+void Upkeep::Start(std::chrono::milliseconds interval) {
+  const std::scoped_lock lock(mutex_);
+  compacting_ = std::make_unique<table::TableTask>("compaction", tables_, interval,
+                                                   std::bind_front(&table::Compactor::Step, &compactor_));
+}
+
+void Upkeep::Stop() {
+  const std::scoped_lock lock(mutex_);
+  applying_rules_.reset();
+  compacting_.reset();
+}
+
+std::vector<catalog::TableId> Upkeep::CommittedTables() const {
+  std::vector<catalog::TableId> ids;
+  for (const auto snapshot = tables_.Latest(); const auto& table : snapshot->Tables())
+    ids.push_back(table->Definition().id);
+  return ids;
+}
+
+void Upkeep::Flush(catalog::TableId table, const table::Pace& pace) {
+  pace();
+  tables_.Flush(table);
+}
+
+void Upkeep::Compact(catalog::TableId table, const table::Pace& pace) {
+  compactor_.CompactFully(table, pace, [&] { Flush(table, pace); });
+}
+
+void Upkeep::ListTables(duckdb::ClientContext& context, const catalog::Transaction& transaction,
+                        const SystemTable::AddRow& add_row) {
+  Upkeep& upkeep = Of(*context.db);
+  const std::scoped_lock lock(upkeep.mutex_);
+  for (const auto snapshot = transaction.Current(); const auto& table : snapshot->Tables()) {
+    const catalog::TableDefinition& definition = table->Definition();
+    const table::CompactionCounts counts = upkeep.compactor_.Counts(definition.id);
+    add_row({definition.schema, definition.name, Number(counts.rewrites), Number(counts.rows_rewritten),
+             FailureOf(upkeep.compacting_.get(), definition.id), Number(0),
+             FailureOf(upkeep.applying_rules_.get(), definition.id)});
+  }
+}
+
+void Upkeep::ListProblems(duckdb::ClientContext& context, const catalog::Transaction& /*transaction*/,
+                          const SystemTable::AddRow& add_row) {
+  for (const table::Problem& problem : table::CheckTables(Of(*context.db).tables_, CheckForCancel(context))) {
+    add_row({Text(problem.file), problem.table.empty() ? duckdb::Value() : Text(problem.table), Text(problem.description)});
+  }
+}
+
+BackgroundUpkeep::BackgroundUpkeep(Database& database, std::chrono::milliseconds interval)
+    : upkeep_(Upkeep::Of(*database.Internals().duckdb->instance)) {
+  if (interval.count() > 0) upkeep_.Start(interval);
+}
+
+BackgroundUpkeep::~BackgroundUpkeep() { upkeep_.Stop(); }
+
+}  // namespace fulmar::sql

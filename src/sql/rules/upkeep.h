@@ -1,0 +1,53 @@
+#pragma once
+
+#include <chrono>
+#include <duckdb/main/client_context.hpp>
+#include <duckdb/storage/object_cache.hpp>
+#include <memory>
+#include <mutex>
+
+#include "sql/catalog/system_rows.h"
+#include "table/compaction.h"
+#include "table/table_task.h"
+
+namespace fulmar::sql {
+
+struct Instance;
+
+// The compaction and the rules of one database, which owns it. Thread-safe.
+class Upkeep final : public duckdb::ObjectCacheEntry {
+ public:
+  // Gives the database one, and the procedures flush and compact. Call it once, before the configuration is locked.
+  static void Register(Instance& instance);
+  static Upkeep& Of(duckdb::DatabaseInstance& database);
+
+  explicit Upkeep(Instance& instance);
+
+  // Between these calls, it works in the background too.
+  void Start(std::chrono::milliseconds interval);
+  void Stop();
+
+  std::vector<catalog::TableId> CommittedTables() const;
+  void Flush(catalog::TableId table, const table::Pace& pace);
+  void Compact(catalog::TableId table, const table::Pace& pace);
+
+  // The rows of system.compaction and of fulmar_check().
+  static void ListTables(duckdb::ClientContext& context, const catalog::Transaction& transaction,
+                         const SystemTable::AddRow& add_row);
+  static void ListProblems(duckdb::ClientContext& context, const catalog::Transaction& transaction,
+                           const SystemTable::AddRow& add_row);
+
+  static std::string ObjectType() { return "fulmar_upkeep"; }
+  std::string GetObjectType() override { return ObjectType(); }
+  // Keeps it from being evicted.
+  duckdb::optional_idx GetEstimatedCacheMemory() const override { return {}; }
+
+ private:
+  table::Tables& tables_;
+  table::Compactor compactor_;
+  std::mutex mutex_;
+  std::unique_ptr<table::TableTask> compacting_;
+  std::unique_ptr<table::TableTask> applying_rules_;
+};
+
+}  // namespace fulmar::sql
