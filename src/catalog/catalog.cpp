@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "catalog/null_check.h"
 #include "catalog/recovery.h"
 #include "catalog/sqlite_metadata_store.h"
 #include "catalog/stored_tablets.h"
@@ -29,6 +30,21 @@ int64_t NowMicroseconds() {
 void SetAddedFilesLive(const Commit& commit, const Snapshot::FileFinder& find_file, bool is_live) {
   for (const Change& change : commit.changes) {
     if (const auto* added = std::get_if<TabletAdded>(&change)) find_file(added->tablet.file)->SetLive(is_live);
+  }
+}
+
+// A transaction checked its own snapshot when it made a column NOT NULL, so any NULL now is another's.
+void CheckForNewNulls(const Commit& commit, const Snapshot& before, const Snapshot& after) {
+  for (const Change& change : commit.changes) {
+    const auto* altered = std::get_if<TableDefinition>(&change);
+    const Snapshot::Table old = altered != nullptr ? before.FindTable(altered->id) : nullptr;
+    const Snapshot::Table table = old ? after.FindTable(altered->id) : nullptr;
+    try {
+      if (table) CheckNewlyRequiredColumns(old->Definition(), *table);
+    } catch (const Error& error) {
+      if (error.State() != sqlstate::kNotNullViolation) throw;
+      throw Error(sqlstate::kConflict, "another transaction committed first, and now {}", error.what());
+    }
   }
 }
 
@@ -111,6 +127,7 @@ void Catalog::Publish(Transaction& transaction, const std::function<Completion(c
   Commit commit{after->Number(), NowMicroseconds(), std::exchange(transaction.changes_, {}), completion.log_end,
                 completion.log_start};
   std::ranges::move(completion.changes, std::back_inserter(commit.changes));
+  CheckForNewNulls(commit, *before, *after);
   Append(commit, find_file);
   latest_ = std::move(after);
   ReleaseDroppedFiles(commit, *before, find_file);

@@ -121,31 +121,7 @@ TableSnapshot TableSnapshot::Altered(TableDefinition definition) const {
   TableSnapshot altered = *this;
   altered.definition_ = std::make_shared<const TableDefinition>(std::move(definition));
   altered.stored_ = stored_->Altered(*definition_, *altered.definition_);
-  for (const ColumnDefinition& column : altered.definition_->columns) {
-    const ColumnDefinition* old = definition_->FindColumn(column.id);
-    if (!column.not_null || (old != nullptr && old->not_null)) continue;
-    if (old == nullptr ? rows_ > 0 && Zone::OfBackfill(column).has_nulls : HasLiveNull(*old)) {
-      throw Error(sqlstate::kNotNullViolation, R"(column "{}" of table "{}" contains NULL values)", column.name,
-                  definition_->name);
-    }
-  }
   return altered;
-}
-
-bool TableSnapshot::HasLiveNull(const ColumnDefinition& column) const {
-  const Condition is_null{.index = column.id, .values = {.accepts_null = true}};
-  for (const TabletPosition position : Prune({&is_null, 1})) {
-    const auto tablet = Open(position);
-    const format::ColumnReader& values = tablet->Column(column.id, column.backfill);
-    for (size_t block = 0; block < format::BlockCount(tablet->Rows()); ++block) {
-      format::RowMask live = format::RowMask::First(format::RowsInBlock(tablet->Rows(), block));
-      if (const format::RowMask* dead = Dead(position).Block(block)) live -= *dead;
-      format::RowMask valid = live;
-      values.KeepValid(block, valid);
-      if (valid != live) return true;
-    }
-  }
-  return false;
 }
 
 TableSnapshot TableSnapshot::Appended(std::span<const NewTablet> tablets) const {

@@ -8,6 +8,7 @@
 #include "catalog/catalog.h"
 #include "catalog/conflicts.h"
 #include "catalog/metadata_store.h"
+#include "catalog/null_check.h"
 #include "catalog/tablet_files.h"
 #include "catalog/tablet_name.h"
 
@@ -51,8 +52,9 @@ TableId Transaction::CreateTable(TableDefinition table) { return Create(std::mov
 ObjectId Transaction::CreateView(ViewDefinition view) { return Create(std::move(view)); }
 
 void Transaction::AlterTable(TableDefinition table) {
-  if (!Current()->FindTable(table.id))
-    throw Error(sqlstate::kUndefinedTable, "table \"{}\" does not exist", table.name);
+  const Snapshot::Table old = Current()->FindTable(table.id);
+  if (!old) throw Error(sqlstate::kUndefinedTable, "table \"{}\" does not exist", table.name);
+  CheckNewlyRequiredColumns(old->Definition(), old->Altered(table));
   Record({std::move(table)});
 }
 

@@ -21,9 +21,10 @@ class CatalogTest : public testing::Test {
   CatalogTest() { table_ = CreateTable("t"); }
 
   static TableDefinition Define(const std::string& name, const std::string& schema = "public") {
+    const format::Column null{.values = {0}, .nulls = {1}};
     return {.schema = schema,
             .name = name,
-            .columns = {{.id = 0, .name = "a"}, {.id = 1, .name = "b"}},
+            .columns = {{.id = 0, .name = "a", .backfill = null}, {.id = 1, .name = "b", .backfill = null}},
             .next_column_id = 2};
   }
 

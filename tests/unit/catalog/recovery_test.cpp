@@ -169,7 +169,7 @@ TEST_F(RecoveryTest, AnotherProgramsDatabaseIsRefused) {
 
 TEST_F(RecoveryTest, ADamagedRecordIsReportedAndNoTabletRemoved) {
   CommitRows(1);
-  Tamper("UPDATE changes SET body = unhex(replace(hex(body), hex('rows') || '01', hex('rows') || '02'))");
+  Tamper("UPDATE tablets SET body = unhex(replace(hex(body), hex('rows') || '01', hex('rows') || '02'))");
   EXPECT_TRUE(FailsWith(sqlstate::kCorruptData, CatalogFile().string(), [&] { Reopen(); }));
   EXPECT_EQ(FileCount(), 1);
 }
@@ -178,10 +178,10 @@ TEST_F(RecoveryTest, ATabletHiddenByADamagedIndexIsNotTakenForAnOrphan) {
   CommitRows(1);
   // Builds the index without the last commit, and then makes SQLite believe that it is whole.
   Tamper(R"sql(
-    DROP INDEX changes_by_object;
-    CREATE INDEX changes_by_object ON changes (object_id, commit_number, position) WHERE commit_number < 3;
+    DROP INDEX tablets_in_order;
+    CREATE INDEX tablets_in_order ON tablets (table_id, added_by, position) WHERE added_by < 3;
     PRAGMA writable_schema = ON;
-    UPDATE sqlite_schema SET sql = replace(sql, 'WHERE commit_number < 3', ''))sql");
+    UPDATE sqlite_schema SET sql = replace(sql, 'WHERE added_by < 3', ''))sql");
   EXPECT_TRUE(FailsWith(sqlstate::kCorruptData, "is damaged", [&] { Reopen(); }));
   EXPECT_EQ(FileCount(), 1);
 }

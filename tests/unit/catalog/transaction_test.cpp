@@ -67,8 +67,9 @@ TEST_F(CatalogTest, ConflictsDependOnWhatBothTransactionsDid) {
   };
   const Work rename = altering([](TableDefinition& table) { table.name += "_renamed"; });
   const Work add_column = altering([](TableDefinition& table) { table.columns.push_back({.id = 2}); });
-  const Work add_required =
-      altering([](TableDefinition& table) { table.columns.push_back({.id = 2, .not_null = true}); });
+  const Work add_required = altering([](TableDefinition& table) {
+    table.columns.push_back({.id = 2, .not_null = true, .backfill = table.columns[0].backfill});
+  });
   const Work drop_column = altering([](TableDefinition& table) { table.columns.pop_back(); });
   const Work require = altering([](TableDefinition& table) { table.columns[0].not_null = true; });
 
