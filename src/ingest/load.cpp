@@ -83,9 +83,9 @@ class Loader {
   }
 
   void AddConversionToTable(const Inputs& inputs, const std::vector<TargetColumn>& chosen) {
-    conversions_.emplace_back(
-        context_, inputs,
-        table_.Exists() ? MatchColumns(context_, inputs, table_, chosen) : InferColumns(context_, inputs, chosen));
+    conversions_.emplace_back(context_, inputs,
+                              table_.Exists() ? MatchColumns(context_, inputs, table_, chosen)
+                                              : table_.RequiringKey(InferColumns(context_, inputs, chosen)));
   }
 
   // Files are often in their table's order already, and then sorting is most of the work. Those that are not nearly

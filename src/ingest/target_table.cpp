@@ -88,6 +88,13 @@ void TargetTable::RequireFlagsToAgree() const {
   compare(2, "--primary-key", options_.primary_key, "keyed");
 }
 
+std::vector<TargetColumn> TargetTable::RequiringKey(std::vector<TargetColumn> columns) const {
+  for (const std::string& item : SplitList(options_.primary_key)) {
+    if (TargetColumn* column = FindColumn(columns, Unquoted(item))) column->not_null = true;
+  }
+  return columns;
+}
+
 std::string TargetTable::WithColumns(const std::vector<TargetColumn>& columns) const {
   std::vector<std::string> names(columns.size());
   std::ranges::transform(columns, names.begin(),

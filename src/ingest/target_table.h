@@ -41,7 +41,8 @@ class TargetTable {
   // For a table that exists: throws if --sort-by, --partition-by or --primary-key says other than it does.
   void RequireFlagsToAgree() const;
 
-  // For a table that doesn't.
+  // For a table that doesn't. The first marks the columns of --primary-key as NOT NULL.
+  std::vector<TargetColumn> RequiringKey(std::vector<TargetColumn> columns) const;
   std::string CreateStatement(const std::vector<TargetColumn>& columns) const {
     return CreateStatement(name_, columns);
   }

@@ -1,6 +1,7 @@
 """Fixtures for tests that go through the built binary. The code behind them is in tools/driver."""
 
 import contextlib
+import sqlite3  # noqa: F401 - before duckdb, which would load the system's C++ library, too old for this one.
 import subprocess
 
 import pytest
@@ -31,9 +32,18 @@ def files(tmp_path):
 
 @pytest.fixture
 def start_server(data):
-    """Starts a server with further arguments, on `data` unless told otherwise. It must exit cleanly at the end."""
+    """Starts a server with further arguments, on `data` unless told otherwise. It must exit cleanly at the end.
+
+    It compacts in the background only if it is given --compaction-interval, so that tablets stay as a test left them.
+    """
     with contextlib.ExitStack() as servers:
-        yield lambda *arguments, data=data, env=None: servers.enter_context(Server(data, *arguments, env=env))
+
+        def start(*arguments, data=data, env=None):
+            return servers.enter_context(
+                Server(data, *arguments, env={"FULMAR_COMPACTION_INTERVAL": "0"} | (env or {}))
+            )
+
+        yield start
 
 
 @pytest.fixture

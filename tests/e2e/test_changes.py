@@ -104,6 +104,13 @@ def test_a_new_column_can_give_each_row_its_own_value(keyed):
     assert rows(keyed, "SELECT count(DISTINCT token), sum(n) FROM t") == [(3, 60)]
 
 
+def test_a_column_can_be_filled_and_then_required(keyed):
+    keyed.execute("""
+        BEGIN; ALTER TABLE t ADD twice INT; UPDATE t SET twice = 2 * n WHERE id > 1; DELETE FROM t WHERE twice IS NULL;
+        ALTER TABLE t ALTER twice SET NOT NULL; COMMIT""")
+    assert rows(keyed, "FROM t ORDER BY id") == [(2, 20, 40), (3, 30, 60)]
+
+
 def test_a_transaction_sees_its_own_changes_and_can_take_them_back(server, keyed):
     other = server.connect()
     for ending, result in [("ROLLBACK", START), ("COMMIT", [(1, 0), (3, 31), (5, 41)])]:

@@ -186,14 +186,15 @@ def test_a_wrong_call_exits_with_2_and_does_nothing(fulmar, tmp_path, arguments,
 
 def test_a_flag_outranks_a_variable_which_outranks_the_file(fulmar, tmp_path):
     config = tmp_path / "fulmar.toml"
-    config.write_text('data = "here"\nthreads = 3\npg_port = 1\n[sql]\nformat = "csv"\nmemory = "1GiB"\n')
+    config.write_text('data = "here"\nthreads = 3\npg_port = 1\n[sql]\nformat = "csv"\nmemory = "1280MiB"\n')
 
     def shown(*flags, **env):
         arguments = ["sql", *flags, "-c", "SELECT current_setting('threads') t, current_setting('memory_limit') m"]
         return fulmar(*arguments, env={"FULMAR_CONFIG": str(config)} | env, cwd=tmp_path).stdout.splitlines()[1]
 
+    # Queries get four fifths of the limit.
     assert shown() == "3,1.0 GiB"
-    assert shown(FULMAR_THREADS="4", FULMAR_MEMORY="2GiB") == "4,2.0 GiB"
+    assert shown(FULMAR_THREADS="4", FULMAR_MEMORY="2560MiB") == "4,2.0 GiB"
     assert shown("--threads", 5, "--data", "here", FULMAR_THREADS="4", FULMAR_SERVER="unused") == "5,1.0 GiB"
     assert (tmp_path / "here").is_dir()
     config.write_text("thraeds = 3\n")

@@ -115,6 +115,7 @@ def test_partitions_do_not_depend_on_the_time_zone(connection):
     connection.execute("SET TimeZone = 'Pacific/Auckland'")
     connection.execute("CREATE TABLE t (ts TIMESTAMPTZ) PARTITIONED BY (ts::DATE)")
     connection.execute("INSERT INTO t VALUES ('2024-03-01 23:30+00'), ('2024-03-02 00:30+00'), ('2024-03-01 01:00+00')")
+    connection.execute("CALL flush('t')")
     assert tablet_partitions(connection) == [(["2024-03-01"], 2), (["2024-03-02"], 1)]
 
 
@@ -128,11 +129,19 @@ def test_copy_from_a_file_fills_in_defaults_and_sorts(connection, files):
     ]
 
 
-def test_on_conflict_is_refused(connection):
+def test_on_conflict_needs_a_key(connection):
     connection.execute("CREATE TABLE t (a INT)")
-    with pytest.raises(psycopg.Error):
+    with pytest.raises(psycopg.ProgrammingError, match="PRIMARY KEY"):
         connection.execute("INSERT INTO t VALUES (1) ON CONFLICT DO NOTHING")
-    assert tablet_rows(connection) == []
+
+
+@pytest.mark.parametrize("layout", ["", "PARTITIONED BY (a % 2) SORTED BY (a)"])
+@pytest.mark.parametrize(("count", "width", "buffered"), [(65535, 1, 65535), (65536, 1, 0), (5000, 1000, 0)])
+def test_only_a_small_insert_goes_to_the_buffer(connection, layout, count, width, buffered):
+    connection.execute(f"CREATE TABLE t (a BIGINT, s TEXT) {layout}")
+    connection.execute("BEGIN")
+    assert connection.execute(f"INSERT INTO t SELECT range, repeat('x', {width}) FROM range({count})").rowcount == count
+    assert connection.execute("SELECT rows, buffered_rows FROM system.tables").fetchall() == [(count, buffered)]
 
 
 ROWS = 400_000

@@ -62,7 +62,8 @@ class Model:
 
 @pytest.mark.parametrize("seed", range(int(FIRST_SEED), int(LAST_SEED or FIRST_SEED) + 1))
 @pytest.mark.parametrize("kind", KINDS)
-def test_agrees_with_duckdb(server, kind, seed):
+def test_agrees_with_duckdb(start_server, kind, seed):
+    server = start_server("--compaction-interval", 20)
     random = Random(f"{kind} {seed}")
     model = Model(server, KINDS[kind], random.choice([1000, 4096, 500_000]))
     changes = Changes(random, KINDS[kind])

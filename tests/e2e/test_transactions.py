@@ -28,7 +28,7 @@ def test_a_transaction_sees_one_snapshot_and_its_own_writes(connection, other):
     connection.execute("INSERT INTO t SELECT a * 1000 FROM t")
     assert value(connection, "SELECT sum(a) FROM t") == 11011
     assert value(connection, "SELECT max(a) FROM t") == 10000
-    assert value(connection, "SELECT sum(rows) FROM system.tablets") == 4
+    assert value(connection, "SELECT rows FROM system.tables") == 4
     assert value(connection, "SHOW TABLES") == "t"
     assert value(other, "SELECT sum(a) FROM t") == 101
     connection.execute("COMMIT")
