@@ -1,3 +1,4 @@
+#include <csignal>
 #include <exception>
 #include <iostream>
 #include <memory>
@@ -8,6 +9,8 @@
 
 int main(int argc, char** argv) {
   using namespace fulmar::cli;
+  // A write past the limit on the size of files then fails, as one to a full disk does.
+  std::signal(SIGXFSZ, SIG_IGN);
   try {
     std::vector<std::unique_ptr<Command>> commands;
     commands.push_back(MakeServeCommand());

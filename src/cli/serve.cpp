@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/database_flags.h"
+#include "ingest/kafka/stream_service.h"
 #include "server/server.h"
 #include "sql/rules/background_upkeep.h"
 
@@ -51,6 +52,7 @@ class ServeCommand final : public Command {
     sql::Database database(options);
     // Each service works from here until it is destroyed, which is after the last session and before the database.
     const sql::BackgroundUpkeep upkeep(database, std::chrono::milliseconds(compaction_interval_ms_));
+    const ingest::kafka::StreamService streams(database);
     server::Serve(database, server_);
   }
 

@@ -11,6 +11,7 @@
 #include "sql/catalog/partition_keys.h"
 #include "sql/catalog/table_options.h"
 #include "sql/rules/upkeep.h"
+#include "sql/streams/reports.h"
 #include "sql/types.h"
 
 namespace fulmar::sql {
@@ -236,6 +237,7 @@ std::span<const SystemTable> SystemTables() {
         {"tablets_added", number},
         {"rows_added", number}},
        ListCommits},
+      StreamsTable(),
   });
   return kTables;
 }

@@ -25,19 +25,42 @@ using Values = std::vector<yyjson_val*>;
 // What lies deeper than this is kept as JSON.
 constexpr int kMaxDepth = 24;
 
+// Where in a record some values are, and how they are read there.
+struct Path {
+  Path Inside(std::string_view key) const {
+    return {keys.empty() ? std::string(key) : fmt::format("{}.{}", keys, key), unknown_keys};
+  }
+
+  std::string keys;
+  UnknownKeys unknown_keys = UnknownKeys::kRefuse;
+};
+
+std::vector<std::string_view> TextsOf(const duckdb::Vector& records) {
+  duckdb::UnifiedVectorFormat format;
+  records.ToUnifiedFormat(format);
+  std::vector<std::string_view> texts(records.size());
+  for (duckdb::idx_t row = 0; row < texts.size(); ++row) {
+    const duckdb::idx_t index = format.sel->get_index(row);
+    if (!format.validity.RowIsValid(index)) throw Error(sqlstate::kBadData, "the record is not an object");
+    const duckdb::string_t& text = duckdb::UnifiedVectorFormat::GetData<duckdb::string_t>(format)[index];
+    texts[row] = {text.GetData(), text.GetSize()};
+  }
+  return texts;
+}
+
 class Documents {
  public:
-  explicit Documents(const duckdb::Vector& records) {
-    duckdb::UnifiedVectorFormat format;
-    records.ToUnifiedFormat(format);
-    for (duckdb::idx_t row = 0; row < records.size(); ++row) {
-      const duckdb::idx_t index = format.sel->get_index(row);
-      if (!format.validity.RowIsValid(index)) throw Error(sqlstate::kBadData, "the record is not an object");
-      const duckdb::string_t& text = duckdb::UnifiedVectorFormat::GetData<duckdb::string_t>(format)[index];
-      constexpr auto kFlags =
-          YYJSON_READ_NUMBER_AS_RAW | YYJSON_READ_ALLOW_INF_AND_NAN | YYJSON_READ_ALLOW_TRAILING_COMMAS;
-      documents_.emplace_back(yyjson_read(text.GetData(), text.GetSize(), kFlags));
-      if (documents_.back() == nullptr) throw Error(sqlstate::kBadData, "the record is not valid JSON");
+  explicit Documents(std::span<const std::string_view> records) {
+    constexpr auto kFlags =
+        YYJSON_READ_NUMBER_AS_RAW | YYJSON_READ_ALLOW_INF_AND_NAN | YYJSON_READ_ALLOW_TRAILING_COMMAS;
+    for (const std::string_view text : records) {
+      yyjson_read_err fault;
+      // The text is written to only under a flag that is not given.
+      documents_.emplace_back(yyjson_read_opts(const_cast<char*>(text.data()), text.size(), kFlags, nullptr, &fault));
+      if (documents_.back() == nullptr) {
+        if (fault.code == YYJSON_READ_ERROR_MEMORY_ALLOCATION) throw std::bad_alloc();
+        throw Error(sqlstate::kBadData, "the record is not valid JSON: {} at byte {}", fault.msg, fault.pos + 1);
+      }
       roots_.push_back(yyjson_doc_get_root(documents_.back().get()));
     }
   }
@@ -114,15 +137,15 @@ void Profile(yyjson_val* value, const MomentReader& moments, int depth, ValuePro
   }
 }
 
-void Fill(const Values& values, const LogicalType& type, const std::string& path, duckdb::Vector& texts);
+void Fill(const Values& values, const LogicalType& type, const Path& path, duckdb::Vector& texts);
 
-[[noreturn]] void RefuseShape(const std::string& path, const LogicalType& type) {
-  throw Error(sqlstate::kBadData, R"(the value of "{}" does not have the shape of {})", path, type.ToString());
+[[noreturn]] void RefuseShape(const Path& path, const LogicalType& type) {
+  throw Error(sqlstate::kBadData, R"(the value of "{}" does not have the shape of {})", path.keys, type.ToString());
 }
 
-void FillStruct(const Values& values, const LogicalType& type, const std::string& path, duckdb::Vector& texts) {
+// For each field of a struct, its value in each object. JSON's null is kept, to tell it from a missing key.
+std::vector<Values> MembersOf(const Values& values, const LogicalType& type, const Path& path) {
   const auto& fields = duckdb::StructType::GetChildTypes(type);
-  const std::string prefix = path.empty() ? "" : path + ".";
   std::vector<Values> members(fields.size(), Values(values.size()));
   for (size_t row = 0; row < values.size(); ++row) {
     if (values[row] == nullptr) continue;
@@ -134,21 +157,28 @@ void FillStruct(const Values& values, const LogicalType& type, const std::string
       if (position >= fields.size() || !has_key(fields[position])) {
         position = std::ranges::find_if(fields, has_key) - fields.begin();
       }
-      if (position == fields.size() || members[position][row] != nullptr) {
-        throw Error(sqlstate::kBadData, R"(the key "{}{}" {})", prefix, TextOf(key),
+      if (position == fields.size() && path.unknown_keys == UnknownKeys::kIgnore) return;
+      if (position == fields.size() || UnlessNull(members[position][row]) != nullptr) {
+        throw Error(sqlstate::kBadData, R"(the key "{:.200}" {})", path.Inside(TextOf(key)).keys,
                     position == fields.size() ? "is not a field of " + type.ToString() : "is there twice");
       }
-      members[position][row] = UnlessNull(member);
+      members[position][row] = member;
     });
   }
+  return members;
+}
+
+void FillStruct(std::vector<Values> members, const LogicalType& type, const Path& path, duckdb::Vector& texts) {
+  const auto& fields = duckdb::StructType::GetChildTypes(type);
   for (size_t field = 0; field < fields.size(); ++field) {
-    Fill(members[field], fields[field].second, prefix + fields[field].first,
+    std::ranges::transform(members[field], members[field].begin(), UnlessNull);
+    Fill(members[field], fields[field].second, path.Inside(fields[field].first.GetIdentifierName()),
          duckdb::StructVector::GetEntries(texts)[field]);
   }
 }
 
 // Lists come from arrays, and maps from objects.
-void FillLists(const Values& values, const LogicalType& type, const std::string& path, duckdb::Vector& texts) {
+void FillLists(const Values& values, const LogicalType& type, const Path& path, duckdb::Vector& texts) {
   const bool is_map = type.id() == LogicalTypeId::MAP;
   Values keys;
   Values elements;
@@ -181,7 +211,7 @@ void FillLists(const Values& values, const LogicalType& type, const std::string&
   }
 }
 
-void FillTexts(const Values& values, const LogicalType& type, const std::string& path, duckdb::Vector& texts) {
+void FillTexts(const Values& values, const LogicalType& type, const Path& path, duckdb::Vector& texts) {
   const bool is_json = type.IsJSONType();
   auto* strings = duckdb::FlatVector::GetDataMutable<duckdb::string_t>(texts);
   for (size_t row = 0; row < values.size(); ++row) {
@@ -199,13 +229,13 @@ void FillTexts(const Values& values, const LogicalType& type, const std::string&
   }
 }
 
-void Fill(const Values& values, const LogicalType& type, const std::string& path, duckdb::Vector& texts) {
+void Fill(const Values& values, const LogicalType& type, const Path& path, duckdb::Vector& texts) {
   duckdb::FlatVector::SetSize(texts, values.size());
   for (size_t row = 0; row < values.size(); ++row) {
     if (values[row] == nullptr) duckdb::FlatVector::ValidityMutable(texts).SetInvalid(row);
   }
   if (texts.GetType().id() == LogicalTypeId::STRUCT) {
-    FillStruct(values, type, path, texts);
+    FillStruct(MembersOf(values, type, path), type, path, texts);
   } else if (texts.GetType().id() == LogicalTypeId::VARCHAR) {
     FillTexts(values, type, path, texts);
   } else {
@@ -216,18 +246,33 @@ void Fill(const Values& values, const LogicalType& type, const std::string& path
 }  // namespace
 
 void ProfileJson(const duckdb::Vector& records, const MomentReader& moments, ValueProfile& profile) {
-  const Documents documents(records);
+  const Documents documents(TextsOf(records));
   for (yyjson_val* root : documents.Roots()) {
     if (yyjson_is_obj(root)) Profile(root, moments, 0, profile);
   }
 }
 
 void SplitJson(const duckdb::Vector& records, const LogicalType& type, duckdb::Vector& texts) {
+  SplitJson(TextsOf(records), type, UnknownKeys::kRefuse, texts);
+}
+
+std::vector<std::vector<uint32_t>> SplitJson(std::span<const std::string_view> records, const LogicalType& type,
+                                             UnknownKeys unknown_keys, duckdb::Vector& texts) {
   const Documents documents(records);
   if (!std::ranges::all_of(documents.Roots(), yyjson_is_obj)) {
     throw Error(sqlstate::kBadData, "the record is not an object");
   }
-  Fill(documents.Roots(), type, "", texts);
+  const Path top{.unknown_keys = unknown_keys};
+  std::vector<Values> members = MembersOf(documents.Roots(), type, top);
+  std::vector<std::vector<uint32_t>> lacking(members.size());
+  for (size_t field = 0; field < members.size(); ++field) {
+    for (uint32_t row = 0; row < records.size(); ++row) {
+      if (members[field][row] == nullptr) lacking[field].push_back(row);
+    }
+  }
+  duckdb::FlatVector::SetSize(texts, records.size());
+  FillStruct(std::move(members), type, top, texts);
+  return lacking;
 }
 
 }  // namespace fulmar::sql

@@ -25,7 +25,13 @@ constexpr std::string_view kOrKeepAsText = "or keep the column as text with --ty
   throw Error(sqlstate::kBadData, R"("{:.{}}" {})", text, kShownCharacters, reason);
 }
 
-NumberText NumberIn(std::string_view text, const LogicalType& target, DecimalMark mark) {
+[[noreturn]] void Refuse(std::string_view text, std::string_view reason, const RespellRules& rules,
+                         std::string_view flags) {
+  Refuse(text, rules.suggests_flags ? fmt::format("{}; {}", reason, flags) : std::string(reason));
+}
+
+NumberText NumberIn(std::string_view text, const LogicalType& target, const RespellRules& rules) {
+  const DecimalMark mark = rules.spelling.decimal_mark;
   auto with_point = NumberText::Read(text, '.');
   if (with_point && (mark == DecimalMark::kPoint || (mark == DecimalMark::kLikelyPoint && with_point->is_canonical))) {
     return *std::move(with_point);
@@ -33,20 +39,22 @@ NumberText NumberIn(std::string_view text, const LogicalType& target, DecimalMar
   auto with_comma = NumberText::Read(text, ',');
   if (with_comma && mark == DecimalMark::kComma) return *std::move(with_comma);
   if (with_point && with_comma && with_point->has_mark != with_comma->has_mark) {
-    Refuse(text, "may be a fraction or a whole number; give --decimal-mark point or --decimal-mark comma");
+    Refuse(text, "may be a fraction or a whole number", rules, "give --decimal-mark point or --decimal-mark comma");
   }
   if (with_point && mark != DecimalMark::kComma) return *std::move(with_point);
   if (with_comma && mark == DecimalMark::kUnknown) return *std::move(with_comma);
   if (with_point || with_comma) {
-    Refuse(text, fmt::format("is a number only with --decimal-mark {}; give that, {}", with_point ? "point" : "comma",
-                             kOrKeepAsText));
+    const std::string_view other = with_point ? "point" : "comma";
+    Refuse(text, fmt::format("is a number only with a decimal {}", other), rules,
+           fmt::format("give --decimal-mark {}, {}", other, kOrKeepAsText));
   }
-  Refuse(text, fmt::format("is not a number, which {} needs; if it stands for NULL, give --null", target.ToString()));
+  Refuse(text, fmt::format("is not a number, which {} needs", target.ToString()), rules,
+         "if it stands for NULL, give --null");
 }
 
 Respelled RespellNumber(std::string_view text, const LogicalType& target, const RespellRules& rules) {
   if (target.IsFloating() && IsNonFinite(text)) return std::nullopt;
-  const NumberText number = NumberIn(text, target, rules.spelling.decimal_mark);
+  const NumberText number = NumberIn(text, target, rules);
   const auto refuse_unless_chosen = [&](std::string_view loss) {
     if (rules.type_is_chosen) return;
     Refuse(text, fmt::format("would lose {0} as {1}; to allow that, give --types COLUMN={1}", loss, target.ToString()));
@@ -65,19 +73,21 @@ Respelled RespellNumber(std::string_view text, const LogicalType& target, const 
   return number.is_canonical ? Respelled() : number.Canonical();
 }
 
-MomentText InFileOrder(std::string_view text, const MomentText& moment, DateOrder order) {
+MomentText InFileOrder(std::string_view text, const MomentText& moment, const RespellRules& rules) {
+  const DateOrder order = rules.spelling.date_order;
   if (moment.has_short_year) {
-    Refuse(text, fmt::format("has a two-digit year; give a --date-format such as %d/%m/%y, {}", kOrKeepAsText));
+    Refuse(text, "has a two-digit year", rules,
+           fmt::format("give a --date-format such as %d/%m/%y, {}", kOrKeepAsText));
   }
   if (!moment.has_open_order) return moment;
   const auto day_first = order == DateOrder::kMonthFirst ? std::nullopt : moment.InOrder(DateOrder::kDayFirst);
   const auto month_first = order == DateOrder::kDayFirst ? std::nullopt : moment.InOrder(DateOrder::kMonthFirst);
   if (day_first && month_first && moment.day != moment.month) {
-    Refuse(text, "may have the day or the month first; give --date-format %d/%m/%Y or --date-format %m/%d/%Y");
+    Refuse(text, "may have the day or the month first", rules, "give --date-format %d/%m/%Y or --date-format %m/%d/%Y");
   }
   if (day_first) return *day_first;
   if (month_first) return *month_first;
-  Refuse(text, "is not a date in the order of --date-format");
+  Refuse(text, "has its day and month in the other order", rules, "see --date-format");
 }
 
 int NanosecondsInUnit(LogicalTypeId type) {
@@ -121,10 +131,10 @@ Respelled RespellMoment(std::string_view text, const LogicalType& target, const 
   const auto spelled = rules.moments.Read(text);
   if (!spelled && IsSqlOnlyMoment(text)) return std::nullopt;
   if (!spelled || spelled->has_date == IsTimeOfDay(target.id())) {
-    Refuse(text, fmt::format("is not a {}; give --date-format for another spelling, or --null if it stands for NULL",
-                             target.ToString()));
+    Refuse(text, fmt::format("is not a {}", target.ToString()), rules,
+           "give --date-format for another spelling, or --null if it stands for NULL");
   }
-  const MomentText moment = InFileOrder(text, *spelled, rules.spelling.date_order);
+  const MomentText moment = InFileOrder(text, *spelled, rules);
   const auto refuse = [&](std::string_view loss) {
     Refuse(text, fmt::format("would lose {} as {}", loss, target.ToString()));
   };

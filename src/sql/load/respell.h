@@ -15,6 +15,8 @@ struct RespellRules {
   Spelling spelling;
   // Whether the user named the type, and so accepts that 007 becomes 7 and that a double rounds.
   bool type_is_chosen = false;
+  // Whether an error goes on to name the flag of `fulmar load` that would help.
+  bool suggests_flags = true;
 };
 
 // Rewrites a flat vector of TextShape(target) as SQL spells values, so that a cast to `target` changes none of them.

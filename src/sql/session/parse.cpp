@@ -5,6 +5,7 @@
 #include <duckdb/parser/statement/multi_statement.hpp>
 
 #include "sql/errors.h"
+#include "sql/streams/statements.h"
 
 namespace fulmar::sql {
 namespace {
@@ -28,6 +29,7 @@ ParsedStatement ParseStatement(duckdb::ClientContext& context, const std::string
   const TokenCursor cursor(tokens);
   if (auto command = ParseSessionCommand(context, cursor)) return std::move(*command);
   if (auto copy = ParseClientCopy(context, script, cursor)) return std::move(*copy);
+  if (auto stream = ParseStreamStatement(context, script, cursor)) return std::move(*stream);
 
   const size_t begin = tokens.front().offset;
   const size_t end = tokens.back().offset + tokens.back().length;

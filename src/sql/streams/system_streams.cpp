@@ -1,0 +1,95 @@
+#include <duckdb/catalog/catalog.hpp>
+#include <utf8proc_wrapper.hpp>
+
+#include "sql/catalog/attach.h"
+#include "sql/catalog/table_access.h"
+#include "sql/streams/client_settings.h"
+#include "sql/streams/reports.h"
+#include "table/transaction.h"
+
+namespace fulmar::sql {
+namespace {
+
+using duckdb::LogicalType;
+using duckdb::Value;
+
+Value Count(uint64_t count) { return Value::BIGINT(static_cast<int64_t>(count)); }
+
+Value TextOrNull(const std::string& text) {
+  return text.empty() ? Value() : Value(duckdb::Utf8Proc::RemoveInvalid(text.data(), text.size()));
+}
+
+Value OffsetMap(const Offsets& offsets) {
+  duckdb::vector<Value> partitions;
+  duckdb::vector<Value> values;
+  for (const auto& [partition, offset] : offsets) {
+    partitions.push_back(Value::INTEGER(partition));
+    values.push_back(Value::BIGINT(offset));
+  }
+  return Value::MAP(LogicalType::INTEGER, LogicalType::BIGINT, std::move(partitions), std::move(values));
+}
+
+Value OptionMap(const Properties& options) {
+  duckdb::vector<Value> names;
+  duckdb::vector<Value> values;
+  for (const auto& [name, value] : options) {
+    names.emplace_back(name);
+    values.emplace_back(IsSecretSetting(name) ? "***" : value);
+  }
+  return Value::MAP(LogicalType::VARCHAR, LogicalType::VARCHAR, std::move(names), std::move(values));
+}
+
+Value LastErrorTime(const StreamStatus& status) {
+  if (status.last_error.empty()) return Value();
+  const auto time = std::chrono::duration_cast<std::chrono::microseconds>(status.last_error_at.time_since_epoch());
+  return Value::TIMESTAMPTZ(duckdb::timestamp_tz_t(time.count()));
+}
+
+void ListStreams(duckdb::ClientContext& context, const catalog::Transaction& transaction,
+                 const SystemTable::AddRow& add_row) {
+  const duckdb::Identifier database = kDatabaseName;
+  const table::Tables& tables = TransactionOf(context, duckdb::Catalog::GetCatalog(context, database)).Owner();
+  for (const StreamReport& report : ReportStreams(*context.db, tables, *transaction.Current())) {
+    const StreamDefinition& stream = report.definition;
+    const StreamProgress& progress = report.progress;
+    const auto topic = stream.options.find("topic");
+    const auto lag = report.Lag();
+    add_row({stream.name, report.schema, report.table, topic == stream.options.end() ? Value() : topic->second,
+             std::string(report.State()), lag ? Value::BIGINT(*lag) : Value(), Count(progress.messages),
+             Count(progress.rows), Count(progress.errors), Count(progress.tombstones), Count(report.status.faults),
+             TextOrNull(report.status.last_error), LastErrorTime(report.status), OffsetMap(progress.position.offsets),
+             OffsetMap(report.status.ends), stream.error_schema + "." + stream.error_table, OptionMap(stream.options),
+             TextOrNull(stream.columns_sql), TextOrNull(stream.select_sql)});
+  }
+}
+
+}  // namespace
+
+SystemTable StreamsTable() {
+  const LogicalType text = LogicalType::VARCHAR;
+  const LogicalType number = LogicalType::BIGINT;
+  const LogicalType offsets = LogicalType::MAP(LogicalType::INTEGER, number);
+  return {"streams",
+          {{"name", text},
+           {"schema_name", text},
+           {"table_name", text},
+           {"topic", text},
+           {"state", text},
+           {"lag", number},
+           {"messages", number},
+           {"rows", number},
+           {"errors", number},
+           {"tombstones", number},
+           {"faults", number},
+           {"last_error", text},
+           {"last_error_at", LogicalType::TIMESTAMP_TZ},
+           {"offsets", offsets},
+           {"end_offsets", offsets},
+           {"error_table", text},
+           {"options", LogicalType::MAP(text, text)},
+           {"message_columns", text},
+           {"query", text}},
+          ListStreams};
+}
+
+}  // namespace fulmar::sql
