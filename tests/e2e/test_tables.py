@@ -191,7 +191,7 @@ REFUSED = {
         "ALTER TABLE t ADD PRIMARY KEY (a)",
         "ALTER TABLE t ADD d INT UNIQUE",
         "ALTER TABLE t ADD IF NOT EXISTS d DOUBLE DEFAULT random()",
-        "ALTER TABLE t SET SORTED BY (c)",
+        "ALTER TABLE t SET PARTITIONED BY (c)",
     ],
     "22023": [
         "CREATE TABLE n (a INT) WITH (colour = 'red')",

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <duckdb/execution/expression_executor.hpp>
 #include <duckdb/main/client_context.hpp>
-#include <duckdb/parser/expression/columnref_expression.hpp>
-#include <duckdb/parser/parsed_expression_iterator.hpp>
 #include <duckdb/planner/binder.hpp>
 
 #include "base/error.h"
@@ -14,6 +12,7 @@
 #include "sql/catalog/partition_keys.h"
 #include "sql/catalog/table_options.h"
 #include "sql/catalog/unsupported.h"
+#include "sql/rules/table_rules.h"
 
 namespace fulmar::sql {
 namespace {
@@ -62,6 +61,7 @@ bool DropColumn(duckdb::ClientContext& context, const duckdb::RemoveColumnInfo& 
   for (const PartitionKey& key : BindPartitionKeys(*context.db, table)) {
     if (key.Reads(position)) throw refusal("the table is partitioned by it");
   }
+  if (const auto rule = RuleThatNames(*context.db, table, position)) throw refusal("the option " + *rule + " names it");
   table.columns.erase(table.columns.begin() + position);
   return true;
 }
@@ -81,14 +81,12 @@ void RenameColumn(duckdb::ClientContext& context, const duckdb::RenameColumnInfo
   const catalog::ColumnDefinition* namesake = FindColumn(table, info.new_name);
   if (namesake != nullptr && namesake != &column) ThrowDuplicateColumn(table, info.new_name);
   const std::vector<PartitionKey> keys = BindPartitionKeys(*context.db, table);
+  const TableDefinition before = table;
   column.name = info.new_name.GetIdentifierName();
+  RenameInRules(*context.db, before, table.PositionOf(column.id), table);
   for (std::string& sql : table.partition_by) {
     const auto key = ParsePartitionKey(sql);
-    duckdb::ParsedExpressionIterator::VisitExpressionMutable<duckdb::ColumnRefExpression>(*key, [&](auto& reference) {
-      // The names after the first are those of fields.
-      duckdb::Identifier& name = reference.ColumnNamesMutable().front();
-      if (name == info.old_name) name = info.new_name;
-    });
+    RenameReferences(*key, info.old_name, info.new_name);
     sql = key->ToString();
   }
   // A name can also stand in a method call, or be captured by a lambda.
@@ -148,6 +146,9 @@ bool Change(duckdb::ClientContext& context, const duckdb::AlterTableInfo& info, 
         ResetOption(name.GetIdentifierName(), table);
       }
       return true;
+    case AlterTableType::SET_SORTED_BY:
+      SetSortKey(info.Cast<duckdb::SetSortedByInfo>().orders, table);
+      return true;
     case AlterTableType::ALTER_COLUMN_TYPE:
       ThrowUnsupported("changing the type of a column");
     case AlterTableType::ADD_FIELD:
@@ -158,7 +159,7 @@ bool Change(duckdb::ClientContext& context, const duckdb::AlterTableInfo& info, 
     case AlterTableType::FOREIGN_KEY_CONSTRAINT:
       ThrowUnsupported("adding constraints other than NOT NULL");
     default:
-      ThrowUnsupported("changing the partitioning or sort key of a table");
+      ThrowUnsupported("changing the partitioning of a table");
   }
 }
 

@@ -11,6 +11,7 @@
 #include "sql/catalog/partition_keys.h"
 #include "sql/catalog/table_options.h"
 #include "sql/catalog/unsupported.h"
+#include "sql/rules/table_rules.h"
 
 namespace fulmar::sql {
 namespace {
@@ -81,6 +82,20 @@ TableDefinition DefineTable(duckdb::ClientContext& context, const std::string& s
 void CheckDefinition(duckdb::ClientContext& context, const TableDefinition& table) {
   const std::vector<PartitionKey> levels = BindPartitionKeys(*context.db, table);
   if (table.Merges()) RequirePartitionsOfKey(table, levels);
+  BindRules(*context.db, table);
+}
+
+void SetSortKey(const duckdb::vector<duckdb::OrderByNode>& keys, TableDefinition& table) {
+  if (!table.primary_key.empty()) ThrowUnsupported("changing the sort key of a table with a primary key");
+  const bool has_default_bloom = DescribeOptions(table).count("bloom") == 0;
+  table.sorted_by.clear();
+  for (const duckdb::OrderByNode& key : keys) {
+    if (key.type == duckdb::OrderType::DESCENDING || key.null_order == duckdb::OrderByNullType::NULLS_FIRST) {
+      throw Error(sqlstate::kBadDefinition, "SORTED BY is always ascending, with NULLs last");
+    }
+    AddSortKey(table, *key.expression);
+  }
+  if (has_default_bloom) ResetOption("bloom", table);
 }
 
 void DescribeConstraints(const TableDefinition& table, duckdb::CreateTableInfo& info) {

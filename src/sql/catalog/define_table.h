@@ -1,6 +1,7 @@
 #pragma once
 
 #include <duckdb/parser/parsed_data/create_table_info.hpp>
+#include <duckdb/parser/result_modifier.hpp>
 
 #include "catalog/table_definition.h"
 
@@ -12,6 +13,9 @@ catalog::TableDefinition DefineTable(duckdb::ClientContext& context, const std::
 
 // Throws unless the parts of a new or altered definition fit together.
 void CheckDefinition(duckdb::ClientContext& context, const catalog::TableDefinition& table);
+
+// Compaction sorts the tablets that the table already has.
+void SetSortKey(const duckdb::vector<duckdb::OrderByNode>& keys, catalog::TableDefinition& table);
 
 // The reverse of DefineTable, for the constraints and for the PARTITIONED BY, SORTED BY and WITH clauses.
 void DescribeConstraints(const catalog::TableDefinition& table, duckdb::CreateTableInfo& info);

@@ -3,6 +3,8 @@
 #include <duckdb/common/type_visitor.hpp>
 #include <duckdb/main/client_config.hpp>
 #include <duckdb/main/connection.hpp>
+#include <duckdb/parser/expression/columnref_expression.hpp>
+#include <duckdb/parser/parsed_expression_iterator.hpp>
 #include <duckdb/parser/parser.hpp>
 #include <duckdb/planner/binder.hpp>
 #include <duckdb/planner/expression/bound_columnref_expression.hpp>
@@ -26,7 +28,8 @@ using duckdb::LogicalTypeId;
 
 class PartitionBinder final : public duckdb::ExpressionBinder {
  public:
-  using ExpressionBinder::ExpressionBinder;
+  PartitionBinder(duckdb::Binder& parent, std::string_view role)
+      : ExpressionBinder(parent, parent.context), role_(role) {}
 
  protected:
   duckdb::BindResult BindExpression(duckdb::unique_ptr<duckdb::ParsedExpression>& expression, duckdb::idx_t depth,
@@ -38,15 +41,17 @@ class PartitionBinder final : public duckdb::ExpressionBinder {
       case ExpressionClass::DEFAULT:
       case ExpressionClass::STAR:
       case ExpressionClass::POSITIONAL_REFERENCE:
-        ThrowForDuckDb(Error(sqlstate::kBadDefinition,
-                             "a partition key takes the columns of one row, by name, and not {}",
+        ThrowForDuckDb(Error(sqlstate::kBadDefinition, "{} takes the columns of one row, by name, and not {}", role_,
                              expression->ToString()));
       default:
         return ExpressionBinder::BindExpression(expression, depth, is_root);
     }
   }
 
-  std::string UnsupportedAggregateMessage() override { return "a partition key can't hold an aggregate"; }
+  std::string UnsupportedAggregateMessage() override { return fmt::format("{} can't hold an aggregate", role_); }
+
+ private:
+  std::string_view role_;
 };
 
 // Goes around SET, which a locked configuration refuses.
@@ -79,9 +84,9 @@ bool CallsUnsteadyFunction(const Expression& expression) {
   return found;
 }
 
-PartitionKey BindKey(duckdb::Binder& binder, const std::string& sql) {
+PartitionKey BindKey(duckdb::Binder& binder, const std::string& sql, std::string_view role) {
   auto parsed = ParsePartitionKey(sql);
-  auto expression = PartitionBinder(binder, binder.context).Bind(parsed);
+  auto expression = PartitionBinder(binder, role).Bind(parsed);
   bool reads_a_column = false;
   ExpressionIterator::VisitExpressionMutable<duckdb::BoundColumnRefExpression>(
       expression, [&](duckdb::BoundColumnRefExpression& column, duckdb::unique_ptr<Expression>& slot) {
@@ -92,16 +97,36 @@ PartitionKey BindKey(duckdb::Binder& binder, const std::string& sql) {
   // The binder replaces calls such as now() by their values, and then asks to be run again for each query.
   if (expression->IsVolatile() || !expression->IsConsistent() || CallsUnsteadyFunction(*expression) ||
       binder.GetStatementProperties().always_require_rebind) {
-    throw Error(sqlstate::kBadDefinition, "the partition key {} may give different values for the same row", sql);
+    throw Error(sqlstate::kBadDefinition, "{} {} may give different values for the same row", role, sql);
   }
-  if (!reads_a_column) throw Error(sqlstate::kBadDefinition, "the partition key {} uses no column", sql);
+  if (!reads_a_column) throw Error(sqlstate::kBadDefinition, "{} {} uses no column", role, sql);
   if (!HasOrderedKeys(expression->GetReturnType())) {
-    throw Error(sqlstate::kBadDefinition,
-                "the partition key {} can't be nested, an interval, a time with a zone or collated text", sql);
+    throw Error(sqlstate::kBadDefinition, "{} {} can't be nested, an interval, a time with a zone or collated text",
+                role, sql);
   }
   const bool depends_on_time_zone =
       expression->GetExpressionClass() != ExpressionClass::BOUND_REF && MentionsTimeZone(*expression);
   return {std::move(expression), depends_on_time_zone};
+}
+
+std::vector<PartitionKey> BindAll(duckdb::DatabaseInstance& database, const catalog::TableDefinition& table,
+                                  const std::vector<std::string>& texts, std::string_view role) {
+  std::vector<PartitionKey> keys;
+  if (texts.empty()) return keys;
+  const duckdb::ColumnList columns = RestoreColumns(table);
+  const duckdb::Connection connection(database);
+  duckdb::ClientContext& context = *connection.context;
+  Configure(context, "TimeZone", "UTC");
+  Configure(context, "Calendar", "gregorian");
+  context.RunFunctionInTransaction([&] {
+    const auto binder = duckdb::Binder::CreateBinder(context);
+    // Not under the table's name, which can change.
+    binder->bind_context.AddGenericBinding(binder->GenerateTableIndex(), "the partitioned table",
+                                           duckdb::StringsToIdentifiers(columns.GetColumnNames()),
+                                           columns.GetColumnTypes());
+    for (const std::string& sql : texts) keys.push_back(BindKey(*binder, sql, role));
+  });
+  return keys;
 }
 
 }  // namespace
@@ -114,22 +139,22 @@ bool PartitionKey::Reads(size_t position) const {
 }
 
 std::vector<PartitionKey> BindPartitionKeys(duckdb::DatabaseInstance& database, const catalog::TableDefinition& table) {
-  std::vector<PartitionKey> keys;
-  if (table.partition_by.empty()) return keys;
-  const duckdb::ColumnList columns = RestoreColumns(table);
-  const duckdb::Connection connection(database);
-  duckdb::ClientContext& context = *connection.context;
-  Configure(context, "TimeZone", "UTC");
-  Configure(context, "Calendar", "gregorian");
-  context.RunFunctionInTransaction([&] {
-    const auto binder = duckdb::Binder::CreateBinder(context);
-    // Not under the table's name, which can change.
-    binder->bind_context.AddGenericBinding(binder->GenerateTableIndex(), "the partitioned table",
-                                           duckdb::StringsToIdentifiers(columns.GetColumnNames()),
-                                           columns.GetColumnTypes());
-    for (const std::string& sql : table.partition_by) keys.push_back(BindKey(*binder, sql));
-  });
-  return keys;
+  return BindAll(database, table, table.partition_by, "the partition key");
+}
+
+PartitionKey BindRowExpression(duckdb::DatabaseInstance& database, const catalog::TableDefinition& table,
+                               const std::string& sql, std::string_view role) {
+  return std::move(BindAll(database, table, {sql}, role).front());
+}
+
+void RenameReferences(duckdb::ParsedExpression& expression, const duckdb::Identifier& old_name,
+                      const duckdb::Identifier& new_name) {
+  duckdb::ParsedExpressionIterator::VisitExpressionMutable<duckdb::ColumnRefExpression>(
+      expression, [&](auto& reference) {
+        // The names after the first are those of fields.
+        duckdb::Identifier& name = reference.ColumnNamesMutable().front();
+        if (name == old_name) name = new_name;
+      });
 }
 
 std::vector<PartitionKey> PartitionKeyCache::Get(duckdb::DatabaseInstance& database,

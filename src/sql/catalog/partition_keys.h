@@ -7,6 +7,7 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "catalog/table_definition.h"
@@ -26,6 +27,14 @@ struct PartitionKey {
 // One for each partition level, outermost first. No session's settings or temporary macros affect the result. Throws
 // for an expression that can't be a partition key.
 std::vector<PartitionKey> BindPartitionKeys(duckdb::DatabaseInstance& database, const catalog::TableDefinition& table);
+
+// Binds another expression over one row by the same rules. `role` names it in errors, as in "the partition key".
+PartitionKey BindRowExpression(duckdb::DatabaseInstance& database, const catalog::TableDefinition& table,
+                               const std::string& sql, std::string_view role);
+
+// Makes an expression over one row follow the renaming of a column.
+void RenameReferences(duckdb::ParsedExpression& expression, const duckdb::Identifier& old_name,
+                      const duckdb::Identifier& new_name);
 
 // Keeps bound keys for as long as their definition exists, since binding takes longer than a small query. Thread-safe.
 class PartitionKeyCache {

@@ -72,6 +72,12 @@ constexpr std::array kOptions = std::to_array<Option>({
     {"bloom", SetBloomColumns},
     {"merge", SetMerge},
     {"serving", SetServing},
+    {"time_column"},
+    {"ttl"},
+    {"keep_where"},
+    {"keep_latest"},
+    {"aggregate"},
+    {"downsample"},
 });
 
 const Option& FindOption(const std::string& name) {

@@ -20,6 +20,9 @@ namespace {
 
 using duckdb::Value;
 
+// A pass of the rules costs the same for a few new rows as for many, so they wait for more.
+constexpr int kIntervalsPerRulePass = 5;
+
 struct ProcedureBinding final : duckdb::TableFunctionData {
   // Nothing for all.
   std::optional<catalog::TableId> table;
@@ -98,12 +101,17 @@ void Upkeep::Register(Instance& instance) {
 
 Upkeep& Upkeep::Of(duckdb::DatabaseInstance& database) { return *database.GetObjectCache().Get<Upkeep>(ObjectType()); }
 
-Upkeep::Upkeep(Instance& instance) : tables_(*instance.tables), compactor_(tables_) {}
+Upkeep::Upkeep(Instance& instance) : tables_(*instance.tables), compactor_(tables_), rules_(instance) {}
 
 void Upkeep::Start(std::chrono::milliseconds interval) {
   const std::scoped_lock lock(mutex_);
   compacting_ = std::make_unique<table::TableTask>("compaction", tables_, interval,
                                                    std::bind_front(&table::Compactor::Step, &compactor_));
+  applying_rules_ = std::make_unique<table::TableTask>("applying the rules", tables_, interval * kIntervalsPerRulePass,
+                                                       [this](catalog::TableId table, const table::Pace& pace) {
+                                                         rules_.Step(table, pace);
+                                                         return false;
+                                                       });
 }
 
 void Upkeep::Stop() {
@@ -125,7 +133,11 @@ void Upkeep::Flush(catalog::TableId table, const table::Pace& pace) {
 }
 
 void Upkeep::Compact(catalog::TableId table, const table::Pace& pace) {
-  compactor_.CompactFully(table, pace, [&] { Flush(table, pace); });
+  compactor_.CompactFully(table, pace, [&] {
+    Flush(table, pace);
+    rules_.ApplyFully(table, pace);
+    Flush(table, pace);
+  });
 }
 
 void Upkeep::ListTables(duckdb::ClientContext& context, const catalog::Transaction& transaction,
@@ -136,7 +148,7 @@ void Upkeep::ListTables(duckdb::ClientContext& context, const catalog::Transacti
     const catalog::TableDefinition& definition = table->Definition();
     const table::CompactionCounts counts = upkeep.compactor_.Counts(definition.id);
     add_row({definition.schema, definition.name, Number(counts.rewrites), Number(counts.rows_rewritten),
-             FailureOf(upkeep.compacting_.get(), definition.id), Number(0),
+             FailureOf(upkeep.compacting_.get(), definition.id), Number(upkeep.rules_.Passes(definition.id)),
              FailureOf(upkeep.applying_rules_.get(), definition.id)});
   }
 }
@@ -144,7 +156,8 @@ void Upkeep::ListTables(duckdb::ClientContext& context, const catalog::Transacti
 void Upkeep::ListProblems(duckdb::ClientContext& context, const catalog::Transaction& /*transaction*/,
                           const SystemTable::AddRow& add_row) {
   for (const table::Problem& problem : table::CheckTables(Of(*context.db).tables_, CheckForCancel(context))) {
-    add_row({Text(problem.file), problem.table.empty() ? duckdb::Value() : Text(problem.table), Text(problem.description)});
+    add_row(
+        {Text(problem.file), problem.table.empty() ? duckdb::Value() : Text(problem.table), Text(problem.description)});
   }
 }
 

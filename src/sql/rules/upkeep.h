@@ -7,12 +7,11 @@
 #include <mutex>
 
 #include "sql/catalog/system_rows.h"
+#include "sql/rules/rule_runner.h"
 #include "table/compaction.h"
 #include "table/table_task.h"
 
 namespace fulmar::sql {
-
-struct Instance;
 
 // The compaction and the rules of one database, which owns it. Thread-safe.
 class Upkeep final : public duckdb::ObjectCacheEntry {
@@ -45,6 +44,7 @@ class Upkeep final : public duckdb::ObjectCacheEntry {
  private:
   table::Tables& tables_;
   table::Compactor compactor_;
+  RuleRunner rules_;
   std::mutex mutex_;
   std::unique_ptr<table::TableTask> compacting_;
   std::unique_ptr<table::TableTask> applying_rules_;

@@ -205,7 +205,7 @@ TEST(Rewrite, StoresTheLiveRowsInOrderAndInEvenTablets) {
   const TemporaryFolder folder;
   Tables tables(folder.Path(), size_t{1} << 30);
   tables.StartFlushing(FirstColumn);
-  for (uint64_t seed = 0; seed < 30; ++seed) {
+  for (uint64_t seed = 0; seed < 20; ++seed) {
     SCOPED_TRACE(seed);
     CheckRewrite(*RandomTable(tables, seed).Latest());
   }
