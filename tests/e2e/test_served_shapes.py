@@ -21,8 +21,10 @@ TABLES = {
         """(n BIGINT, channel INT, video INT, country TEXT, ms INT, tiny TINYINT, price DECIMAL(9, 2), ratio DOUBLE,
             score FLOAT, paid BOOLEAN, ts TIMESTAMP, moment TIMESTAMPTZ, big UBIGINT)
             PARTITIONED BY (ts::DATE) SORTED BY (channel, ts) WITH (tablet_rows = 3000)""",
-        """i, h % 24 - 4, nullif(h // 31 % 700, 7), ['de', 'fr', 'it''s', 'é', '', 'a long name of a land', NULL][h % 7 + 1],
-           nullif(h // 7 % 5000, 3) - 100, h // 11 % 256 - 128, nullif(h // 13 % 9000, 5) / 100 - 10, h // 17 % 400 / 4 - 9,
+        """i, h % 24 - 4, nullif(h // 31 % 700, 7),
+           ['de', 'fr', 'it''s', 'é', '', 'a long name of a land', NULL][h % 7 + 1],
+           nullif(h // 7 % 5000, 3) - 100, h // 11 % 256 - 128, nullif(h // 13 % 9000, 5) / 100 - 10,
+           h // 17 % 400 / 4 - 9,
            h // 19 % 40 / 4, nullif(h // 23 % 3, 2) = 1, TIMESTAMP '2026-03-28' + to_seconds(h // 29 % 250000),
            TIMESTAMPTZ '2026-03-28 00:00+00' + to_seconds(h // 37 % 250000), hash(i % 50)""",
         30_000,
@@ -31,7 +33,8 @@ TABLES = {
         """(id BIGINT PRIMARY KEY, title TEXT, owner INT, seconds SMALLINT, fee DECIMAL(30, 3), rating DOUBLE,
             made DATE, seen TIMESTAMPTZ, span INTERVAL, code UUID, mood ENUM('low', 'high', 'fair'), huge HUGEINT,
             bytes BLOB, clock TIME, fine TIMESTAMP_NS, big UBIGINT) WITH (tablet_rows = 200)""",
-        """i - 20, nullif('title ' || h % 90, 'title 3'), nullif(h // 3 % 30, 4), h // 5 % 3000, h // 7 % 99999 / 1000 - 50,
+        """i - 20, nullif('title ' || h % 90, 'title 3'), nullif(h // 3 % 30, 4), h // 5 % 3000,
+           h // 7 % 99999 / 1000 - 50,
            if(i % 40 = 0, 'nan', h // 9 % 20 / 4), if(i % 50 = 0, 'infinity', DATE '2026-03-01' + (h % 60)::INT),
            TIMESTAMPTZ '2026-03-28 00:00+00' + to_seconds(h % 250000), to_minutes(h % 5000), md5(i::TEXT)::UUID,
            ['low', 'high', 'fair'][h % 3 + 1], (h::HUGEINT - 500000000) * h * h, encode('b' || i),
@@ -46,7 +49,8 @@ TABLES = {
 VIEWS = """
     CREATE VIEW paid AS SELECT n, channel, video, country AS land, ms * 2 AS twice FROM views WHERE paid;
     CREATE VIEW totals AS SELECT channel, country, count(*) AS plays, sum(ms) AS ms FROM views GROUP BY ALL;
-    CREATE VIEW names AS SELECT id, title AS name, 'video' AS kind FROM videos UNION ALL SELECT id, name, 'owner' FROM owners;
+    CREATE VIEW names AS SELECT id, title AS name, 'video' AS kind FROM videos UNION ALL SELECT id, name, 'owner'
+           FROM owners;
 """
 
 VALUES = {
@@ -97,7 +101,8 @@ SHAPES = {
         "SELECT * FROM tags WHERE name = <tag> ORDER BY part DESC",
         "SELECT * FROM views WHERE channel = <channel> AND ts > <time> ORDER BY ts DESC, n LIMIT 20",
         "SELECT n FROM views WHERE channel = <channel> AND (ms < <ms> OR NOT country = <country>) AND tiny > <channel>",
-        "SELECT n FROM views WHERE channel = <channel> AND ms NOT BETWEEN <ms> AND <ms> AND country NOT IN (<country>, 'fr')",
+        """SELECT n FROM views WHERE channel = <channel> AND ms NOT BETWEEN <ms> AND <ms>
+           AND country NOT IN (<country>, 'fr')""",
         "SELECT n, ms % 7 FROM views WHERE channel = <channel> AND lower(country) = <country> ORDER BY 2, 1 LIMIT 30",
         "SELECT n FROM views WHERE channel = <channel> AND country LIKE <pattern> AND country NOT LIKE 'f_'",
         "SELECT n FROM views WHERE channel = <channel> AND video IS DISTINCT FROM <id> AND ms <> <ms> AND paid IS NULL",
@@ -105,14 +110,18 @@ SHAPES = {
     "groups": [
         """SELECT country, count(*) AS plays, sum(ms) AS total FROM views WHERE channel = <channel>
            GROUP BY country ORDER BY total DESC, country LIMIT 4""",
-        """SELECT count(*), count(ms), sum(price), avg(price), avg(ms), avg(tiny), min(ts), max(ratio), sum(score), sum(paid)
+        """SELECT count(*), count(ms), sum(price), avg(price), avg(ms), avg(tiny), min(ts), max(ratio), sum(score),
+           sum(paid)
            FROM views WHERE channel = <channel> AND ms > <ms>""",
-        """SELECT paid, country, sum(ms) / count(*) AS mean, round(avg(ratio), 2) FROM views WHERE channel = ANY(<channels>)
+        """SELECT paid, country, sum(ms) / count(*) AS mean, round(avg(ratio), 2) FROM views
+           WHERE channel = ANY(<channels>)
            GROUP BY 1, 2 HAVING sum(ms) > <total> OR count(*) < <id> ORDER BY mean, 1, 2 LIMIT <small> OFFSET 1""",
         """SELECT video, count(*) FILTER (paid), sum(CASE WHEN ms > 2000 THEN 1 ELSE 0 END) FROM views
-           WHERE channel IN (<channel>, <channel>) AND country = ANY(<countries>) GROUP BY ALL ORDER BY max(ms) DESC, 1 LIMIT 10""",
+           WHERE channel IN (<channel>, <channel>) AND country = ANY(<countries>) GROUP BY ALL
+           ORDER BY max(ms) DESC, 1 LIMIT 10""",
         "SELECT big, min(big), min(country), max(price) FROM views WHERE channel = <channel> GROUP BY big",
-        "SELECT count(*) FROM views WHERE price > <price> AND ms < <price> * 1000 AND ratio > <real> AND score <= <small>",
+        """SELECT count(*) FROM views WHERE price > <price> AND ms < <price> * 1000 AND ratio > <real>
+           AND score <= <small>""",
         "SELECT sum(ms) FROM views WHERE price >= <small> AND ratio < <id> AND score > <real> AND big > <hash>",
         "SELECT length(country), sum(ms), avg(price) FILTER (paid) FROM views WHERE channel = <channel> GROUP BY 1",
         "SELECT country FROM views WHERE channel = <channel> GROUP BY country HAVING country <> <country>",
@@ -124,14 +133,16 @@ SHAPES = {
         "SELECT date_trunc('hour', ts), sum(ms) FROM views WHERE ts >= <spelt> AND ts < <spelt> GROUP BY 1",
         "SELECT ts::DATE, extract(hour FROM ts), count(*) FROM views WHERE ts::DATE = <day> GROUP BY ALL",
         "SELECT count(*) FROM views WHERE ts > <day> AND ts < <time> + INTERVAL 6 HOUR",
-        "SELECT date_trunc('day', moment), count(*) FROM views WHERE channel = <channel> AND moment > <spelt> GROUP BY 1",
+        """SELECT date_trunc('day', moment), count(*) FROM views WHERE channel = <channel> AND moment > <spelt>
+           GROUP BY 1""",
         """SELECT time_bucket(INTERVAL '2' hour, moment), min(moment) FROM views
            WHERE channel = <channel> AND ts < <moment> GROUP BY 1""",
         "SELECT count(*) FROM views WHERE channel = <channel> AND moment > now() - INTERVAL '100 years'",
     ],
     "joins": [
         "SELECT v.title, o.name FROM videos v JOIN owners o ON o.id = v.owner WHERE v.id = <id>",
-        "SELECT v.id, o.* FROM videos v LEFT JOIN owners o ON o.id = v.owner AND o.level > <part> WHERE v.id = ANY(<ids>)",
+        """SELECT v.id, o.* FROM videos v LEFT JOIN owners o ON o.id = v.owner AND o.level > <part>
+           WHERE v.id = ANY(<ids>)""",
         """SELECT title, count(*), sum(ms), avg(seconds) FROM views JOIN videos ON video = id
            WHERE channel = <channel> AND seconds > <ms> GROUP BY title ORDER BY 3 DESC, 1 LIMIT 10""",
         """SELECT o.name, v.mood, count(*), count(v.id) FROM views LEFT JOIN videos v ON v.id = video
@@ -150,7 +161,8 @@ SHAPES = {
            SELECT 'seconds', sum(seconds) FROM videos WHERE id < <id> UNION ALL
            (SELECT name, uses FROM tags WHERE part = <part> ORDER BY uses, name LIMIT 2) ORDER BY 2, 1""",
         "SELECT * FROM names WHERE id = <channel>",
-        "SELECT kind, count(*), max(name) FROM names WHERE id BETWEEN <channel> AND <id> AND kind > <country> GROUP BY 1",
+        """SELECT kind, count(*), max(name) FROM names WHERE id BETWEEN <channel> AND <id> AND kind > <country>
+           GROUP BY 1""",
         "SELECT land, sum(twice) FROM paid WHERE channel = <channel> AND twice > <ms> GROUP BY 1",
         "SELECT * FROM totals WHERE channel = <channel> AND plays > <id> ORDER BY ms DESC, country",
         "SELECT sum(ms), avg(plays) FROM totals WHERE country = <country>",

@@ -10,6 +10,8 @@
 namespace fulmar::sql {
 namespace {
 
+thread_local bool scans_leave_no_mark = false;
+
 engine::ScanOptions Complete(duckdb::ClientContext& context, const ScanPlan& plan, engine::ScanOptions options) {
   options.conditions = plan.conditions;
   options.threads = duckdb::TaskScheduler::GetScheduler(context).NumberOfThreads();
@@ -59,6 +61,11 @@ bool ScanPlan::Equals(const duckdb::FunctionData& other) const {
   const auto& plan = other.Cast<ScanPlan>();
   return &program.Table() == &plan.program.Table() && description.empty() && plan.description.empty();
 }
+
+bool ScanPlan::SupportStatementCache() const { return scans_leave_no_mark; }
+
+ScansLeaveNoMark::ScansLeaveNoMark() { scans_leave_no_mark = true; }
+ScansLeaveNoMark::~ScansLeaveNoMark() { scans_leave_no_mark = false; }
 
 ScanExecution::ScanExecution(duckdb::ClientContext& context, ScanPlan plan, engine::ScanOptions options)
     : plan_(std::move(plan)),

@@ -25,7 +25,7 @@ struct ScanPlan : duckdb::TableFunctionData {
 
   duckdb::unique_ptr<duckdb::FunctionData> Copy() const override { return duckdb::make_uniq<ScanPlan>(*this); }
   bool Equals(const duckdb::FunctionData& other) const override;
-  bool SupportStatementCache() const override { return false; }
+  bool SupportStatementCache() const override;
 
   duckdb::TableCatalogEntry& table;
   engine::Program program;
@@ -34,6 +34,16 @@ struct ScanPlan : duckdb::TableFunctionData {
   std::vector<catalog::Condition> conditions;
   // How EXPLAIN shows that: lines under headings.
   std::map<std::string, std::vector<std::string>> description;
+};
+
+// While one exists, the scans that its thread binds don't mark their statement as one to be bound anew each time, so
+// that the mark shows other causes. It is for plans that are read, and never run.
+class ScansLeaveNoMark {
+ public:
+  ScansLeaveNoMark();
+  ScansLeaveNoMark(const ScansLeaveNoMark&) = delete;
+  ScansLeaveNoMark& operator=(const ScansLeaveNoMark&) = delete;
+  ~ScansLeaveNoMark();
 };
 
 // Their global state: one execution of a plan.

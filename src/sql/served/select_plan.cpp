@@ -7,6 +7,7 @@
 #include <duckdb/planner/bound_parameter_map.hpp>
 
 #include "sql/errors.h"
+#include "sql/scan/scan_plan.h"
 #include "sql/served/open_values.h"
 #include "sql/served/translator.h"
 #include "sql/session/describe.h"
@@ -29,6 +30,7 @@ duckdb::BoundStatement Bind(duckdb::ClientContext& context, duckdb::SQLStatement
   duckdb::BoundParameterMap parameters(arguments);
   const auto binder = duckdb::Binder::CreateBinder(context);
   binder->SetParameters(parameters);
+  const ScansLeaveNoMark unmarked;
   duckdb::BoundStatement bound = binder->Bind(tree);
   const duckdb::StatementProperties& properties = binder->GetStatementProperties();
   if (!properties.IsReadOnly()) Decline("it writes");
