@@ -1,5 +1,7 @@
 #include "base/elastic_pool.h"
 
+#include <pthread.h>
+
 #include <chrono>
 #include <system_error>
 #include <thread>
@@ -36,6 +38,7 @@ void ElasticPool::Run(std::function<void()> task) {
 }
 
 void ElasticPool::Work() {
+  pthread_setname_np(pthread_self(), "worker");
   if (priority_ == Priority::kLow) LowerThreadPriority();
   std::unique_lock lock(mutex_);
   for (;;) {

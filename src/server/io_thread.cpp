@@ -14,7 +14,7 @@ constexpr size_t kReadBufferBytes = size_t{256} << 10;
 }  // namespace
 
 IoThread::IoThread(Hub& hub) : hub_(hub), read_buffer_(kReadBufferBytes), thread_([this] { loop_->Run(); }) {
-  pthread_setname_np(thread_.native_handle(), "fulmar-io");
+  pthread_setname_np(thread_.native_handle(), "io");
 }
 
 IoThread::~IoThread() { ShutDown(); }

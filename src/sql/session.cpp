@@ -243,8 +243,8 @@ class DuckDbSession final : public Session {
                               Execution& execution) {
     const ParsedStatement& statement = Parsed(pointer);
     const auto* query = std::get_if<action::Query>(&statement.action);
-    const auto* unparsed = std::get_if<action::Unparsed>(&statement.action);
-    if (query == nullptr && unparsed == nullptr) return commands_.Run(statement);
+    if (query == nullptr && !std::holds_alternative<action::Unparsed>(statement.action))
+      return commands_.Run(statement);
     connection_.BeginServed();
     if (std::unique_ptr<Result> result = served_.Execute(pointer, parameters)) {
       connection_.CountStatement();
@@ -252,7 +252,7 @@ class DuckDbSession final : public Session {
       return result;
     }
     if (query != nullptr) return RunQuery(statement, *query, parameters, execution);
-    ParsedStatement parsed = std::move(ParseScript(context_, unparsed->text).front());
+    ParsedStatement parsed = std::move(ParseScript(context_, statement.script).front());
     parsed.columns = statement.columns;
     execution.offset = StartExecution(parsed).offset;
     return RunQuery(parsed, std::get<action::Query>(parsed.action), parameters, execution);

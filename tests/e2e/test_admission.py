@@ -8,7 +8,8 @@ import psycopg
 import pytest
 
 from support import wire
-from support.http import Web, wait_until
+from support.serving import metric
+from support.waiting import wait_for
 from support.wire import FLUSH, bind, execute, parse, query
 
 ENDLESS = "SELECT count(*) FROM range(1000000000000000) WHERE hash(range) = 1"
@@ -34,22 +35,16 @@ def dial(server):
         yield dial
 
 
-def wait_for(server, running, queued):
-    web = Web(server)
-
-    def levels():
-        metrics = web.metrics()
-        return metrics["fulmar_running_statements"], metrics["fulmar_queued_statements"]
-
-    wait_until(lambda: levels() == (running, queued))
+def wait_for_load(server, running, queued):
+    wait_for(lambda: (metric(server, "running_statements"), metric(server, "queued_statements")), (running, queued))
 
 
 def test_a_full_queue_refuses_large_statements_and_no_small_one(server, dial, connection):
     running, queued = dial(), dial()
     running.send(query(ENDLESS))
-    wait_for(server, running=1, queued=0)
+    wait_for_load(server, running=1, queued=0)
     queued.send(query(LARGE))
-    wait_for(server, running=1, queued=1)
+    wait_for_load(server, running=1, queued=1)
 
     with pytest.raises(psycopg.errors.InsufficientResources, match=r"1 running \(--max-running\) and 1 waiting"):
         connection.execute(LARGE)
@@ -60,21 +55,21 @@ def test_a_full_queue_refuses_large_statements_and_no_small_one(server, dial, co
 
     running.close()
     assert queued.ask().rows == [[b"10"]]
-    wait_for(server, running=0, queued=0)
-    assert Web(server).metrics()["fulmar_refused_statements_total"] == 1
+    wait_for_load(server, running=0, queued=0)
+    assert metric(server, "refused_statements_total") == 1
 
 
 def test_a_statement_leaves_the_queue_when_it_times_out_or_its_client_goes(server, dial, connection):
     dial().send(query(ENDLESS))
-    wait_for(server, running=1, queued=0)
+    wait_for_load(server, running=1, queued=0)
     connection.execute("SET statement_timeout = '50ms'")
     with pytest.raises(psycopg.errors.QueryCanceled, match="statement timeout"):
         connection.execute(LARGE)
     queued = dial()
     queued.send(query(LARGE))
-    wait_for(server, running=1, queued=1)
+    wait_for_load(server, running=1, queued=1)
     queued.close()
-    wait_for(server, running=1, queued=0)
+    wait_for_load(server, running=1, queued=0)
 
 
 def test_no_turn_is_held_while_a_client_is_waited_for(server, dial, connection):
@@ -94,18 +89,18 @@ def test_a_statement_that_has_begun_is_not_refused(server, dial):
     with_cursor, running = dial(), dial()
     with_cursor.ask(parse(ENDLESS_ROWS), bind(), execute(limit=1), FLUSH, until="s")
     running.send(query(ENDLESS))
-    wait_for(server, running=1, queued=0)
+    wait_for_load(server, running=1, queued=0)
     dial().send(query(LARGE))
-    wait_for(server, running=1, queued=1)
+    wait_for_load(server, running=1, queued=1)
     with_cursor.send(execute(limit=5000), FLUSH)
-    wait_for(server, running=1, queued=2)
+    wait_for_load(server, running=1, queued=2)
     running.close()
     assert len(with_cursor.ask(until="s").rows) == 5000
 
 
 def test_large_statements_run_at_a_lower_priority(server, dial):
     dial().send(query(ENDLESS))
-    wait_for(server, running=1, queued=0)
+    wait_for_load(server, running=1, queued=0)
     usual = os.getpriority(os.PRIO_PROCESS, server.process.pid)
     lowered = []
     for task in Path(f"/proc/{server.process.pid}/task").iterdir():
@@ -113,7 +108,7 @@ def test_large_statements_run_at_a_lower_priority(server, dial):
             if os.getpriority(os.PRIO_PROCESS, int(task.name)) > usual:
                 lowered.append((task / "comm").read_text().strip())
     assert len(lowered) >= 2
-    assert "fulmar-io" not in lowered
+    assert "io" not in lowered
 
 
 @pytest.mark.parametrize("flag", ["--max-running", "--io-threads"])

@@ -10,7 +10,7 @@ import psycopg
 import pytest
 from psycopg.types.numeric import Float4, Int2, Int8
 
-from support.http import Web
+from support.serving import metric
 
 TYPES = [
     *("BOOLEAN", "TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "UINTEGER", "UBIGINT", "HUGEINT", "FLOAT"),
@@ -33,8 +33,7 @@ PARAMETERS = [
 
 @pytest.fixture
 def served(server):
-    web = Web(server)
-    return lambda: web.metrics()['fulmar_statements_total{path="served_insert"}']
+    return lambda: metric(server, 'statements_total{path="served_insert"}')
 
 
 def outcome(connection, sql, parameters=None):

@@ -2,12 +2,13 @@
 
 import contextlib
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import psycopg
 import pytest
 
 from support import wire
-from support.http import Web
+from support.serving import metric
 from support.wire import FLUSH, SYNC, bind, describe, execute, extended, parse, query
 
 LOOKUP = "SELECT v FROM t WHERE k = $1"
@@ -21,7 +22,9 @@ def unnamed(sql, *values):
 @pytest.fixture
 def client(server, connection):
     """One that has planned the lookup and the insert, in each protocol, for a table with the rows (0, 0) to (9, 90)."""
-    connection.execute("CREATE TABLE t (k INT PRIMARY KEY, v INT); INSERT INTO t SELECT range, range * 10 FROM range(10)")
+    connection.execute(
+        "CREATE TABLE t (k INT PRIMARY KEY, v INT); INSERT INTO t SELECT range, range * 10 FROM range(10)"
+    )
     with contextlib.closing(wire.Client(server.port)) as client:
         client.ask(wire.startup(user="a"))
         for request in (unnamed(LOOKUP, 0), unnamed(INSERT, 0, 0), extended("SELECT v FROM t WHERE k = 0")):
@@ -32,8 +35,7 @@ def client(server, connection):
 
 @pytest.fixture
 def general(server):
-    web = Web(server)
-    return lambda: web.metrics()['fulmar_statements_total{path="general"}']
+    return lambda: metric(server, 'statements_total{path="general"}')
 
 
 def stored(connection, key):
@@ -56,9 +58,32 @@ def test_every_protocol_is_served(client, general):
     assert general() == before
 
 
+@pytest.mark.parametrize("sql", ["/* a */ SELECT v FROM t WHERE k = {} ; ", "INSERT INTO t VALUES ({}, 0); "])
+def test_served_statements_wake_no_worker(server, client, sql):
+    def wakings():
+        total = 0
+        for task in Path(f"/proc/{server.process.pid}/task").iterdir():
+            with contextlib.suppress(OSError):
+                if (status := (task / "status").read_text()).startswith("Name:\tworker"):
+                    total += int(status.split("\nvoluntary_ctxt_switches:")[1].split()[0])
+        return total
+
+    before = wakings()
+    for key in range(100):
+        for request in (
+            query(sql.format(key)),
+            extended(sql.format(key)) + SYNC,
+            unnamed(sql.format("$1"), key) + SYNC,
+        ):
+            assert client.ask(request).kinds.endswith("CZ")
+    assert wakings() < before + 50
+
+
 def test_a_long_pipeline_is_answered_in_order(client):
     keys = [n * 7 % 10 for n in range(20_000)]
-    requests = [query("SELECT 'general' FROM range(1)") if n == 500 else unnamed(LOOKUP, k) + SYNC for n, k in enumerate(keys)]
+    requests = [
+        query("SELECT 'general' FROM range(1)") if n == 500 else unnamed(LOOKUP, k) + SYNC for n, k in enumerate(keys)
+    ]
     with ThreadPoolExecutor() as pool:
         pool.submit(client.send, *requests)
         rows = [row for _ in keys for row in client.read_replies().rows]
@@ -78,7 +103,11 @@ def test_statements_before_a_sync_share_a_transaction(client, connection):
     assert client.ask(unnamed(LOOKUP, 20), unnamed(INSERT, 21, 2), SYNC).rows == [[b"1"]]
     assert stored(connection, 20) + stored(connection, 21) == [1, 2]
 
-    for failing in (unnamed(INSERT, 31, "x"), extended("SELECT error('no')"), extended("INSERT INTO t VALUES (NULL, 1)")):
+    for failing in (
+        unnamed(INSERT, 31, "x"),
+        extended("SELECT error('no')"),
+        extended("INSERT INTO t VALUES (NULL, 1)"),
+    ):
         replies = client.ask(unnamed(INSERT, 30, 1), failing, unnamed(INSERT, 32, 1), SYNC)
         assert (replies.tags, replies.kinds[-2:]) == (["INSERT 0 1"], "EZ")
     assert connection.execute("SELECT max(k) FROM t").fetchone() == (21,)

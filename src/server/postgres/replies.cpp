@@ -116,10 +116,13 @@ void AppendReadyForQuery(sql::Session& session, std::string& out) {
 
 std::string CommandTag(std::string_view command, std::optional<uint64_t> row_count) {
   if (command == "TRUNCATE") return "TRUNCATE TABLE";
-  constexpr std::array kCounted{"SELECT", "INSERT", "UPDATE", "DELETE", "MERGE", "COPY"};
+  constexpr std::array<std::string_view, 6> kCounted{"SELECT", "INSERT", "UPDATE", "DELETE", "MERGE", "COPY"};
   if (std::ranges::find(kCounted, command) == kCounted.end()) return std::string(command);
-  // The zero was once the new row's identifier.
-  return fmt::format("{}{} {}", command, command == "INSERT" ? " 0" : "", row_count.value_or(0));
+  std::string tag(command);
+  tag += command == "INSERT" ? " 0 " : " ";  // The zero was once the new row's identifier.
+  const fmt::format_int digits(row_count.value_or(0));
+  tag.append(digits.data(), digits.size());
+  return tag;
 }
 
 }  // namespace fulmar::server::postgres

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -58,8 +59,9 @@ void Store(T value, char* target) {
 
 template <std::integral T>
 void Append(std::type_identity_t<T> value, std::string& out) {
-  out.resize(out.size() + sizeof(T));
-  Store(value, &out[out.size() - sizeof(T)]);
+  std::array<char, sizeof(T)> bytes{};
+  Store(value, bytes.data());
+  out.append(bytes.data(), bytes.size());
 }
 
 // The text stops at a zero byte of its own, which would otherwise break the frame.
@@ -72,8 +74,8 @@ inline void AppendString(std::string_view text, std::string& out) {
 template <typename Write>
 void AppendSized(std::string& out, const Write& write, size_t extra = 0) {
   constexpr size_t kMaxBytes = size_t{1} << 30;  // As in PostgreSQL.
-  const size_t start = out.size() + sizeof(int32_t);
-  out.resize(start);
+  Append<int32_t>(0, out);
+  const size_t start = out.size();
   write();
   if (out.size() - start > kMaxBytes) throw Error(sqlstate::kLimitExceeded, "a row is over 1 GiB");
   Store(static_cast<int32_t>(out.size() - start + extra), &out[start - sizeof(int32_t)]);

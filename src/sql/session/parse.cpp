@@ -49,6 +49,7 @@ std::vector<ParsedStatement> ParseScript(duckdb::ClientContext& context, const s
   std::vector<ParsedStatement> statements;
   for (const std::span<const Token> own : SplitTokens(tokens))
     statements.push_back(ParseStatement(context, script, own));
+  if (statements.size() == 1) statements.front().script = script;
   return statements;
 }
 

@@ -22,10 +22,8 @@ struct Query {
   size_t offset = 0;  // Of its text within the script. Positions in the tree count from there.
 };
 
-// A query that is known to be valid from a cached plan. It is parsed only if DuckDB has to run it.
-struct Unparsed {
-  std::string text;
-};
+// A query that is known to be valid from a cached plan. Its script is parsed only if DuckDB has to run it.
+struct Unparsed {};
 
 struct Assignment {
   std::string name;
@@ -86,6 +84,7 @@ struct ParsedStatement final : Statement {
   Action action;
   std::string command;
   std::optional<ClientCopy> copy;
+  std::string script;  // All that was sent, comments and semicolon included, if this was its only statement.
 
   // These are filled in by Prepare.
   std::vector<Type> parameters;

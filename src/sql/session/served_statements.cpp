@@ -19,9 +19,11 @@ struct Signature final : CachedPlan {
 
 // Empty for a statement of a kind that is never served.
 std::string_view TextOf(const ParsedStatement& statement) {
-  if (const auto* unparsed = std::get_if<action::Unparsed>(&statement.action)) return unparsed->text;
+  if (std::holds_alternative<action::Unparsed>(statement.action)) return statement.script;
   const auto* query = std::get_if<action::Query>(&statement.action);
-  return query == nullptr || statement.copy ? std::string_view() : query->tree->query;
+  if (query == nullptr || statement.copy) return {};
+  // Plain text is planned under the key that it will be looked up by before it is parsed.
+  return statement.parameters.empty() && !statement.script.empty() ? statement.script : query->tree->query;
 }
 
 }  // namespace
@@ -149,7 +151,8 @@ StatementPointer ServedStatements::PrepareFromPlan(std::string_view sql) {
     return nullptr;
   }
   auto statement = std::make_shared<ParsedStatement>();
-  statement->action = action::Unparsed{std::string(sql)};
+  statement->action = action::Unparsed();
+  statement->script = sql;
   statement->columns = is_insert ? std::vector<Column>() : *answer_.columns;
   return statement;
 }
