@@ -61,9 +61,15 @@ def test_rows_may_swap_keys(keyed):
     assert rows(keyed, "FROM t ORDER BY id") == [(1, 30), (2, 10), (3, 20)]
 
 
+def test_or_replace_keeps_the_last_row_with_a_key(keyed):
+    assert rows(keyed, "INSERT OR REPLACE INTO t VALUES (1, 7), (1, 5), (1, 6) RETURNING n") == [(6,)]
+    keyed.execute("INSERT OR REPLACE INTO t BY NAME SELECT range AS n, range % 2 + 3 AS id FROM range(9000, 0, -1)")
+    assert rows(keyed, "FROM t ORDER BY id") == [(1, 6), (2, 20), (3, 2), (4, 1)]
+
+
 def test_a_table_of_nothing_but_a_key(connection):
     connection.execute("CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1), (1)")
-    connection.execute("INSERT OR REPLACE INTO t VALUES (1), (2); UPDATE t SET id = id + 1")
+    connection.execute("INSERT OR REPLACE INTO t VALUES (1), (2), (2); UPDATE t SET id = id + 1")
     assert rows(connection, "FROM t ORDER BY id") == [(2,), (3,)]
 
 
@@ -72,7 +78,7 @@ REFUSED = {
     "21000": [
         "MERGE INTO t USING (VALUES (1), (1)) v(id) USING (id) WHEN MATCHED THEN UPDATE SET n = 0",
         "INSERT INTO t VALUES (1, 1), (1, 2) ON CONFLICT DO UPDATE SET n = n + excluded.n",
-        "WITH v AS (VALUES (3, 1), (3, 2)) INSERT OR REPLACE INTO t FROM v RETURNING id",
+        "WITH v AS (VALUES (3, 1), (3, 2)) INSERT INTO t FROM v ON CONFLICT (id) DO UPDATE SET n = excluded.n",
     ],
     "22003": ["UPDATE t SET n = n * 100000000"],
     "23000": ["MERGE INTO t USING (SELECT 3 AS id) USING (id) WHEN MATCHED THEN ERROR 'no ' || n"],

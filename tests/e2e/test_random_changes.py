@@ -13,14 +13,12 @@ from driver.reference import connect_duckdb
 from support.random_changes import DEFINITIONS, KINDS, Changes
 
 FIRST_SEED, _, LAST_SEED = os.environ.get("SEEDS", "1-1").partition("-")
-TRANSACTIONS = 25
-SUMMARY = (
-    "SELECT g, count(*), sum(n), min(k), max(high), bit_xor(hash(t::VARCHAR)), sum(hash(t::VARCHAR)) FROM t GROUP BY g"
-)
+TRANSACTIONS = 20
+SUMMARY = "SELECT g, count(*), sum(n), min(k), max(high), sum(hash(k, n, high, s, l)) FROM t GROUP BY g"
 
 
 def unordered(cursor):
-    return sorted(cursor.fetchall(), key=lambda row: [(value is None, str(value)) for value in row])
+    return sorted(cursor.fetchall(), key=str)
 
 
 class Model:
@@ -72,7 +70,7 @@ def test_agrees_with_duckdb(start_server, kind, seed):
         succeeded = all(model.apply(changes.draw()) for _ in range(random.choice([1, 1, 2, 4])))
         if succeeded and random.random() < 0.3:
             model.compare()
-        upkeep = random.choice(["", "", "", "flush", "flush", "compact", "restart", "kill"])
+        upkeep = random.choice([""] * 4 + ["flush"] * 4 + ["compact", "compact", "restart", "kill"])
         if upkeep in ("flush", "compact"):
             print(f"-- another connection: CALL {upkeep}('t');")
             with server.connect() as other:

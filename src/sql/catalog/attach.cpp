@@ -56,8 +56,8 @@ void ForbidPlanReuse(duckdb::PlannerExtensionInput& input, duckdb::BoundStatemen
   input.binder.SetAlwaysRequireRebind();
 }
 
-void FinishBinding(duckdb::PlannerExtensionInput& /*input*/, duckdb::BoundStatement& statement) {
-  if (statement.plan) FinishBindingChanges(*statement.plan);
+void FinishBinding(duckdb::PlannerExtensionInput& input, duckdb::BoundStatement& statement) {
+  if (statement.plan) FinishBindingChanges(input.binder, *statement.plan);
 }
 
 }  // namespace

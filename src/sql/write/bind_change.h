@@ -13,6 +13,6 @@ void BindWholeRows(duckdb::Binder& binder, duckdb::LogicalGet& scan, duckdb::Log
                    duckdb::LogicalUpdate& update);
 
 // For each bound statement. Throws if it changes a table's rows in one place and writes to the table in another.
-void FinishBindingChanges(duckdb::LogicalOperator& plan);
+void FinishBindingChanges(duckdb::Binder& binder, duckdb::LogicalOperator& plan);
 
 }  // namespace fulmar::sql

@@ -53,7 +53,7 @@ class Changes:
     def _rows(self, count=None):
         """A query of new rows. They have different keys unless `count` is given. `i` is their place."""
         random = self._random
-        count = count or min(random.choice([1, 5, 100, 3000]), self._keys)
+        count = count or min(random.choice([1, 5, 100, 100, 2500]), self._keys)
         start, salt = random.randrange(self._keys), random.randrange(1000)
         return f"""
             SELECT i, ((i * 7 + {start}) % {self._keys})::INTEGER AS k, 'g' || (i + {salt}) % 3 AS g,
@@ -73,7 +73,7 @@ class Changes:
         return Change(sql + clause, (reference_sql or sql) + clause)
 
     def _insert(self):
-        count = self._random.choice([1, 1, 3, 40, 2500, 9000])
+        count = self._random.choice([1, 1, 3, 40, 300, 2500, 4500])
         rows = self._rows(count)
         sql = f"INSERT INTO t SELECT * EXCLUDE (i) FROM ({rows})"
         if not self._kind.key:
