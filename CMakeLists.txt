@@ -23,8 +23,8 @@ fulmar_layer(engine hwy::hwy)
 fulmar_layer(table Crc32c::crc32c)
 fulmar_layer(sql duckdb PkgConfig::rdkafka)
 fulmar_layer(ingest Arrow::arrow_shared Iconv::Iconv PkgConfig::rdkafka)
-fulmar_layer(server)
-fulmar_layer(cli CLI11::CLI11 PkgConfig::libedit PkgConfig::libpq)
+fulmar_layer(server Arrow::arrow_shared prometheus-cpp::core)
+fulmar_layer(cli Arrow::arrow_shared CLI11::CLI11 PkgConfig::libedit PkgConfig::libpq)
 
 # These two rely on the compiler to vectorise their plain loops.
 target_compile_options(fulmar_format PRIVATE $<$<NOT:$<BOOL:${FULMAR_SANITIZE}>>:-O3>)

@@ -39,6 +39,8 @@ class Client {
   // Runs statements in turn, up to the first that fails. Each commits by itself unless a BEGIN came before it.
   // COPY FROM STDIN reads from `source`, and COPY TO STDOUT writes to standard output.
   void Run(std::string_view script, ResultSink& sink, const CopySource& source);
+  // The same, for a script of which one statement at most returns rows.
+  sql::Batch Query(std::string_view script, const CopySource& source = [] { return std::string_view(); });
 
   // Stops the running statement. Safe in a signal handler.
   virtual void Cancel() = 0;
@@ -52,7 +54,7 @@ class Client {
 // The database outlives the client.
 std::unique_ptr<Client> ConnectLocally(sql::Database& database);
 
-// Takes a postgresql:// URL. Throws UsageError for any other.
+// Takes a fulmar:// or postgresql:// URL. Throws UsageError for any other.
 std::unique_ptr<Client> ConnectToServer(const std::string& url);
 
 }  // namespace fulmar::cli

@@ -10,18 +10,22 @@
 #include "base/error.h"
 #include "cli/client.h"
 #include "cli/command.h"
+#include "cli/demo_stream.h"
 #include "cli/demo_tour.h"
 #include "cli/interrupt.h"
 #include "cli/load_progress.h"
 #include "format/simd.h"
 #include "ingest/files.h"
 #include "ingest/load.h"
+#include "server/http/http_server.h"
 #include "server/server.h"
 
 namespace fulmar::cli {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr const char* kHost = "127.0.0.1";
 
 void Load(const ingest::LoadOptions& options, const fs::path& data) {
   const auto start = std::chrono::steady_clock::now();
@@ -41,7 +45,9 @@ void Load(const ingest::LoadOptions& options, const fs::path& data) {
 class DemoCommand final : public Command {
  public:
   std::string Name() const override { return "demo"; }
-  std::string Summary() const override { return "Load 3 million US flights, serve them and run some queries"; }
+  std::string Summary() const override {
+    return "Load and query 3 million US flights, then stream events while reading them";
+  }
 
   std::vector<Flag> Flags() override {
     return {{"--keep", "", &keep_, "Go on serving until Ctrl-C"},
@@ -74,11 +80,14 @@ class DemoCommand final : public Command {
   void ServeAndTour(const fs::path& data) const {
     sql::Database database({.data_directory = data, .allowed_directories = std::vector<fs::path>()});
     std::stop_source stop;
+    server::ServerOptions options{.listen = kHost, .postgres_port = 0, .stop = stop.get_token()};
+    server::http::HttpServer http(database, options, {.port = 0});
     std::future<void> tour;
-    const auto start_tour = [&](uint16_t port) {
+    options.on_listening = [&](uint16_t port) {
+      http.SetPostgresPort(port);
       tour = std::async(std::launch::async, [&, port] {
         try {
-          Tour(fmt::format("postgresql://127.0.0.1:{}", port));
+          Tour(fmt::format("postgresql://{}:{}", kHost, port), http.Port());
         } catch (...) {
           stop.request_stop();
           throw;
@@ -86,17 +95,22 @@ class DemoCommand final : public Command {
         if (!keep_) stop.request_stop();
       });
     };
-    server::Serve(database, {.postgres_port = 0, .on_listening = start_tour, .stop = stop.get_token()});
+    server::Serve(database, options);
     tour.get();
   }
 
-  void Tour(const std::string& url) const {
+  void Tour(const std::string& url, uint16_t http_port) const {
     std::cout << "Querying " << url << " with " << format::SimdTarget() << " kernels\n";
-    RunDemoTour(*ConnectToServer(url + "?sslmode=disable"), std::cout);
-    std::cout << (keep_ ? "\nStill serving, until Ctrl-C deletes the data. To connect:\n  psql " + url
-                        : "\nTo ask your own queries, run the demo with --keep.")
-              << '\n'
-              << std::flush;
+    const std::unique_ptr<Client> client = ConnectToServer(url + "?sslmode=disable");
+    RunDemoTour(*client, std::cout);
+    RunDemoStream(*client, kHost, http_port, std::cout);
+    if (keep_) {
+      std::cout << fmt::format("\nStill serving, until Ctrl-C deletes the data. To connect:\n  psql {}\n", url)
+                << fmt::format(R"(  curl {}:{}/v1/sql --json '{{"sql": "FROM counters LIMIT 3"}}')", kHost, http_port);
+    } else {
+      std::cout << "\nTo ask your own queries, run the demo with --keep.";
+    }
+    std::cout << '\n' << std::flush;
   }
 
   bool keep_ = false;

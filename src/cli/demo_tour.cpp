@@ -13,11 +13,6 @@
 namespace fulmar::cli {
 namespace {
 
-struct DemoQuery {
-  std::string_view title;
-  std::string_view sql;
-};
-
 constexpr auto kQueries = std::to_array<DemoQuery>({
     {"Dashboard: totals over all flights", R"(
 SELECT count(*) AS flights, sum(distance) AS miles, round(avg(delay), 1) AS mean_delay
@@ -49,6 +44,8 @@ ORDER BY day)"},
 
 constexpr size_t kRuns = 5;
 
+}  // namespace
+
 void Show(const DemoQuery& query, Client& client, std::ostream& out) {
   std::array<double, kRuns> milliseconds{};
   std::ostringstream result;
@@ -65,8 +62,6 @@ void Show(const DemoQuery& query, Client& client, std::ostream& out) {
         out);
   out.flush();
 }
-
-}  // namespace
 
 void RunDemoTour(Client& client, std::ostream& out) {
   for (const DemoQuery& query : kQueries) Show(query, client, out);

@@ -7,17 +7,6 @@
 namespace fulmar::cli {
 namespace {
 
-class CollectedRows final : public ResultSink {
- public:
-  void Begin(const std::vector<sql::Column>& columns) override { rows.width = columns.size(); }
-  void Rows(const sql::Batch& batch) override {
-    rows.values.insert(rows.values.end(), batch.values.begin(), batch.values.end());
-  }
-  void End(std::string_view /*tag*/) override {}
-
-  sql::Batch rows;
-};
-
 // An expression for the text that the server reads back as exactly this value.
 std::string WireText(const std::string& value, sql::Type type) {
   if (type.is_array) {
@@ -48,19 +37,14 @@ std::string CopyLines(sql::Session& session, const std::string& query) {
 
 }  // namespace
 
-sql::Batch ServerDestination::Run(const std::string& statement) {
-  CollectedRows sink;
-  server_.Run(statement, sink, [] { return std::string_view(); });
-  return std::move(sink.rows);
-}
+sql::Batch ServerDestination::Run(const std::string& statement) { return server_.Query(statement); }
 
 uint64_t ServerDestination::Insert(const std::string& target, const std::string& query) {
   const auto lines = session_.Execute(session_.Split(CopyLines(session_, query)).at(0), {});
   uint64_t rows = 0;
   sql::Batch batch;
   std::string piece;
-  CollectedRows sink;
-  server_.Run("COPY " + target + " FROM STDIN", sink, [&]() -> std::string_view {
+  server_.Query("COPY " + target + " FROM STDIN", [&]() -> std::string_view {
     piece.clear();
     if (!lines->Next(batch)) return piece;
     rows += batch.RowCount();

@@ -6,22 +6,12 @@
 #include "server/postgres/copy_in.h"
 #include "server/postgres/copy_out.h"
 #include "server/postgres/replies.h"
-#include "server/postgres/text_format.h"
+#include "server/text_values.h"
 
 namespace fulmar::cli {
 namespace {
 
 namespace postgres = server::postgres;
-
-void ReplaceWithText(sql::Value& value, sql::TypeId id) {
-  if (auto* elements = std::get_if<sql::List>(&value)) {
-    for (sql::Value& element : *elements) ReplaceWithText(element, id);
-  } else if (!value.IsNull()) {
-    std::string text;
-    postgres::AppendText(value, {.id = id}, text);
-    value = std::move(text);
-  }
-}
 
 void SendRows(sql::Result& result, ResultSink& sink) {
   const std::vector<sql::Column>& columns = result.Columns();
@@ -31,7 +21,7 @@ void SendRows(sql::Result& result, ResultSink& sink) {
   bool has_rows = result.Next(batch);
   sink.Begin(columns);
   for (; has_rows; has_rows = result.Next(batch)) {
-    for (size_t i = 0; i < batch.values.size(); ++i) ReplaceWithText(batch.values[i], columns[i % batch.width].type.id);
+    server::ReplaceWithText(batch, columns);
     sink.Rows(batch);
   }
 }

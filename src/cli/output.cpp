@@ -3,42 +3,19 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <iostream>
-#include <nlohmann/json.hpp>
+#include <optional>
+#include <utility>
 
-#include "server/postgres/copy_out.h"
+#include "server/text_values.h"
 
 namespace fulmar::cli {
 namespace {
 
-using sql::TypeId;
-
-bool IsNumber(TypeId id) {
-  return id == TypeId::kInt16 || id == TypeId::kInt32 || id == TypeId::kInt64 || id == TypeId::kFloat ||
-         id == TypeId::kDouble || id == TypeId::kNumeric;
-}
-
-std::string JsonString(const std::string& text) { return nlohmann::json(text).dump(); }
-
-std::string ToJson(const sql::Value& value, TypeId id) {
-  if (value.IsNull()) return "null";
-  if (const auto* elements = std::get_if<sql::List>(&value)) {
-    std::string json = "[";
-    for (const sql::Value& element : *elements) json += (json.size() > 1 ? "," : "") + ToJson(element, id);
-    return json + "]";
-  }
-  const auto& text = value.As<std::string>();
-  if (id == TypeId::kBoolean) return text == "t" ? "true" : "false";
-  // JSON has no NaN or Infinity, so they become strings, as does a nested value that holds one.
-  if (IsNumber(id) && std::isdigit(static_cast<unsigned char>(text.back())) != 0) return text;
-  return id == TypeId::kJson && nlohmann::json::accept(text) ? text : JsonString(text);
-}
-
-// For a value that is not NULL.
-std::string ToPlainText(const sql::Value& value, sql::Type type) {
-  return type.is_array || type.id == TypeId::kBoolean ? ToJson(value, type.id) : value.As<std::string>();
-}
+using server::IsNumber;
+using server::JsonString;
+using server::ToJson;
+using server::ToPlainText;
 
 // An array of objects, one on each line.
 class JsonPrinter final : public ResultSink {
@@ -75,39 +52,17 @@ class JsonPrinter final : public ResultSink {
   bool has_rows_ = false;
 };
 
-// As COPY writes CSV with a header: NULL is nothing, and an empty string is "".
 class CsvPrinter final : public ResultSink {
  public:
   explicit CsvPrinter(std::ostream& out) : out_(out) {}
 
-  void Begin(const std::vector<sql::Column>& columns) override {
-    columns_ = columns;
-    std::vector<sql::Column> as_text = columns;
-    for (sql::Column& column : as_text) column.type = {.id = TypeId::kText};
-    const sql::ClientCopy dialect{
-        .format = sql::ClientCopy::Format::kCsv, .header = true, .delimiter = ',', .null = ""};
-    encoder_ = std::make_unique<server::postgres::CopyEncoder>(dialect, std::move(as_text));
-    Print(encoder_->Header(), out_);
-  }
-
-  void Rows(const sql::Batch& batch) override {
-    std::string text;
-    sql::List fields(batch.width);
-    for (size_t row = 0; row < batch.RowCount(); ++row) {
-      std::ranges::transform(batch.Row(row), columns_, fields.begin(), [](const auto& value, const auto& column) {
-        return value.IsNull() ? sql::Value() : sql::Value(ToPlainText(value, column.type));
-      });
-      encoder_->AppendRow(fields, text);
-    }
-    Print(text, out_);
-  }
-
+  void Begin(const std::vector<sql::Column>& columns) override { Print(encoder_.emplace(columns).Header(), out_); }
+  void Rows(const sql::Batch& batch) override { Print(encoder_->Rows(batch), out_); }
   void End(std::string_view /*tag*/) override {}
 
  private:
   std::ostream& out_;
-  std::vector<sql::Column> columns_;
-  std::unique_ptr<server::postgres::CopyEncoder> encoder_;
+  std::optional<server::CsvEncoder> encoder_;
 };
 
 // Aligned columns, whose widths come from the first rows so that a long result is not held in memory.

@@ -9,6 +9,7 @@
 #include "cli/client.h"
 #include "cli/command.h"
 #include "cli/output.h"
+#include "cli/server_url.h"
 #include "server/postgres/text_format.h"
 #include "server/postgres/type_oids.h"
 
@@ -187,13 +188,7 @@ class RemoteClient final : public Client {
 }  // namespace
 
 std::unique_ptr<Client> ConnectToServer(const std::string& url) {
-  if (url.starts_with("fulmar://")) {
-    throw UsageError("fulmar:// URLs need the HTTP server, which this release lacks; use postgresql://HOST:PORT");
-  }
-  if (!url.starts_with("postgresql://") && !url.starts_with("postgres://")) {
-    throw UsageError("--server takes a URL such as postgresql://127.0.0.1:5433");
-  }
-  return std::make_unique<RemoteClient>(url);
+  return std::make_unique<RemoteClient>(PostgresUrl(url));
 }
 
 }  // namespace fulmar::cli

@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "cli/database_flags.h"
 #include "ingest/kafka/stream_service.h"
+#include "server/http/http_server.h"
 #include "server/server.h"
 #include "sql/rules/background_upkeep.h"
 
@@ -17,13 +18,16 @@ constexpr unsigned kMostIoThreads = 1024;
 class ServeCommand final : public Command {
  public:
   std::string Name() const override { return "serve"; }
-  std::string Summary() const override { return "Serve a data folder over the PostgreSQL protocol"; }
+  std::string Summary() const override { return "Serve a data folder over the PostgreSQL protocol and HTTP"; }
 
   std::vector<Flag> Flags() override {
     return database_.With({
         {"--listen", "ADDR", &server_.listen, "The loopback address to listen on"},
         {"--pg-port", "PORT", &server_.postgres_port, "The port for PostgreSQL clients, or 0 for any free one"},
-        {"--max-connections", "N", &server_.max_connections, "The most sessions at one time"},
+        {"--http-port", "PORT", &http_.port, "The port for HTTP clients, or 0 for any free one"},
+        {"--http-timeout", "SECONDS", &http_.timeout_seconds, "How long an HTTP client may be silent"},
+        {"--max-body", "SIZE", &max_body_, "The largest body of an HTTP request (default: 256MiB)"},
+        {"--max-connections", "N", &server_.max_connections, "The most connections at one time, for each protocol"},
         {"--max-running", "N", &admission_.running,
          "The most large statements that run at one time (default: two for each thread, and at least 8)"},
         {"--max-queued", "N", &admission_.queued, "The most large statements that wait for their turn"},
@@ -37,6 +41,8 @@ class ServeCommand final : public Command {
 
   void Run() override {
     if (server_.max_connections == 0) throw UsageError("--max-connections must be at least 1");
+    if (http_.timeout_seconds == 0) throw UsageError("--http-timeout must be at least 1");
+    http_.max_body_bytes = max_body_.bytes.value_or(http_.max_body_bytes);
     if (admission_.running == 0) throw UsageError("--max-running must be at least 1");
     if (server_.io_threads == 0 || server_.io_threads > kMostIoThreads) {
       throw UsageError(fmt::format("--io-threads must be from 1 to {}", kMostIoThreads));
@@ -53,6 +59,8 @@ class ServeCommand final : public Command {
     // Each service works from here until it is destroyed, which is after the last session and before the database.
     const sql::BackgroundUpkeep upkeep(database, std::chrono::milliseconds(compaction_interval_ms_));
     const ingest::kafka::StreamService streams(database);
+    server::http::HttpServer http(database, server_, http_);
+    server_.on_listening = [&](uint16_t port) { http.SetPostgresPort(port); };
     server::Serve(database, server_);
   }
 
@@ -61,6 +69,8 @@ class ServeCommand final : public Command {
   sql::AdmissionLimits admission_;
   server::ServerOptions server_;
   unsigned compaction_interval_ms_ = 1000;
+  server::http::HttpOptions http_;
+  ByteSize max_body_;
   std::vector<std::string> allowed_;
 };
 

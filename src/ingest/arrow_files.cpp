@@ -5,6 +5,7 @@
 #include <arrow/io/compressed.h>
 #include <arrow/io/file.h>
 #include <arrow/io/interfaces.h>
+#include <arrow/io/memory.h>
 #include <arrow/ipc/reader.h>
 #include <arrow/record_batch.h>
 #include <arrow/util/compression.h>
@@ -81,6 +82,21 @@ Batches OpenBatches(const std::string& path) {
   return {reader->schema(), [reader] { return reader->Next(); }};
 }
 
+void ReadAll(std::shared_ptr<arrow::io::InputStream> source, Compression compression,
+             const std::function<void(std::string_view)>& consume) {
+  std::unique_ptr<arrow::util::Codec> codec;
+  std::shared_ptr<arrow::io::InputStream> input = std::move(source);
+  if (compression != Compression::kNone) {
+    const auto type = compression == Compression::kGzip ? arrow::Compression::GZIP : arrow::Compression::ZSTD;
+    codec = Take(arrow::util::Codec::Create(type));
+    input = Take(arrow::io::CompressedInputStream::Make(codec.get(), input));
+  }
+  std::string piece(kPieceBytes, '\0');
+  while (const int64_t count = Take(input->Read(kPieceBytes, piece.data()))) {
+    consume({piece.data(), static_cast<size_t>(count)});
+  }
+}
+
 }  // namespace
 
 void OpenArrow(const std::string& path, ArrowArrayStream& stream) {
@@ -98,17 +114,11 @@ void OpenArrow(const std::string& path, ArrowArrayStream& stream) {
 
 void ReadPieces(const std::filesystem::path& path, Compression compression,
                 const std::function<void(std::string_view)>& consume) {
-  std::unique_ptr<arrow::util::Codec> codec;
-  std::shared_ptr<arrow::io::InputStream> input = std::make_shared<SequentialFile>(path);
-  if (compression != Compression::kNone) {
-    const auto type = compression == Compression::kGzip ? arrow::Compression::GZIP : arrow::Compression::ZSTD;
-    codec = Take(arrow::util::Codec::Create(type));
-    input = Take(arrow::io::CompressedInputStream::Make(codec.get(), input));
-  }
-  std::string piece(kPieceBytes, '\0');
-  while (const int64_t count = Take(input->Read(kPieceBytes, piece.data()))) {
-    consume({piece.data(), static_cast<size_t>(count)});
-  }
+  ReadAll(std::make_shared<SequentialFile>(path), compression, consume);
+}
+
+void Decompress(std::string_view bytes, Compression compression, const std::function<void(std::string_view)>& consume) {
+  ReadAll(std::make_shared<arrow::io::BufferReader>(std::make_shared<arrow::Buffer>(bytes)), compression, consume);
 }
 
 }  // namespace fulmar::ingest

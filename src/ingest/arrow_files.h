@@ -20,5 +20,7 @@ enum class Compression : uint8_t { kNone, kGzip, kZstd };
 // neither of which DuckDB's readers always notice.
 void ReadPieces(const std::filesystem::path& path, Compression compression,
                 const std::function<void(std::string_view)>& consume);
+// The same for bytes in memory.
+void Decompress(std::string_view bytes, Compression compression, const std::function<void(std::string_view)>& consume);
 
 }  // namespace fulmar::ingest

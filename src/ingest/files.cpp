@@ -135,7 +135,7 @@ std::vector<InputFile> PrepareFiles(const LoadContext& context, ScratchFolder& s
   std::vector<InputFile> files;
   for (const std::string& pattern : context.options.files) {
     for (const std::string& match : Expand(pattern, context.session)) {
-      const std::string name = match == "-" ? "standard input" : match;
+      const std::string name = context.options.is_upload ? "the body" : match == "-" ? "standard input" : match;
       files.push_back({name, match == "-" ? "/dev/stdin" : match, FormatOf(name, context.options)});
     }
   }

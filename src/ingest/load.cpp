@@ -52,6 +52,7 @@ class Loader {
       : context_(context), destination_(destination), table_(context.options, destination), scratch_(spill_directory) {}
 
   LoadSummary Run() {
+    if (context_.options.is_upload && !table_.Exists()) throw NoSuchTable(context_.options.table);
     const std::vector<TargetColumn> chosen = ParseChosenTypes(context_);
     if (table_.Exists()) table_.RequireFlagsToAgree();
     OpenFiles();
@@ -133,9 +134,19 @@ class Loader {
 
 LoadSummary Load(const LoadOptions& options, sql::Database& database, sql::Session& session, Destination& destination,
                  LoadObserver& observer) {
-  sql::LoadFunctions functions(database, options.date_format, OpenArrow);
+  const std::filesystem::path folder =
+      options.is_upload ? std::filesystem::path(options.files.at(0)).parent_path() : database.SpillDirectory();
+  // Arrow's reader knows nothing of the files that a session is kept from.
+  const auto open_arrow = [&](const std::string& path, ArrowArrayStream& stream) {
+    if (options.is_upload && path != options.files.at(0)) {
+      throw Error(sqlstate::kPermissionDenied, "read_arrow can read only the body of the request");
+    }
+    OpenArrow(path, stream);
+  };
+  sql::LoadFunctions functions(session, options.date_format, open_arrow);
+  if (options.is_upload) functions.AllowFolder(folder);
   const LoadContext context{options, session, functions, observer};
-  return Loader(context, destination, database.SpillDirectory()).Run();
+  return Loader(context, destination, folder).Run();
 }
 
 }  // namespace fulmar::ingest

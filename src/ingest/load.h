@@ -29,7 +29,7 @@ struct LoadSummary {
 };
 
 // Reads files through `session` and adds their rows to a table, which is created if it is missing. It is all durable
-// on return; after an exception, nothing has changed. `database` is that of the session, and serves this load alone.
+// on return; after an exception, nothing has changed. `database` is that of the session.
 LoadSummary Load(const LoadOptions& options, sql::Database& database, sql::Session& session, Destination& destination,
                  LoadObserver& observer);
 

@@ -12,6 +12,9 @@ struct LoadOptions {
   std::string table;
   // Paths or patterns. "-" is standard input.
   std::vector<std::string> files;
+  // Set for one file that a server has received, in a folder of its own. The load may use that folder whatever else
+  // its session is kept from, and creates no table.
+  bool is_upload = false;
 
   std::string sort_by;
   std::string partition_by;

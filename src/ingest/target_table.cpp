@@ -39,15 +39,19 @@ std::string PartitionClause(const std::string& flag, const std::vector<TargetCol
 
 }  // namespace
 
+TableName ParseTableName(const std::string& text) {
+  const std::vector<std::string> parts = sql::SplitQualifiedName(text);
+  if (parts.empty() || parts.size() > 2) {
+    throw Error(sqlstate::kBadParameter, R"("{}" is not the name of a table, such as sales or shop.sales)", text);
+  }
+  return {parts.size() == 2 ? parts.front() : "public", parts.back()};
+}
+
 TargetTable::TargetTable(const LoadOptions& options, Destination& destination)
     : options_(options), destination_(destination) {
-  const std::vector<std::string> parts = sql::SplitQualifiedName(options.table);
-  if (parts.empty() || parts.size() > 2) {
-    throw Error(sqlstate::kBadParameter, R"("{}" is not the name of a table, such as sales or shop.sales)",
-                options.table);
-  }
-  if (parts.size() == 2) schema_ = parts.front();
-  name_ = parts.back();
+  TableName parts = ParseTableName(options.table);
+  schema_ = std::move(parts.schema);
+  name_ = std::move(parts.name);
 
   const sql::Batch described = destination.Run(
       "SELECT column_name, data_type, is_nullable::VARCHAR, coalesce(column_default, 'NULL') FROM duckdb_columns() "

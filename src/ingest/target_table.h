@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/error.h"
 #include "ingest/destination.h"
 #include "ingest/load_options.h"
 #include "sql/load/spelling.h"
@@ -29,6 +30,16 @@ auto* FindColumn(Columns& columns, std::string_view name) {
       std::ranges::find_if(columns, [&](const auto& each) { return sql::EqualsIgnoringCase(each.name, name); });
   return found == columns.end() ? nullptr : &*found;
 }
+
+struct TableName {
+  std::string schema;
+  std::string name;
+};
+
+// Reads a name such as sales or shop."Q1 2024".
+TableName ParseTableName(const std::string& text);
+
+inline Error NoSuchTable(std::string_view name) { return {sqlstate::kUndefinedTable, "there is no table {}", name}; }
 
 // The table of a load, as its destination has it when this is made.
 class TargetTable {
@@ -56,7 +67,7 @@ class TargetTable {
 
   const LoadOptions& options_;
   Destination& destination_;
-  std::string schema_ = "public";
+  std::string schema_;
   std::string name_;
   std::vector<TargetColumn> columns_;
 };

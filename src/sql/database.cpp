@@ -8,6 +8,7 @@
 #include "base/priority.h"
 #include "sql/catalog/attach.h"
 #include "sql/errors.h"
+#include "sql/load/load_functions.h"
 #include "sql/native/lowering.h"
 #include "sql/rules/upkeep.h"
 #include "sql/served/plan_cache.h"
@@ -134,6 +135,7 @@ void Open(const DatabaseOptions& options, Instance& instance) {
   AttachCatalog(*instance.duckdb, instance.tables);
   RegisterNativeEngine(database);
   Upkeep::Register(instance);
+  RegisterLoadFunctions(instance);
   instance.session_settings = SessionSettingNames(database.config, built_in_settings);
 
   duckdb::Connection connection(database);

@@ -171,7 +171,7 @@ def test_the_shell_goes_on_after_errors_and_keeps_a_history(target, tmp_path):
         (["sql", "--threads", "-1"], "--threads"),
         (["sql", "-c", "SELECT 1", "-f", "a.sql"], "can't be used with"),
         (["sql", "--data", "d", "--server", "postgresql://127.0.0.1"], "can't be used with"),
-        (["sql", "--server", "fulmar://127.0.0.1:8433"], "HTTP server"),
+        (["sql", "--server", "fulmar://127.0.0.1:70000"], "fulmar://"),
         (["sql", "--server", "postgresql://a:classified@[oops"], "not a valid"),
         (["sql", "--config", "missing.toml"], "missing.toml"),
         (["serve", "--pg-port", "70000"], "--pg-port"),

@@ -28,13 +28,28 @@ def test_prints_right_answers_with_times_and_leaves_nothing(fulmar, datasets, fi
     reference = connect_duckdb()
     reference.execute(f"CREATE TABLE flights AS FROM {literal(datasets / 'flights-3m.parquet')}")
     reference.execute(f"CREATE TABLE airports AS FROM {literal(datasets / 'airports.csv')}")
+    reference.execute("""
+        CREATE TABLE departures AS
+        SELECT *, date + to_days((current_date - DATE '2001-03-08')::INT) AS ts FROM flights
+        WHERE date >= '2001-03-05' AND date < '2001-03-08';
+        CREATE TABLE counters AS SELECT origin, count(*) AS flights, countif(delay > 15) AS late
+        FROM departures GROUP BY origin;
+        CREATE TABLE delays AS SELECT ts, 1 AS flights, delay AS minutes FROM departures
+    """)
+    [(events,)] = reference.execute("SELECT count(*) FROM departures").fetchall()
+    assert f"Streamed {events:,} events" in output
     shown = re.findall(
         r"^(SELECT .*?);\n.*?\n-[-+]+\n(.*?)\n\(\d+ rows?\)\n[\d.]+ ms", output, re.DOTALL | re.MULTILINE
     )
-    assert len(shown) == output.count("\n-- ") >= 5
+    assert len(shown) == output.count("\n-- ") >= 8
     for sql, table in shown:
         right = [[str(value).removesuffix(".0") for value in row] for row in reference.execute(sql).fetchall()]
-        assert [[cell.strip() for cell in line.split("|")] for line in table.splitlines()] == right
+        rows = [[cell.strip() for cell in line.split("|")] for line in table.splitlines()]
+        if "FROM delays" in sql:
+            # The days, and how coarse each has become, depend on the clock.
+            assert all(int(stored) < int(flights) / 4 for _, flights, _, stored in rows)
+            rows, right = ([row[1:3] for row in each] for each in (rows, right))
+        assert rows == right
 
 
 def test_keep_serves_until_interrupted(datasets, files):

@@ -169,5 +169,5 @@ def test_only_loopback_is_allowed(fulmar, data, address):
 
 
 def test_a_port_that_is_taken_is_reported(fulmar, server, tmp_path):
-    result = fulmar("serve", "--data", tmp_path / "other", "--pg-port", server.port, status=1)
+    result = fulmar("serve", "--data", tmp_path / "other", "--pg-port", server.port, "--http-port", 0, status=1)
     assert f"can't listen on 127.0.0.1:{server.port}" in result.stderr

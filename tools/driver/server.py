@@ -1,4 +1,4 @@
-"""A `fulmar serve` process on a free loopback port."""
+"""A `fulmar serve` process on free loopback ports."""
 
 import re
 import signal
@@ -17,14 +17,15 @@ type Connection = psycopg.Connection[tuple[Any, ...]]
 HOST = "127.0.0.1"
 WAIT_SECONDS = 60
 LISTENING = re.compile(r"listening on postgresql://\S+:(\d+)")
+LISTENING_FOR_HTTP = re.compile(r"listening on http://\S+:(\d+)")
 
 
 class Server:
-    """Serves `data` from construction until `stop` or `kill`. Each start takes a new port."""
+    """Serves `data` from construction until `stop` or `kill`. Each start takes new ports."""
 
     def __init__(self, data: Path, *arguments: binary.Argument, env: Mapping[str, str] | None = None) -> None:
         self.data = data
-        self._command = binary.command("serve", "--data", data, "--pg-port", 0, *arguments)
+        self._command = binary.command("serve", "--data", data, "--pg-port", 0, "--http-port", 0, *arguments)
         self._environment = binary.environment(env)
         self._log_lines: list[str] = []
         self._connections: list[Connection] = []
@@ -41,6 +42,10 @@ class Server:
         return f"postgresql://fulmar@{HOST}:{self.port}/fulmar"
 
     @property
+    def http_url(self) -> str:
+        return f"http://{HOST}:{self.http_port}"
+
+    @property
     def log(self) -> str:
         """Standard error so far, of all starts."""
         return "".join(self._log_lines)
@@ -52,7 +57,7 @@ class Server:
         return connection
 
     def start(self) -> None:
-        self.port = 0
+        self.port = self.http_port = 0
         self._ended_on_purpose = False
         self.process = subprocess.Popen(
             self._command,
@@ -88,6 +93,8 @@ class Server:
         with self.process.stderr as lines:
             for line in lines:
                 self._log_lines.append(line)
+                if match := LISTENING_FOR_HTTP.search(line):
+                    self.http_port = int(match[1])
                 if match := LISTENING.search(line):
                     self.port = int(match[1])
                     settled.set()

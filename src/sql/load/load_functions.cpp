@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <duckdb/common/exception/conversion_exception.hpp>
 #include <duckdb/common/vector_operations/vector_operations.hpp>
+#include <duckdb/main/client_context_state.hpp>
 #include <duckdb/main/extension/extension_loader.hpp>
 #include <duckdb/parser/qualified_name.hpp>
 #include <mutex>
@@ -12,13 +13,15 @@
 #include "sql/load/json_records.h"
 #include "sql/load/read_arrow.h"
 #include "sql/load/respell.h"
+#include "sql/session/file_guard.h"
 #include "sql/session/instance.h"
+#include "sql/session/procedure.h"
 #include "sql/write/plan_write.h"
 
 namespace fulmar::sql {
 
 struct LoadFunctions::State {
-  explicit State(const std::string& date_pattern) : moments(date_pattern) {}
+  State(const std::string& date_pattern, ArrowOpener opener) : moments(date_pattern), open_arrow(std::move(opener)) {}
 
   void Merge(const RecordProfile& part) {
     const std::scoped_lock lock(mutex);
@@ -27,6 +30,9 @@ struct LoadFunctions::State {
   }
 
   const MomentReader moments;
+  const ArrowOpener open_arrow;
+  duckdb::ClientContext* context = nullptr;
+  std::optional<FileGrant> grant;
   std::mutex mutex;
   RecordProfile profile;
 };
@@ -38,6 +44,20 @@ using duckdb::idx_t;
 using duckdb::LogicalType;
 using duckdb::Vector;
 using State = LoadFunctions::State;
+
+constexpr const char* kStateKey = "fulmar_load";
+
+struct RunningLoad final : duckdb::ClientContextState {
+  explicit RunningLoad(State& own_state) : state(own_state) {}
+
+  State& state;
+};
+
+State& StateOf(duckdb::ClientContext& context) {
+  const auto load = context.registered_state->Get<RunningLoad>(kStateKey);
+  if (load == nullptr) throw duckdb::PermissionException("permission denied: only a load can call this function");
+  return load->state;
+}
 
 void ProfileFields(State& state, DataChunk& fields, Vector& result) {
   RecordProfile part;
@@ -107,14 +127,12 @@ void ReturnFirstType(duckdb::ResolveScalarFunctionTypesInput& input) {
 
 }  // namespace
 
-LoadFunctions::LoadFunctions(Database& database, const std::string& date_pattern, ArrowOpener open_arrow)
-    : instance_(*database.instance_), state_(std::make_shared<State>(date_pattern)) {
+void RegisterLoadFunctions(Instance& instance) {
   const auto make = [&](const char* name, duckdb::vector<LogicalType> parameters,
                         void (*body)(State&, DataChunk&, Vector&), duckdb::resolve_scalar_types_t resolve_types) {
-    const auto run = [state = state_, body](DataChunk& arguments, duckdb::ExpressionState& /*expression*/,
-                                            Vector& result) {
+    const auto run = [body](DataChunk& arguments, duckdb::ExpressionState& expression, Vector& result) {
       try {
-        body(*state, arguments, result);
+        body(StateOf(expression.GetContext()), arguments, result);
       } catch (const Error& error) {
         // TRY, by which a load finds the bad row, catches only this kind.
         throw duckdb::ConversionException(std::string(error.what()));
@@ -135,16 +153,30 @@ LoadFunctions::LoadFunctions(Database& database, const std::string& date_pattern
   auto profile_json = make("profile_json", {any}, ProfileJsonRecords, nullptr);
   profile_json.SetVolatile();
 
-  duckdb::ExtensionLoader loader(*instance_.duckdb->instance, "fulmar_load");
+  duckdb::ExtensionLoader loader(*instance.duckdb->instance, "fulmar_load");
   loader.RegisterFunction(profile_fields);
   loader.RegisterFunction(profile_json);
   loader.RegisterFunction(make("split_json", {any, any}, SplitJsonRecords, ReturnTextShape));
   loader.RegisterFunction(
       make("respell", {any, any, number, number, LogicalType::BOOLEAN}, RespellTexts, TakeAndReturnTextShape));
   loader.RegisterFunction(make("unchanged", {any, LogicalType::BOOLEAN, any}, RequireUnchanged, ReturnFirstType));
-  loader.RegisterFunction(ReadArrowFunction(std::move(open_arrow)));
-  instance_.duckdb->instance->config.AddExtensionOption(kAssumeOrderSetting, "Write rows without sorting them",
-                                                        LogicalType::BOOLEAN, duckdb::Value::BOOLEAN(false));
+  loader.RegisterFunction(
+      ReadArrowFunction([](duckdb::ClientContext& context) { return StateOf(context).open_arrow; }));
+}
+
+LoadFunctions::LoadFunctions(Session& session, const std::string& date_pattern, ArrowOpener open_arrow)
+    : state_(std::make_unique<State>(date_pattern, std::move(open_arrow))) {
+  RunProcedure(session, [&](Connection& connection) { state_->context = &connection.Context(); });
+  state_->context->registered_state->Insert(kStateKey, duckdb::make_shared_ptr<RunningLoad>(*state_));
+}
+
+LoadFunctions::~LoadFunctions() {
+  AssumeRowsInOrder(false);
+  state_->context->registered_state->Remove(kStateKey);
+}
+
+void LoadFunctions::AllowFolder(const std::filesystem::path& folder) {
+  state_->grant.emplace(*state_->context, folder);
 }
 
 const MomentReader& LoadFunctions::Moments() const { return state_->moments; }
@@ -152,7 +184,11 @@ const MomentReader& LoadFunctions::Moments() const { return state_->moments; }
 RecordProfile LoadFunctions::TakeProfile() { return std::exchange(state_->profile, {}); }
 
 void LoadFunctions::AssumeRowsInOrder(bool assume) {
-  instance_.duckdb->instance->config.SetOption(kAssumeOrderSetting, duckdb::Value::BOOLEAN(assume));
+  if (assume) {
+    state_->context->registered_state->GetOrCreate<duckdb::ClientContextState>(kAssumeOrderKey);
+  } else {
+    state_->context->registered_state->Remove(kAssumeOrderKey);
+  }
 }
 
 std::vector<std::string> SplitQualifiedName(const std::string& name) {

@@ -1,18 +1,21 @@
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "sql/database.h"
 #include "sql/load/spelling.h"
 #include "sql/load/value_profile.h"
+#include "sql/session.h"
 
 struct ArrowArrayStream;
 
 namespace fulmar::sql {
+
+struct Instance;
 
 // Starts reading the Arrow file at a path. The caller releases the stream.
 using ArrowOpener = std::function<void(const std::string& path, ArrowArrayStream& stream)>;
@@ -25,8 +28,7 @@ struct RecordProfile {
   uint64_t blank_records = 0;
 };
 
-// Adds the SQL functions that a load is made of to a database, for as long as that is open. They ignore the limits on
-// file access, so the database must be the load's own.
+// While it lives, one session can call the SQL functions that a load is made of. The session outlives it.
 //
 //   profile_fields(text, ...)      adds one CSV record to the profile
 //   profile_json(record)           adds one JSON record to the profile
@@ -37,7 +39,11 @@ struct RecordProfile {
 class LoadFunctions {
  public:
   // `date_pattern` is as for MomentReader.
-  LoadFunctions(Database& database, const std::string& date_pattern, ArrowOpener open_arrow);
+  LoadFunctions(Session& session, const std::string& date_pattern, ArrowOpener open_arrow);
+  ~LoadFunctions();
+
+  // Lets the session reach the files in a folder of the spill folder.
+  void AllowFolder(const std::filesystem::path& folder);
 
   const MomentReader& Moments() const;
   // Returns the profile so far and starts an empty one. No query may be running.
@@ -49,9 +55,11 @@ class LoadFunctions {
   struct State;
 
  private:
-  Instance& instance_;
-  std::shared_ptr<State> state_;
+  std::unique_ptr<State> state_;
 };
+
+// Called once, as a database opens.
+void RegisterLoadFunctions(Instance& instance);
 
 // The parts of a name such as sales."Q1 2024", without their quotes.
 std::vector<std::string> SplitQualifiedName(const std::string& name);

@@ -8,9 +8,9 @@ namespace fulmar::sql {
 namespace {
 
 struct OpenerInfo final : duckdb::TableFunctionInfo {
-  explicit OpenerInfo(ArrowOpener open) : open(std::move(open)) {}
+  explicit OpenerInfo(OpenerFinder finder) : find(finder) {}
 
-  ArrowOpener open;
+  OpenerFinder find;
 };
 
 class FileStreams final : public duckdb::ArrowScanFactory {
@@ -49,7 +49,7 @@ struct ArrowScan : duckdb::ArrowTableFunction {
                                                        duckdb::vector<duckdb::LogicalType>& types,
                                                        duckdb::vector<duckdb::Identifier>& names) {
     auto data = duckdb::make_uniq<duckdb::ArrowScanFunctionData>(
-        duckdb::make_shared_ptr<FileStreams>(input.info->Cast<OpenerInfo>().open, input.inputs[0].ToString()));
+        duckdb::make_shared_ptr<FileStreams>(input.info->Cast<OpenerInfo>().find(context), input.inputs[0].ToString()));
     data->factory->GetSchema(data->schema_root.arrow_schema);
     PopulateArrowTableSchema(context, data->arrow_table, data->schema_root.arrow_schema);
     data->projection_pushdown_enabled = false;
@@ -62,11 +62,11 @@ struct ArrowScan : duckdb::ArrowTableFunction {
 
 }  // namespace
 
-duckdb::TableFunction ReadArrowFunction(ArrowOpener open) {
+duckdb::TableFunction ReadArrowFunction(OpenerFinder find) {
   duckdb::TableFunction function("read_arrow", {duckdb::LogicalType::VARCHAR}, ArrowScan::ArrowScanFunction,
                                  ArrowScan::Bind, ArrowScan::ArrowScanInitGlobal, ArrowScan::ArrowScanInitLocal);
   function.get_partition_data = ArrowScan::ArrowGetPartitionData;
-  function.function_info = duckdb::make_shared_ptr<OpenerInfo>(std::move(open));
+  function.function_info = duckdb::make_shared_ptr<OpenerInfo>(find);
   return function;
 }
 

@@ -6,7 +6,9 @@
 
 namespace fulmar::sql {
 
-// The table function read_arrow(path): DuckDB's scan of Arrow data, over the stream that `open` gives.
-duckdb::TableFunction ReadArrowFunction(ArrowOpener open);
+using OpenerFinder = ArrowOpener (*)(duckdb::ClientContext& context);
+
+// The table function read_arrow(path): DuckDB's scan of Arrow data, over the stream that the session's opener gives.
+duckdb::TableFunction ReadArrowFunction(OpenerFinder find);
 
 }  // namespace fulmar::sql

@@ -121,7 +121,8 @@ class GuardedFileSystem final : public duckdb::LocalFileSystem {
     if (!context) return true;
     const std::optional<fs::path> resolved = Resolve(ExpandPath(path, opener));
     if (!resolved) return false;
-    if (const auto grant = context->registered_state->Get<Grant>(kGrantKey); grant && grant->file == *resolved) {
+    if (const auto grant = context->registered_state->Get<Grant>(kGrantKey);
+        grant && Contains(grant->file, *resolved)) {
       return true;
     }
     return !Contains(data_directory_, *resolved) &&

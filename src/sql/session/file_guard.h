@@ -13,7 +13,7 @@ namespace fulmar::sql {
 duckdb::unique_ptr<duckdb::FileSystem> MakeGuardedFileSystem(std::vector<std::filesystem::path> allowed,
                                                              std::filesystem::path data_directory);
 
-// While it lives, the statements of one session may also reach one file in the spill folder.
+// While it lives, the statements of one session may also reach one file or folder in the spill folder.
 class FileGrant {
  public:
   FileGrant(duckdb::ClientContext& context, const std::filesystem::path& file);

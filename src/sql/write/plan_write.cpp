@@ -1,6 +1,7 @@
 #include "sql/write/plan_write.h"
 
 #include <duckdb/main/client_context.hpp>
+#include <duckdb/main/client_context_state.hpp>
 #include <memory>
 
 #include "sql/catalog/table_access.h"
@@ -32,8 +33,7 @@ bool IsShortList(const PhysicalOperator& rows, uint64_t limit) {
 }
 
 bool AssumesOrder(const duckdb::ClientContext& context) {
-  duckdb::Value setting;
-  return context.TryGetCurrentSetting(kAssumeOrderSetting, setting) && setting.GetValue<bool>();
+  return context.registered_state->Get<duckdb::ClientContextState>(kAssumeOrderKey) != nullptr;
 }
 
 template <typename Operator, typename... Arguments>

@@ -8,9 +8,9 @@
 // key, cut into tablets and stored by all threads. Any others are given to the transaction's Write.
 namespace fulmar::sql {
 
-// While this setting is true, rows are not sorted, and a statement whose rows turn out to be out of order fails with
-// sqlstate::kOutOfOrder. Only the database of a load has it.
-inline constexpr const char* kAssumeOrderSetting = "assume_rows_in_order";
+// While a session has a state of this name, rows are not sorted, and a statement whose rows turn out to be out of order
+// fails with sqlstate::kOutOfOrder. Only a load gives it one.
+inline constexpr const char* kAssumeOrderKey = "fulmar_assume_order";
 
 // For Catalog::PlanInsert, which also serves COPY FROM.
 duckdb::PhysicalOperator& PlanInsert(duckdb::ClientContext& context, duckdb::PhysicalPlanGenerator& planner,

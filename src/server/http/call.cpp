@@ -1,0 +1,79 @@
+#include "server/http/call.h"
+
+#include <algorithm>
+#include <condition_variable>
+#include <exception>
+#include <mutex>
+
+#include "ingest/arrow_files.h"
+
+namespace fulmar::server::http {
+namespace {
+
+ingest::Compression CompressionOf(const Request& request) {
+  const std::string name = MediaType(request.Header("Content-Encoding").value_or("")).name;
+  if (name.empty() || name == "identity") return ingest::Compression::kNone;
+  if (name == "gzip" || name == "x-gzip") return ingest::Compression::kGzip;
+  if (name == "zstd") return ingest::Compression::kZstd;
+  throw Refusal(Status::kUnsupportedMediaType, sqlstate::kUnsupported,
+                R"(the Content-Encoding "{:.80}" is not supported; use gzip or zstd)", name);
+}
+
+}  // namespace
+
+ingest::Spool Call::ReceiveBody(uint64_t most_bytes) {
+  most_bytes = std::min(most_bytes, resources.max_body_bytes);
+  const ingest::Compression compression = CompressionOf(request);
+  Admit(request.content_length.value_or(0), most_bytes);
+  const auto append = [&](ingest::Spool& spool, std::string_view piece) {
+    Admit(spool.Size() + piece.size(), most_bytes);
+    spool.Append(piece);
+  };
+
+  ingest::Spool received(resources.database.SpillDirectory());
+  for (std::string_view piece = channel.ReadBody(); !piece.empty(); piece = channel.ReadBody()) append(received, piece);
+  if (compression == ingest::Compression::kNone) return received;
+
+  ingest::Spool unpacked(resources.database.SpillDirectory());
+  try {
+    ingest::Decompress(received.View(), compression, [&](std::string_view piece) { append(unpacked, piece); });
+  } catch (const Error& error) {
+    if (error.State() != sqlstate::kBadData) throw;
+    throw Error(error.State(), "the body can't be decompressed: {}", error.what());
+  }
+  return unpacked;
+}
+
+void Call::AtLowPriority(const std::function<void()>& work) const {
+  std::exception_ptr failure;
+  std::mutex mutex;
+  std::condition_variable ended;
+  bool has_ended = false;
+  resources.low_priority.Run([&] {
+    try {
+      work();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    const std::scoped_lock lock(mutex);
+    has_ended = true;
+    ended.notify_one();
+  });
+  std::unique_lock lock(mutex);
+  ended.wait(lock, [&] { return has_ended; });
+  if (failure) std::rethrow_exception(failure);
+}
+
+void Call::Admit(uint64_t bytes, uint64_t most_bytes) {
+  if (bytes > most_bytes) {
+    throw Refusal(Status::kContentTooLarge, sqlstate::kLimitExceeded, "the body is over the limit of {} bytes",
+                  fmt::group_digits(most_bytes));
+  }
+  if (bytes <= ingest::Spool::kMemoryBytes) return;
+  if (place_.Enter(Gate::Line::kNew, [] { return true; }) != Gate::Outcome::kEntered) {
+    throw Error(sqlstate::kTooBusy, "{} large requests are under way already; try again shortly",
+                Resources::kMaxLargeBodies);
+  }
+}
+
+}  // namespace fulmar::server::http

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "base/error.h"
+
+namespace fulmar::server::http {
+
+using Clock = std::chrono::steady_clock;
+
+inline constexpr SqlState kConnectionFailure = "08006";
+
+// A TCP socket whose calls wait until a deadline at most. Every failure is an Error with kConnectionFailure.
+// One thread reads and writes, and any may shut it down.
+class Socket {
+ public:
+  static Socket Listen(const std::string& host, uint16_t port);
+  static Socket Connect(const std::string& host, uint16_t port, Clock::time_point deadline);
+
+  Socket(Socket&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)) {}
+  ~Socket();
+
+  int Descriptor() const { return descriptor_; }
+  uint16_t LocalPort() const;
+
+  // Returns nothing if no client is waiting.
+  std::optional<Socket> Accept() const;
+
+  // Returns 0 at the end of the input, and nothing if the deadline has passed.
+  std::optional<size_t> Read(std::span<char> target, Clock::time_point deadline) const;
+  // Throws if the other end takes nothing for `patience`.
+  void Write(std::string_view bytes, Clock::duration patience) const;
+
+  // `how` is as for shutdown(2).
+  void ShutDown(int how) const;
+  // Ends the connection so that the other end sees an error, and not the end of its input.
+  void Reset() const;
+
+ private:
+  explicit Socket(int descriptor) : descriptor_(descriptor) {}
+
+  bool WaitFor(int16_t event, Clock::time_point deadline) const;
+
+  int descriptor_;
+};
+
+// As in a URL, with brackets around an IPv6 address.
+std::string Authority(std::string_view host, uint16_t port);
+
+}  // namespace fulmar::server::http
