@@ -1,6 +1,7 @@
 """DDL, and the tables that describe the catalog."""
 
 from support.statements import refusal, rows
+from support.waiting import wait_for
 
 
 def test_schemas_tables_and_views_survive_a_restart(server, connection):
@@ -166,7 +167,7 @@ def test_cascade_drops_a_schemas_contents_and_files(connection, data):
     connection.execute("CREATE SCHEMA s; CREATE TABLE s.t AS SELECT 1; CREATE VIEW s.v AS FROM s.t")
     assert refusal(connection, "DROP SCHEMA s") == "2BP01"
     connection.execute("DROP SCHEMA s CASCADE")
-    assert list((data / "tablets").iterdir()) == []
+    wait_for(lambda: list((data / "tablets").iterdir()), [])
     connection.execute("DROP SCHEMA public CASCADE")
     connection.execute("CREATE SCHEMA public")
     assert rows(connection, "SHOW ALL TABLES") == []

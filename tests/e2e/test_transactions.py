@@ -4,14 +4,17 @@ import psycopg
 import pytest
 from psycopg import errors
 
+from support.waiting import wait_for
+
 
 def value(connection, query, **options):
     [(result,)] = connection.execute(query, **options).fetchall()
     return result
 
 
-def tablet_files(data):
-    return len(list((data / "tablets").iterdir()))
+def expect_tablet_files(data, count):
+    """A background thread may be the last to let go of a snapshot, and then removes its files."""
+    wait_for(lambda: len(list((data / "tablets").iterdir())), count)
 
 
 @pytest.fixture
@@ -46,7 +49,7 @@ def test_an_unfinished_transaction_leaves_nothing(connection, other, data, endin
     connection.execute("COMMIT" if ending == "error" else "ROLLBACK")
     assert other.execute("FROM t").fetchall() == [(1,)]
     assert value(other, "SELECT max(number) FROM system.commits") == 2
-    assert tablet_files(data) == 1
+    expect_tablet_files(data, 1)
 
 
 def test_a_failed_replacement_keeps_the_old_table(connection, other):
@@ -74,7 +77,7 @@ def test_the_second_of_two_conflicting_commits_fails(connection, other, data, ou
     with pytest.raises(errors.SerializationFailure):
         connection.execute("COMMIT")
     assert value(connection, "SELECT count(*) FROM system.commits") == commits
-    assert value(connection, "SELECT count(*) FROM system.tablets") == tablet_files(data)
+    expect_tablet_files(data, value(connection, "SELECT count(*) FROM system.tablets"))
 
 
 def test_rows_committed_during_an_add_column_get_its_default(connection, other):
@@ -90,7 +93,7 @@ def test_a_dropped_table_stays_readable_in_an_older_snapshot(connection, other, 
     assert value(connection, "FROM t") == 1
     assert value(connection, "SELECT count(*) FROM system.tablet_columns") == 1
     connection.execute("COMMIT")
-    assert tablet_files(data) == 0
+    expect_tablet_files(data, 0)
 
 
 @pytest.mark.parametrize("through", ["protocol", "sql"])
@@ -109,7 +112,7 @@ def test_prepared_statements_are_never_stale(connection, other, data, through):
     other.execute("INSERT INTO t VALUES (101); CREATE OR REPLACE VIEW v AS SELECT 2 AS n")
     assert answers() == [1, 2, 2]
     other.execute("CREATE OR REPLACE TABLE t AS SELECT 'x' AS b, range AS a FROM range(200)")
-    assert tablet_files(data) == 1
+    expect_tablet_files(data, 1)
     assert answers() == [99, 2, 200]
 
 

@@ -1,7 +1,9 @@
 #include "sql/write/bind_change.h"
 
 #include <algorithm>
+#include <duckdb/catalog/catalog_entry/table_catalog_entry.hpp>
 #include <duckdb/function/builtin_function_lookup.hpp>
+#include <duckdb/function/window_function.hpp>
 #include <duckdb/planner/expression/bound_columnref_expression.hpp>
 #include <duckdb/planner/expression/bound_window_expression.hpp>
 #include <duckdb/planner/expression_iterator.hpp>

@@ -5,6 +5,7 @@
 #include <duckdb/main/client_context.hpp>
 #include <map>
 #include <mutex>
+#include <utility>
 
 #include "sql/catalog/table_access.h"
 #include "sql/errors.h"

@@ -1,6 +1,7 @@
 #include "sql/write/held_rows.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace fulmar::sql {
 

@@ -1,5 +1,7 @@
 #include "sql/write/row_appender.h"
 
+#include <utility>
+
 #include "sql/catalog/table_access.h"
 #include "sql/types.h"
 
