@@ -79,7 +79,7 @@ uint64_t SendEvents(const sql::Batch& hours, const std::string& host, uint16_t p
 
 std::string DescribeProgress(size_t hours_sent, const std::array<sql::Batch, kQueries.size()>& answers) {
   const auto& [counter, dashboard, series] = answers;
-  return fmt::format("after {:2} hours: {:>4} flights from SFO, most to {}; {} days in the series\n", hours_sent,
+  return fmt::format("after {:2} hours: {:>4} flights from SFO, most to {}; days in the series: {}\n", hours_sent,
                      Text(counter, 0, 0), Text(dashboard, 0, 0), series.RowCount());
 }
 

@@ -18,11 +18,15 @@ class Upload final : public Destination, public LoadObserver {
   Upload(sql::Session& session, Receipt& receipt, std::function<void()> before_commit)
       : local_(session), receipt_(receipt), before_commit_(std::move(before_commit)) {}
 
-  sql::Batch Run(const std::string& statement) override { return local_.Run(statement); }
+  sql::Batch Run(const std::string& statement) override {
+    // All that follows an insert that has succeeded is its commit.
+    if (std::exchange(has_inserted_, false)) before_commit_();
+    return local_.Run(statement);
+  }
 
   uint64_t Insert(const std::string& target, const std::string& query) override {
     receipt_.rows = local_.Insert(target, query);
-    before_commit_();
+    has_inserted_ = true;
     return receipt_.rows;
   }
 
@@ -35,6 +39,7 @@ class Upload final : public Destination, public LoadObserver {
   LocalDestination local_;
   Receipt& receipt_;
   std::function<void()> before_commit_;
+  bool has_inserted_ = false;
 };
 
 catalog::Snapshot::Table FindTable(sql::Session& session, const std::string& name) {
