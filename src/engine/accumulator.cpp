@@ -20,9 +20,10 @@ int64_t AddReals(int64_t left, int64_t right) {
 
 template <typename State, typename Update>
 void Scatter(Selection rows, const uint32_t* __restrict groups, State* __restrict states, Update update) {
-  if (rows.rows == nullptr) {
+  if (rows.count == 0) return;
+  if (const size_t first = rows[0]; rows[rows.count - 1] - first + 1 == rows.count) {
 #pragma GCC unroll 8
-    for (size_t row = 0; row < rows.count; ++row) update(states[groups[row]], row);
+    for (size_t row = first; row < first + rows.count; ++row) update(states[groups[row]], row);
   } else {
 #pragma GCC unroll 8
     for (size_t i = 0; i < rows.count; ++i) update(states[groups[rows.rows[i]]], rows.rows[i]);

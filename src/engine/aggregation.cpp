@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 #include "engine/kernels.h"
-#include "engine/key_reader.h"
 
 namespace fulmar::engine {
 namespace {
@@ -17,6 +17,24 @@ constexpr size_t kAlwaysWorthSlots = 512;
 // Copies are made while one accumulator's states stay in a small part of the first cache.
 constexpr size_t kMaxCopiedStates = 1024;
 constexpr uint32_t kMaxCopies = 8;
+
+// Removes the states of `groups` that come after the last of the top.
+void KeepTop(const TopGroups& top, const std::vector<Accumulator>& measures, std::vector<uint32_t>& groups) {
+  if (groups.size() <= top.limit) return;
+  const auto has_place = [&](uint32_t group) { return measures[top.count].State(group) != 0; };
+  const auto rank = [&](uint32_t group) {
+    const format::Int128 state = measures[top.measure].State(group);
+    return top.descending ? -state : state;
+  };
+  std::vector<format::Int128> ranks;
+  ranks.reserve(groups.size());
+  for (const uint32_t group : groups) {
+    if (has_place(group)) ranks.push_back(rank(group));
+  }
+  if (ranks.size() <= top.limit) return;
+  std::ranges::partial_sort(ranks, ranks.begin() + static_cast<std::ptrdiff_t>(top.limit));
+  std::erase_if(groups, [&](uint32_t group) { return rank(group) > ranks[top.limit - 1] && has_place(group); });
+}
 
 }  // namespace
 
@@ -64,10 +82,21 @@ uint32_t Aggregation::FindGroup(const int64_t* key) {
 
 void Aggregation::Consume(ScanCursor& cursor) {
   while (cursor.NextMorsel()) ConsumeMorsel(cursor);
+  MergeSlots(std::nullopt);
+}
+
+std::vector<uint32_t> Aggregation::Finish(const std::optional<TopGroups>& top) {
+  // If the last slots hold every row, they are the groups, and most need no key.
+  MergeSlots(GroupCount() == 0 ? top : std::nullopt);
+  std::vector<uint32_t> groups(GroupCount());
+  std::iota(groups.begin(), groups.end(), 0);
+  if (top) KeepTop(*top, totals_, groups);
+  return groups;
 }
 
 void Aggregation::ConsumeMorsel(ScanCursor& cursor) {
   if (!cursor.NextBlock()) return;
+  MergeSlots(std::nullopt);
   KeyReader keys(program_, plan_.keys, cursor.Values(), table_);
   const size_t rows = cursor.CurrentMorsel().rows.Size();
   const auto slot_count = keys.SlotCount(std::clamp(rows / 2, kAlwaysWorthSlots, kMaxSlots));
@@ -83,7 +112,7 @@ void Aggregation::ConsumeMorsel(ScanCursor& cursor) {
       AddByHash(cursor, keys);
     }
   } while (cursor.NextBlock());
-  MergeSlots(slots, keys);
+  if (slots.count > 0) unmerged_.emplace(cursor.Values().Tablet(), std::move(keys), std::move(slots));
 }
 
 Aggregation::Slots Aggregation::MakeSlots(size_t count, size_t rows) const {
@@ -121,19 +150,29 @@ void Aggregation::AddByHash(ScanCursor& cursor, KeyReader& keys) {
   }
 }
 
-void Aggregation::MergeSlots(const Slots& slots, KeyReader& keys) {
-  KeyWords key;
-  for (size_t slot = 0; slot < slots.count; ++slot) {
-    std::optional<uint32_t> group;
-    for (size_t state = slot * slots.copies; state < (slot + 1) * slots.copies; ++state) {
-      if (slots.accumulators[0].State(state) == 0) continue;
-      if (!group) {
-        keys.KeyOfSlot(slot, key.data());
-        group = FindGroup(key.data());
-      }
-      for (size_t i = 0; i < totals_.size(); ++i) totals_[i].Merge(*group, slots.accumulators[i].State(state));
+void Aggregation::MergeSlots(const std::optional<TopGroups>& top) {
+  if (!unmerged_) return;
+  Slots& slots = unmerged_->slots;
+  std::vector<uint32_t> used;
+  used.reserve(slots.count);
+  for (uint32_t first = 0; first < slots.count * slots.copies; first += slots.copies) {
+    for (uint32_t copy = first + 1; copy < first + slots.copies; ++copy) {
+      if (slots.accumulators[0].State(copy) == 0) continue;
+      for (Accumulator& accumulator : slots.accumulators) accumulator.Merge(first, accumulator.State(copy));
     }
+    if (slots.accumulators[0].State(first) != 0) used.push_back(first);
   }
+  if (top) KeepTop(*top, slots.accumulators, used);
+
+  for (Accumulator& total : totals_) total.Resize(GroupCount() + used.size());
+  KeyWords key;
+  for (const uint32_t state : used) {
+    unmerged_->keys.KeyOfSlot(state >> std::countr_zero(slots.copies), key.data());
+    const uint32_t group = table_.Find(key.data());
+    for (size_t i = 0; i < totals_.size(); ++i) totals_[i].Merge(group, slots.accumulators[i].State(state));
+  }
+  for (Accumulator& total : totals_) total.Resize(GroupCount());
+  unmerged_.reset();
 }
 
 void Aggregation::Merge(const Aggregation& other) {

@@ -1,16 +1,17 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <string_view>
 #include <vector>
 
 #include "engine/accumulator.h"
 #include "engine/group_table.h"
+#include "engine/key_reader.h"
 #include "engine/scan.h"
 
 namespace fulmar::engine {
-
-class KeyReader;
 
 struct AggregationPlan {
   // The measure's position, which equal measures share. The first counts each group's rows.
@@ -25,6 +26,16 @@ struct AggregationPlan {
   std::vector<Measure> measures{Measure{}};
 };
 
+// The first groups in the order of one measure's state, which is an integer.
+struct TopGroups {
+  size_t measure = 0;
+  // Where this measure is zero, a group has no place in that order.
+  size_t count = 0;
+  bool descending = false;
+  // Above zero.
+  size_t limit = 1;
+};
+
 // The groups that one thread has found. Not thread-safe. The program and the plan must outlive it.
 class Aggregation {
  public:
@@ -32,8 +43,11 @@ class Aggregation {
 
   // Adds all the morsels that the cursor gets.
   void Consume(ScanCursor& cursor);
-  // Adds the one that it is at.
+  // Or else, add the one that it is at, and after the last call Finish. That returns all groups, or those of `top` with
+  // all that tie with them or have no place. The others may never be made.
   void ConsumeMorsel(ScanCursor& cursor);
+  std::vector<uint32_t> Finish(const std::optional<TopGroups>& top);
+
   void Merge(const Aggregation& other);
 
   size_t GroupCount() const { return table_.Size(); }
@@ -51,10 +65,17 @@ class Aggregation {
     std::vector<Accumulator> accumulators;
   };
 
+  // The slots of the last morsel, and what it takes to find their keys.
+  struct Unmerged {
+    std::shared_ptr<const format::TabletReader> tablet;
+    KeyReader keys;
+    Slots slots;
+  };
+
   Slots MakeSlots(size_t count, size_t rows) const;
   void AddBySlot(ScanCursor& cursor, KeyReader& keys, Slots& slots);
   void AddByHash(ScanCursor& cursor, KeyReader& keys);
-  void MergeSlots(const Slots& slots, KeyReader& keys);
+  void MergeSlots(const std::optional<TopGroups>& top);
   uint32_t FindGroup(const int64_t* key);
 
   const Program& program_;
@@ -62,6 +83,7 @@ class Aggregation {
   GroupTable table_;
   std::vector<Accumulator> totals_;
   std::vector<int64_t> key_words_;
+  std::optional<Unmerged> unmerged_;
 };
 
 }  // namespace fulmar::engine

@@ -158,7 +158,7 @@ const int64_t* Evaluator::Values(NodeId value, const RowMask& rows) {
   const Node& node = program_[value];
   State& state = states_[value];
   if (state.values == nullptr) {
-    state.values = std::make_unique<format::BlockArray<int64_t>>();
+    state.values = std::make_unique_for_overwrite<format::BlockArray<int64_t>>();
     state.values->fill(node.constant);
   }
   int64_t* out = state.values->data();

@@ -11,7 +11,7 @@ namespace fulmar::engine {
 
 // Reads the group keys of one tablet's rows, in the cheapest of three forms: one key for a whole block, a small slot
 // number for each row, or a GroupTable key for each row. Not thread-safe. Its arguments must outlive it, and the
-// evaluator must stay on the tablet.
+// evaluator must stay on the tablet, except that KeyOfSlot needs only the table and the tablet.
 class KeyReader {
  public:
   KeyReader(const Program& program, const std::vector<NodeId>& parts, Evaluator& block, GroupTable& table);

@@ -37,7 +37,8 @@ Scan::Scan(const Program& program, NodeId filter, ScanOptions options)
   uint64_t rows = 0;
   for (const catalog::TabletPosition tablet : tablets_) rows += table.TabletRows(tablet);
   const size_t even_share = format::BlockCount(rows) / (options_.threads * kMorselsPerThread);
-  morsel_rows_ = std::min(std::max(even_share, kMinMorselBlocks), options_.morsel_blocks) * kBlockRows;
+  const size_t blocks = options_.threads == 1 ? options_.morsel_blocks : std::max(even_share, kMinMorselBlocks);
+  morsel_rows_ = std::min(blocks, options_.morsel_blocks) * kBlockRows;
   for (const catalog::TabletPosition tablet : tablets_) {
     morsel_count_ += (table.TabletRows(tablet) + morsel_rows_ - 1) / morsel_rows_;
   }

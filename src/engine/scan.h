@@ -46,6 +46,8 @@ class Scan {
 
   Scan(const Program& program, NodeId filter, ScanOptions options);
 
+  // Those that pruning has left.
+  const std::vector<catalog::TabletPosition>& Tablets() const { return tablets_; }
   uint64_t MorselCount() const { return morsel_count_; }
   // From 0 to 1.
   double Progress() const;

@@ -114,9 +114,24 @@ bool ColumnReader::IsBelow(size_t row, const Key& key, TextArena& arena) const {
 
 size_t ColumnReader::LowerBound(RowRange rows, const std::optional<Key>& key) const {
   TextArena arena;
-  const auto numbers = std::views::iota(static_cast<uint32_t>(rows.begin), static_cast<uint32_t>(rows.end));
   const auto is_before = [&](size_t row) { return !IsNull(row) && (!key || IsBelow(row, *key, arena)); };
-  return rows.begin + (std::ranges::partition_point(numbers, is_before) - numbers.begin());
+  const auto first_not = [](size_t begin, size_t end, const auto& test) -> size_t {
+    const auto numbers = std::views::iota(static_cast<uint32_t>(begin), static_cast<uint32_t>(end));
+    return begin + (std::ranges::partition_point(numbers, test) - numbers.begin());
+  };
+  if (kind_ != Kind::kInteger || HasNulls() || !key || rows.Size() == 0)
+    return first_not(rows.begin, rows.end, is_before);
+
+  // Zone maps lead to the block, and decoding that is faster than a dozen reaches into it.
+  const int64_t sought = std::get<int64_t>(*key);
+  const size_t block = first_not(rows.begin / kBlockRows, BlockCount(rows.end) - 1, [&](size_t each) {
+    return each * kBlockRows >= rows.begin ? zones_[each].high < sought : is_before((each + 1) * kBlockRows - 1);
+  });
+  BlockArray<int64_t> values;
+  values_->Decode(block, values.data());
+  const size_t first = block * kBlockRows;
+  return first_not(std::max(rows.begin, first), std::min(rows.end, first + kBlockRows),
+                   [&](size_t row) { return values[row - first] < sought; });
 }
 
 }  // namespace fulmar::format

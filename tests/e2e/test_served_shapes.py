@@ -97,14 +97,14 @@ SHAPES = {
         "SELECT id FROM videos WHERE id >= <id> ORDER BY id LIMIT <small> OFFSET <small>",
         "SELECT id, rating FROM videos WHERE id < <id> ORDER BY rating DESC, title NULLS FIRST, id LIMIT 7",
         "SELECT id FROM videos WHERE mood = <mood> AND made < <day> ORDER BY huge, id LIMIT 9",
-        "SELECT id FROM videos WHERE mood > <mood> AND fee > <price> AND huge > <id>",
+        "SELECT id FROM videos WHERE mood <> <mood> AND fee > <price> AND huge > <id>",
         "SELECT * FROM tags WHERE name = <tag> ORDER BY part DESC",
         "SELECT * FROM views WHERE channel = <channel> AND ts > <time> ORDER BY ts DESC, n LIMIT 20",
         "SELECT n FROM views WHERE channel = <channel> AND (ms < <ms> OR NOT country = <country>) AND tiny > <channel>",
         """SELECT n FROM views WHERE channel = <channel> AND ms NOT BETWEEN <ms> AND <ms>
            AND country NOT IN (<country>, 'fr')""",
         "SELECT n, ms % 7 FROM views WHERE channel = <channel> AND lower(country) = <country> ORDER BY 2, 1 LIMIT 30",
-        "SELECT n FROM views WHERE channel = <channel> AND country LIKE <pattern> AND country NOT LIKE 'f_'",
+        "SELECT n FROM views WHERE channel = <channel> AND country LIKE <pattern> AND country NOT LIKE 'f%'",
         "SELECT n FROM views WHERE channel = <channel> AND video IS DISTINCT FROM <id> AND ms <> <ms> AND paid IS NULL",
     ],
     "groups": [
@@ -119,6 +119,11 @@ SHAPES = {
         """SELECT video, count(*) FILTER (paid), sum(CASE WHEN ms > 2000 THEN 1 ELSE 0 END) FROM views
            WHERE channel IN (<channel>, <channel>) AND country = ANY(<countries>) GROUP BY ALL
            ORDER BY max(ms) DESC, 1 LIMIT 10""",
+        """SELECT tiny, sum(ms) FILTER (paid) FROM views WHERE channel = <channel> AND ts::DATE = <day>
+           GROUP BY 1 ORDER BY 2 NULLS FIRST, 1 LIMIT <small> * 9""",
+        """SELECT tiny, min(price) FILTER (paid) FROM views WHERE channel = <channel> AND ts::DATE = <day>
+           GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT <small> OFFSET <small>""",
+        "SELECT tiny, count(*) FROM views WHERE channel = <channel> GROUP BY 1 ORDER BY 2 DESC, 1 DESC LIMIT <small>",
         "SELECT big, min(big), min(country), max(price) FROM views WHERE channel = <channel> GROUP BY big",
         """SELECT count(*) FROM views WHERE price > <price> AND ms < <price> * 1000 AND ratio > <real>
            AND score <= <small>""",
@@ -137,6 +142,8 @@ SHAPES = {
            GROUP BY 1""",
         """SELECT time_bucket(INTERVAL '2' hour, moment), min(moment) FROM views
            WHERE channel = <channel> AND ts < <moment> GROUP BY 1""",
+        """SELECT date_trunc('week', moment), date_trunc('month', moment), time_bucket(INTERVAL '2 days', moment),
+           count(*) FROM views WHERE channel = <channel> GROUP BY ALL""",
         "SELECT count(*) FROM views WHERE channel = <channel> AND moment > now() - INTERVAL '100 years'",
     ],
     "joins": [
@@ -153,6 +160,7 @@ SHAPES = {
         "SELECT n, title FROM videos, views WHERE id = video AND id = <id>",
         "SELECT n FROM videos RIGHT JOIN views ON id = video WHERE channel = <channel> AND title IS NULL",
         "SELECT id, uses FROM owners JOIN tags t ON t.name = 'tag ' || id AND part = <part> WHERE level < <part>",
+        "SELECT id, uses FROM owners LEFT JOIN tags t ON t.name = 'tag ' || id AND part = <part> AND uses % 2 = 0",
         "SELECT * FROM videos JOIN owners USING (id) WHERE owners.name > 'owner 2' AND id < <channel>",
     ],
     "unions and views": [

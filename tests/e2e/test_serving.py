@@ -57,6 +57,13 @@ ALIKE = [
     ("SELECT id FROM t WHERE d > {}::DECIMAL(3, 1)", ["1.25", "9.99", "99.99"]),
     ("SELECT id FROM t WHERE f = {}", ["16777218", "16777219", "16777219.0", "'16777221'"]),
     ("SELECT id FROM t WHERE s = {}", ["'s1'", "'s1 '", "'s''1'", "'--'", "'é'", "1", "'s' '1'", "'s'\n'2'"]),
+    ("SELECT id FROM t WHERE if(id > 0, 'z', 'a')::ENUM('z', 'a') > {}", ["'a'", "'z'", "'m'"]),
+    ("SELECT id FROM t WHERE if(id > 0, 'z', 'a')::ENUM('z', 'a') <> {}", ["'a'", "'z'", "'m'"]),
+    ("SELECT id FROM t WHERE s COLLATE nocase = {}", ["'S1'", "'s2'"]),
+    ("SELECT id FROM t WHERE (id > 0) = {}", ["1", "0", "2", "'yes'", "'f'"]),
+    ("SELECT id FROM t WHERE ts::DATE < {}", ["'2026-01-01 12:00'", "'2026-01-02'"]),
+    ("SELECT id FROM t WHERE ts::TIMESTAMP_S = {}", ["'2026-01-01 00:07:00.2'", "'2026-01-01 00:14:00'"]),
+    ("SELECT id FROM t WHERE ts - TIMESTAMP '2026-01-01' > {}", ["'1 hour'", "'2 hours'"]),
     ("SELECT id FROM t WHERE s LIKE {}", ["'s1%'", "'s_'", "'s\\%'", "'%'"]),
     ("SELECT id FROM t WHERE ts < TIMESTAMP {}", ["'2026-01-01'", "'2026-01-01 02:00+01'", "'infinity'", "'soon'"]),
     ("SELECT id FROM t WHERE ts < TIMESTAMP '2026-01-01 '\n{}", ["'01:00'", "'02:00'"]),
@@ -185,12 +192,12 @@ def test_volatile_functions_are_not_served(pair):
 
 
 def test_size_decides_who_runs_a_statement(pair):
-    pair.general.execute("CREATE TABLE wide SORTED BY (n) AS SELECT n::INT AS n FROM range(4200000) r(n)")
+    pair.general.execute("CREATE TABLE wide SORTED BY (n) AS SELECT n::INT AS n FROM range(1200000) r(n)")
     query = "SELECT count(*), sum(n) FROM wide WHERE n < $1"
     assert pair.ask_served(query, [10]) == [("10", "45")]
-    assert pair.ask_served(query, [1_000_000]) == [("1000000", "499999500000")]
+    assert pair.ask_served(query, [500_000]) == [("500000", "124999750000")]
     served = hits(pair.server)
-    assert pair.ask(query, [5_000_000])[1] == [[b"4200000", b"8819997900000"]]
+    assert pair.ask(query, [5_000_000])[1] == [[b"1200000", b"719999400000"]]
     assert hits(pair.server) == served
 
 

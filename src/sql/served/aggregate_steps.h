@@ -19,6 +19,14 @@ struct ScanAggregation {
   std::vector<ExpressionPointer> calls;
   // For the keys, and then for the calls.
   std::vector<Register> targets;
+
+  // Set if the steps after it need only the first groups, in an order that starts with one of the calls.
+  struct First {
+    size_t call = 0;
+    bool descending = false;
+    RowLimit count;
+  };
+  std::optional<First> first;
 };
 
 std::unique_ptr<Step> MakeScanAggregateStep(TableFilter filter, ScanAggregation aggregation);

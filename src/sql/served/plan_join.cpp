@@ -99,7 +99,10 @@ std::optional<StepPlanner::JoinSides> StepPlanner::FindSides(Operator& driver, O
       return !ReadsOnly(*each, keyed) && (matches(*each, 0) || matches(*each, 1));
     };
     const auto fixes = [&](const auto& each) { return matches(*each, 0) || matches(*each, 1); };
-    if (std::ranges::none_of(conjuncts, joins) && std::ranges::none_of(conjuncts, fixes)) return std::nullopt;
+    if (std::ranges::none_of(conjuncts, joins) && std::ranges::none_of(conjuncts, fixes) &&
+        std::ranges::none_of(sides.filters, fixes)) {
+      return std::nullopt;
+    }
   }
   return sides.key.empty() ? std::nullopt : std::optional(std::move(sides));
 }
@@ -107,8 +110,8 @@ std::optional<StepPlanner::JoinSides> StepPlanner::FindSides(Operator& driver, O
 void StepPlanner::PlanInnerJoin(JoinSides sides, Conjuncts conjuncts) {
   Conjuncts equalities;
   Conjuncts below;
-  MoveIf(conjuncts, equalities, [&](const Expression& conjunct) { return sides.IsKeyEquality(conjunct); });
   std::ranges::move(sides.filters, std::back_inserter(conjuncts));
+  MoveIf(conjuncts, equalities, [&](const Expression& conjunct) { return sides.IsKeyEquality(conjunct); });
   // What is said of the key is as true of the driver's values for it.
   for (ExpressionPointer& conjunct : conjuncts) {
     conjunct = Replaced(*conjunct, [&](Register source, const duckdb::LogicalType& type) -> ExpressionPointer {
@@ -129,6 +132,7 @@ void StepPlanner::PlanLeftJoin(JoinSides sides, Conjuncts on, Conjuncts conjunct
   if (sides.computes) Decline("the right side of its left join computes a column");
   Conjuncts equalities;
   Conjuncts below;
+  std::ranges::move(std::exchange(sides.filters, {}), std::back_inserter(on));
   MoveIf(on, equalities, [&](const Expression& conjunct) { return sides.IsKeyEquality(conjunct); });
   MoveIf(on, sides.filters, [&](const Expression& conjunct) { return ReadsOnly(conjunct, *sides.keyed); });
   if (!on.empty()) Decline("its left join has a further condition on the left side");

@@ -23,7 +23,6 @@ using Register = uint32_t;
 // What things cost, in scanned rows.
 namespace work {
 inline constexpr uint64_t kTablet = 500;
-inline constexpr uint64_t kMorsel = 40;  // Even one that pruning leaves empty.
 inline constexpr uint64_t kKey = 60;
 inline constexpr uint64_t kRow = 10;
 inline constexpr uint64_t kValue = 4;

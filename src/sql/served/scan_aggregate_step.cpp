@@ -19,8 +19,20 @@ std::optional<LoweredAggregation> Lower(const ScanAggregation& aggregation, engi
   return lowered;
 }
 
-void WriteKeys(const engine::Aggregation& groups, size_t part, bool is_text, KeyOutput key, format::Column& out) {
-  for (size_t group = 0; group < groups.GroupCount(); ++group) {
+std::optional<engine::TopGroups> TopOf(const ScanAggregation::First& first, const LoweredAggregation& lowered,
+                                       const engine::Program& program, const Run& run) {
+  const AggregateOutput& output = lowered.aggregates[first.call];
+  const engine::Measure& measure = lowered.plan.measures[output.value];
+  const bool sums_reals =
+      measure.function == engine::Measure::Function::kSum && program[*measure.argument].type == engine::Type::kReal;
+  const uint64_t limit = first.count.Limit(run) + first.count.Offset(run);
+  if (output.form != AggregateOutput::Form::kState || sums_reals || limit == 0) return std::nullopt;
+  return engine::TopGroups{output.value, output.count.value_or(0), first.descending, limit};
+}
+
+void WriteKeys(const engine::Aggregation& groups, std::span<const uint32_t> wanted, size_t part, bool is_text,
+               KeyOutput key, format::Column& out) {
+  for (const size_t group : wanted) {
     if (groups.KeyIsNull(group, part)) {
       AppendNull(out);
     } else if (is_text) {
@@ -31,8 +43,9 @@ void WriteKeys(const engine::Aggregation& groups, size_t part, bool is_text, Key
   }
 }
 
-void WriteResults(const engine::Aggregation& groups, const AggregateOutput& aggregate, format::Column& out) {
-  for (size_t group = 0; group < groups.GroupCount(); ++group) {
+void WriteResults(const engine::Aggregation& groups, std::span<const uint32_t> wanted, const AggregateOutput& aggregate,
+                  format::Column& out) {
+  for (const size_t group : wanted) {
     if (const auto result = aggregate.Result(groups, group)) {
       AppendInteger(out, *result);
     } else {
@@ -57,30 +70,36 @@ class ScanAggregateStep final : public Step {
     const std::optional<LoweredAggregation> lowered = Lower(aggregation_, scan.Program(), scan.Lowerer());
     if (!lowered) Decline("the native engine can't prove that nothing overflows");
 
-    uint64_t group_work = work::kValue * kinds_.size();
-    for (const engine::NodeId key : lowered->plan.keys) {
-      group_work += static_cast<uint64_t>(program.LongestText(key)) / work::kTextBytes;
-    }
     engine::Aggregation groups(program, lowered->plan);
+    const uint64_t group_work = GroupWork(program, *lowered);
     scan.ForEachMorsel(/*reverse=*/false, [&](engine::ScanCursor& cursor) {
-      const size_t known = groups.GroupCount();
       groups.ConsumeMorsel(cursor);
-      run.Charge((groups.GroupCount() - known) * group_work);
+      run.Require(groups.GroupCount() * group_work);
       return true;
     });
+    const auto& first = aggregation_.first;
+    const std::vector<uint32_t> wanted = groups.Finish(first ? TopOf(*first, *lowered, program, run) : std::nullopt);
+    run.Charge(groups.GroupCount() * group_work);
 
-    run.StartRows(groups.GroupCount());
+    run.StartRows(wanted.size());
     for (size_t i = 0; i < kinds_.size(); ++i) {
       format::Column& out = run.AddColumn(aggregation_.targets[i], kinds_[i]);
       if (i < lowered->keys.size()) {
-        WriteKeys(groups, i, program[lowered->plan.keys[i]].type == engine::Type::kText, lowered->keys[i], out);
+        WriteKeys(groups, wanted, i, program[lowered->plan.keys[i]].type == engine::Type::kText, lowered->keys[i], out);
       } else {
-        WriteResults(groups, lowered->aggregates[i - lowered->keys.size()], out);
+        WriteResults(groups, wanted, lowered->aggregates[i - lowered->keys.size()], out);
       }
     }
   }
 
  private:
+  uint64_t GroupWork(const engine::Program& program, const LoweredAggregation& lowered) const {
+    uint64_t total = work::kValue * kinds_.size();
+    for (const engine::NodeId key : lowered.plan.keys)
+      total += static_cast<uint64_t>(program.LongestText(key)) / work::kTextBytes;
+    return total;
+  }
+
   TableFilter filter_;
   ScanAggregation aggregation_;
   std::vector<format::Kind> kinds_;

@@ -123,14 +123,20 @@ FilteredScan::FilteredScan(const TableFilter& filter, Run& run) : run_(run), pro
 }
 
 void FilteredScan::ForEachMorsel(bool reverse, const std::function<bool(ScanCursor&)>& consume) {
-  // With a small budget, little is lost by starting on what turns out to be too much.
-  if (!run_.IsInline()) {
+  engine::Scan scan(program_, filter_, Options(reverse));
+  run_.Charge(scan.Tablets().size() * work::kTablet);
+  if (run_.IsInline()) {
+    // Opening a segment of the buffer may have to encode it, however few of its rows are then read.
+    const catalog::TableSnapshot& table = program_.Table();
+    for (const catalog::TabletPosition tablet : scan.Tablets()) {
+      if (table.Segment(tablet) != nullptr) run_.Require(table.TabletRows(tablet));
+    }
+  } else {
+    // With a large budget, much would be lost by starting on what turns out to be too much.
     engine::Scan trial(program_, filter_, Options(reverse));
     uint64_t total = 0;
     for (ScanCursor cursor(trial); cursor.NextMorsel();) run_.Require(total += MorselWork(cursor));
-    last_tablet_.reset();
   }
-  engine::Scan scan(program_, filter_, Options(reverse));
   ScanCursor cursor(scan);
   while (cursor.NextMorsel()) {
     run_.Charge(MorselWork(cursor));
@@ -139,18 +145,15 @@ void FilteredScan::ForEachMorsel(bool reverse, const std::function<bool(ScanCurs
 }
 
 engine::ScanOptions FilteredScan::Options(bool reverse) const {
-  return {.conditions = partitions_, .reverse = reverse, .check_cancelled = [this] {
-            run_.Charge(work::kMorsel);
-            run_.CheckCancelled();
-          }};
+  return {.conditions = partitions_, .reverse = reverse, .check_cancelled = [this] { run_.CheckCancelled(); }};
 }
 
-uint64_t FilteredScan::MorselWork(ScanCursor& cursor) {
+uint64_t FilteredScan::MorselWork(ScanCursor& cursor) const {
   constexpr size_t kFewRows = 4 * kBlockRows;
-  const engine::Scan::Morsel& morsel = cursor.CurrentMorsel();
-  uint64_t total = std::exchange(last_tablet_, morsel.tablet) == morsel.tablet ? 0 : work::kTablet;
-  if (morsel.rows.Size() <= kFewRows) return total + morsel.rows.Size();
-  for (size_t block = morsel.rows.begin / kBlockRows; block < format::BlockCount(morsel.rows.end); ++block) {
+  const format::RowRange rows = cursor.CurrentMorsel().rows;
+  if (rows.Size() <= kFewRows) return rows.Size();
+  uint64_t total = 0;
+  for (size_t block = rows.begin / kBlockRows; block < format::BlockCount(rows.end); ++block) {
     cursor.Values().SetBlock(block);
     total += cursor.Values().MayMatch(filter_) ? kBlockRows : work::kRow;
   }

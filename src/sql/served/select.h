@@ -40,9 +40,9 @@ struct ServedRequest {
 std::string PreparedKey(const ParsedStatement& statement);
 
 struct ServedBudget {
-  // About a tenth of a millisecond, and about ten.
+  // About a tenth of a millisecond, and a few milliseconds. Past that, DuckDB's threads are faster.
   static constexpr uint64_t kInline = 40'000;
-  static constexpr uint64_t kSmallQuery = 4'000'000;
+  static constexpr uint64_t kSmallQuery = 1'000'000;
 
   // In rows to be scanned, after pruning. A row that is looked up, joined or returned counts as many.
   uint64_t work = kInline;

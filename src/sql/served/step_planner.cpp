@@ -4,7 +4,6 @@
 
 #include "sql/native/aggregate_lowering.h"
 #include "sql/scan/value_tests.h"
-#include "sql/served/aggregate_steps.h"
 #include "sql/served/row_steps.h"
 #include "sql/types.h"
 
@@ -26,6 +25,16 @@ ExpressionPointer WithValues(const Expression& expression, std::span<const Regis
 void RequireOrderedKeys(const Expression& key) {
   if (HasOrderedKeys(key.GetReturnType())) return;
   Decline(fmt::format("it sorts or groups by a value of type {}", key.GetReturnType().ToString()));
+}
+
+// In UTC, a TIMESTAMPTZ has the buckets of the TIMESTAMP with its number, which the engine knows. The call that this
+// leaves can be lowered, but no longer run by DuckDB.
+void TreatAsTimestamp(Expression& key) {
+  if (!IsCall(key, "date_trunc", 2) && !IsCall(key, "time_bucket", 2)) return;
+  Expression& moment = *ArgumentsOf(key)[1];
+  if (!AsRegister(moment) || moment.GetReturnType().id() != duckdb::LogicalTypeId::TIMESTAMP_TZ) return;
+  moment.SetReturnType(duckdb::LogicalType::TIMESTAMP);
+  key.SetReturnType(duckdb::LogicalType::TIMESTAMP);
 }
 
 }  // namespace
@@ -163,18 +172,28 @@ void StepPlanner::PlanOrder(Operator& operation, RowLimit count, Conjuncts conju
     order.push_back({translator_.Translate(*key.expression), key.type == duckdb::OrderType::DESCENDING,
                      key.null_order == duckdb::OrderByNullType::NULLS_FIRST});
   }
-  if (open_scan_ && count.limit) {
-    FirstRows first{.count = count};
-    for (const auto& key : order)
-      first.order.push_back({open_scan_->table->InTable(*key.value), key.descending, key.nulls_first});
-    if (std::ranges::all_of(first.order, [](const auto& key) { return key.value != nullptr; })) {
-      open_scan_->first = std::move(first);
-    }
-  }
+  if (open_scan_ && count.limit) CutScan(order, count);
   std::vector<OrderKey> keys;
   keys.reserve(order.size());
   for (const FirstRows::Key& key : order) keys.push_back({Compute(*key.value), key.descending, key.nulls_first});
   Add(MakeOrderStep(std::move(keys), std::move(count)));
+}
+
+// Tells the open scan that only its first rows are needed.
+void StepPlanner::CutScan(const std::vector<FirstRows::Key>& order, const RowLimit& count) {
+  if (std::optional<ScanAggregation>& aggregation = open_scan_->aggregation) {
+    for (size_t call = 0; call < aggregation->calls.size() && !order.empty(); ++call) {
+      if (AsRegister(*order[0].value) != aggregation->targets[aggregation->keys.size() + call]) continue;
+      aggregation->first = {call, order[0].descending, count};
+    }
+    return;
+  }
+  FirstRows first{.count = count};
+  for (const FirstRows::Key& key : order) {
+    first.order.push_back({open_scan_->table->InTable(*key.value), key.descending, key.nulls_first});
+    if (!first.order.back().value) return;
+  }
+  open_scan_->first = std::move(first);
 }
 
 void StepPlanner::PlanUnion(duckdb::LogicalSetOperation& operation, const Conjuncts& conjuncts) {
@@ -231,17 +250,19 @@ void StepPlanner::PlanAggregate(duckdb::LogicalAggregate& aggregate, Conjuncts c
 
 bool StepPlanner::TryScanAggregate(const std::vector<ExpressionPointer>& keys,
                                    const std::vector<ExpressionPointer>& calls, const std::vector<Register>& targets) {
-  if (!open_scan_) return false;
+  if (!open_scan_ || open_scan_->aggregation) return false;
   const TablePlanner& table = *open_scan_->table;
   ScanAggregation aggregation{.targets = targets};
   const auto add = [&](const std::vector<ExpressionPointer>& expressions, std::vector<ExpressionPointer>& out) {
     return std::ranges::all_of(expressions,
                                [&](const auto& each) { return out.emplace_back(table.InTable(*each)) != nullptr; });
   };
-  if (!add(keys, aggregation.keys) || !add(calls, aggregation.calls) || !aggregation.IsPossible(table.Table()))
-    return false;
-  steps_.push_back(MakeScanAggregateStep(std::move(open_scan_->filter), std::move(aggregation)));
-  open_scan_.reset();
+  if (!add(keys, aggregation.keys) || !add(calls, aggregation.calls)) return false;
+  if (IsUtc(translator_.Context())) {
+    for (const ExpressionPointer& key : aggregation.keys) TreatAsTimestamp(*key);
+  }
+  if (!aggregation.IsPossible(table.Table())) return false;
+  open_scan_->aggregation = std::move(aggregation);
   return true;
 }
 
@@ -252,8 +273,9 @@ void StepPlanner::Add(std::unique_ptr<Step> step) {
 
 void StepPlanner::CloseScan() {
   if (!open_scan_) return;
-  steps_.push_back(
-      MakeScanStep(std::move(open_scan_->filter), std::move(open_scan_->first), open_scan_->table->Columns()));
+  auto& [table, filter, first, aggregation] = *open_scan_;
+  steps_.push_back(aggregation ? MakeScanAggregateStep(std::move(filter), std::move(*aggregation))
+                               : MakeScanStep(std::move(filter), std::move(first), table->Columns()));
   open_scan_.reset();
 }
 

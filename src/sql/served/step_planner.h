@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "sql/served/aggregate_steps.h"
 #include "sql/served/planner.h"
 #include "sql/served/table_planner.h"
 
@@ -27,7 +28,9 @@ class StepPlanner {
   struct OpenScan {
     TablePlanner* table = nullptr;
     TableFilter filter;
+    // At most one of these is set.
     FirstRows first;
+    std::optional<ScanAggregation> aggregation;
   };
 
   // Tells the translator what an operator's columns are, and those of all below it.
@@ -41,6 +44,7 @@ class StepPlanner {
   void PlanOperator(Operator& operation, Conjuncts conjuncts);
   void PlanTable(TablePlanner& table, Conjuncts conjuncts);
   void PlanOrder(Operator& operation, RowLimit count, Conjuncts conjuncts);
+  void CutScan(const std::vector<FirstRows::Key>& order, const RowLimit& count);
   void PlanLimit(duckdb::LogicalLimit& limit, const Conjuncts& conjuncts);
   void PlanUnion(duckdb::LogicalSetOperation& operation, const Conjuncts& conjuncts);
   void PlanAggregate(duckdb::LogicalAggregate& aggregate, Conjuncts conjuncts);

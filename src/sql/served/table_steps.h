@@ -41,14 +41,13 @@ class FilteredScan {
 
  private:
   engine::ScanOptions Options(bool reverse) const;
-  uint64_t MorselWork(engine::ScanCursor& cursor);
+  uint64_t MorselWork(engine::ScanCursor& cursor) const;
 
   Run& run_;
   engine::Program program_;
   ExpressionLowerer lowerer_{program_};
   engine::NodeId filter_ = 0;
   std::vector<catalog::Condition> partitions_;
-  std::optional<catalog::TabletPosition> last_tablet_;
 };
 
 struct RowLimit {

@@ -16,11 +16,13 @@ using duckdb::BoundReferenceExpression;
 using duckdb::Expression;
 using duckdb::ExpressionClass;
 using duckdb::ExpressionIterator;
+using duckdb::ExpressionType;
 using duckdb::LogicalType;
 using duckdb::LogicalTypeId;
 
 // Nested queries can double an expression's size at each level.
 constexpr size_t kMaxExpressionSize = 20'000;
+constexpr size_t kMaxConstantBytes = PlanCache::kMaxKeyBytes;
 
 bool HasSetting(duckdb::ClientContext& context, const char* name, std::initializer_list<std::string_view> values) {
   duckdb::Value value;
@@ -31,6 +33,22 @@ bool IsExact(const LogicalType& type) { return type.IsIntegral() || type.id() ==
 
 int ScaleOf(const LogicalType& type) {
   return type.id() == LogicalTypeId::DECIMAL ? duckdb::DecimalType::GetScale(type) : 0;
+}
+
+// Whether a string or an integer, if it can be cast to `type`, then compares with values of that type as it would have.
+bool ComparesAlike(duckdb::ClientContext& context, const LogicalType& own, const LogicalType& type,
+                   ExpressionType test) {
+  using enum ExpressionType;
+  const bool is_text = own == LogicalType::VARCHAR;
+  // DuckDB compares these two as text, which has another order.
+  if (is_text && type.id() == LogicalTypeId::ENUM) {
+    return test == COMPARE_EQUAL || test == COMPARE_NOTEQUAL || test == COMPARE_IN || test == COMPARE_NOT_IN;
+  }
+  LogicalType common;
+  const LogicalType literal = is_text ? LogicalTypeId::STRING_LITERAL : own;
+  if (!duckdb::BoundComparisonExpression::TryBindComparison(context, type, literal, common, COMPARE_LESSTHAN))
+    return false;
+  return common == type || (!is_text && IsExact(type) && IsExact(common));
 }
 
 }  // namespace
@@ -49,7 +67,7 @@ Register Translator::AddRegister(Role role) {
 ExpressionPointer Translator::Translate(const Expression& expression) {
   ExpressionPointer result = expression.Copy();
   size_t size = 0;
-  Substitute(result, size);
+  Substitute(result, ExpressionType::INVALID, size);
   Simplify(result);
   return result;
 }
@@ -58,12 +76,13 @@ ExpressionPointer Translator::Translate(duckdb::ColumnBinding binding, const Log
   return Translate(duckdb::BoundColumnRefExpression(type, binding));
 }
 
-void Translator::Substitute(ExpressionPointer& expression, size_t& size) {
+void Translator::Substitute(ExpressionPointer& expression, ExpressionType parent, size_t& size) {
   if (++size > kMaxExpressionSize) Decline("it has too large an expression");
   if (expression->GetExpressionClass() == ExpressionClass::BOUND_PARAMETER) {
-    expression = ReadArgument(*expression);
+    expression = ReadArgument(*expression, parent);
   } else if (expression->GetExpressionClass() != ExpressionClass::BOUND_COLUMN_REF) {
-    ExpressionIterator::EnumerateChildren(*expression, [&](ExpressionPointer& child) { Substitute(child, size); });
+    ExpressionIterator::EnumerateChildren(
+        *expression, [&](ExpressionPointer& child) { Substitute(child, expression->GetExpressionType(), size); });
   } else {
     const duckdb::ColumnBinding binding = expression->Cast<duckdb::BoundColumnRefExpression>().Binding();
     if (const auto found = registers_.find(binding); found != registers_.end()) {
@@ -73,18 +92,16 @@ void Translator::Substitute(ExpressionPointer& expression, size_t& size) {
     const auto definition = definitions_.find(binding);
     if (definition == definitions_.end()) Decline("it reads a column that is not stored");
     expression = definition->second->Copy();
-    Substitute(expression, size);
+    Substitute(expression, parent, size);
   }
 }
 
-ExpressionPointer Translator::ReadArgument(const Expression& parameter) const {
+ExpressionPointer Translator::ReadArgument(const Expression& parameter, ExpressionType parent) const {
   const size_t number = ArgumentNamed(parameter.Cast<duckdb::BoundParameterExpression>().Identifier());
   const Argument& argument = arguments_[number];
   const LogicalType& type = parameter.GetReturnType();
-  // An integer that is cast to another number compares as it would have, or else the cast fails.
-  const bool can_adapt =
-      argument.type == LogicalType::VARCHAR || (type.IsNumeric() && type.id() != LogicalTypeId::UHUGEINT);
-  if (!type.IsValid() || !type.IsComplete() || (type != argument.type && !(argument.adapts && can_adapt))) {
+  const auto can_adapt = [&] { return argument.adapts && ComparesAlike(context_, argument.type, type, parent); };
+  if (!type.IsValid() || !type.IsComplete() || (type != argument.type && !can_adapt())) {
     Decline("it compares a value with one of another kind");
   }
   ExpressionPointer value = Reference(number, argument.type);
@@ -93,7 +110,12 @@ ExpressionPointer Translator::ReadArgument(const Expression& parameter) const {
 }
 
 void Translator::Simplify(ExpressionPointer& expression) {
-  if (AsRegister(*expression) || ConstantOf(*expression) != nullptr) return;
+  if (AsRegister(*expression)) return;
+  if (const duckdb::Value* constant = ConstantOf(*expression)) {
+    const bool is_text = KindOf(constant->type()) == format::Kind::kBytes && !IsExact(constant->type());
+    if (is_text && constant->ToString().size() > kMaxConstantBytes) Decline("it has too long a constant");
+    return;
+  }
   if (!ColumnsOf(*expression).empty() || expression->IsAggregate()) {
     return ExpressionIterator::EnumerateChildren(*expression, [&](ExpressionPointer& child) { Simplify(child); });
   }
@@ -101,7 +123,7 @@ void Translator::Simplify(ExpressionPointer& expression) {
     if (!expression->IsConsistent()) Decline("it depends on when it is run");
     expression = duckdb::make_uniq<duckdb::BoundConstantExpression>(
         duckdb::ExpressionExecutor::EvaluateScalar(context_, *expression));
-    return;
+    return Simplify(expression);
   }
   Formula formula = MakeFormula(*expression, /*takes_list=*/BoundCastExpression::IsCast(*expression));
   const Role role = roles_[formula.inputs.at(0).source];

@@ -53,8 +53,8 @@ class Translator {
   enum class Role : uint8_t { kColumn, kScalar, kList };
 
   Register AddRegister(Role role);
-  void Substitute(ExpressionPointer& expression, size_t& size);
-  ExpressionPointer ReadArgument(const duckdb::Expression& parameter) const;
+  void Substitute(ExpressionPointer& expression, duckdb::ExpressionType parent, size_t& size);
+  ExpressionPointer ReadArgument(const duckdb::Expression& parameter, duckdb::ExpressionType parent) const;
   void Simplify(ExpressionPointer& expression);
   Formula MakeFormula(const duckdb::Expression& expression, bool takes_list);
 
