@@ -106,6 +106,25 @@ def test_defaults_digits_names_and_nothing(web):
     assert web.rows(f"SELECT sum(k) FROM {name}") == [[3]]
 
 
+def test_nested_values_partitions_and_keys(web):
+    web.rows("""
+        CREATE TABLE parts (day DATE, k TEXT, tags INT[] DEFAULT [0], place STRUCT(x INT), PRIMARY KEY (day, k))
+        PARTITIONED BY (day)
+    """)
+    records = [
+        {"day": "2024-01-01", "k": "a", "tags": [9]},
+        {"day": "2024-01-02", "k": "a", "place": {"x": 2}},
+        {"day": "2024-01-01", "k": "a", "tags": [1, None]},
+    ]
+    assert web.post("parts", json.dumps(records)).json() == {"row_count": 3}
+    assert "line 1" in web.post("parts", '{"day": "2024-01-01"}').error(400, "23502")
+    for script in ["", "CALL flush('parts');"]:
+        assert web.rows(script + "FROM parts ORDER BY day") == [
+            ["2024-01-01", "a", [1, None], None],
+            ["2024-01-02", "a", [0], {"x": 2}],
+        ]
+
+
 def test_a_bad_body_names_its_place_and_stores_nothing(web, shared_server):
     for kind, body, words in [
         (JSON_LINES, LINES + '\n{"id": "x"}', ["line 4", '"id"']),
