@@ -35,7 +35,11 @@ class RowSet {
 
   // Calls visit(row), ascending, for each row that `except` lacks.
   template <typename Visit>
-  void ForEach(Visit visit, const RowSet& except = {}) const;
+  void ForEach(Visit visit, const RowSet& except) const;
+  template <typename Visit>
+  void ForEach(Visit visit) const {
+    ForEach(visit, RowSet());
+  }
 
   std::string Encode() const;
   // Throws sqlstate::kCorruptData unless Encode could have given the bytes.

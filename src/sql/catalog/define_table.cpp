@@ -87,7 +87,7 @@ void CheckDefinition(duckdb::ClientContext& context, const TableDefinition& tabl
 
 void SetSortKey(const duckdb::vector<duckdb::OrderByNode>& keys, TableDefinition& table) {
   if (!table.primary_key.empty()) ThrowUnsupported("changing the sort key of a table with a primary key");
-  const bool has_default_bloom = DescribeOptions(table).count("bloom") == 0;
+  const bool has_default_bloom = !DescribeOptions(table).contains("bloom");
   table.sorted_by.clear();
   for (const duckdb::OrderByNode& key : keys) {
     if (key.type == duckdb::OrderType::DESCENDING || key.null_order == duckdb::OrderByNullType::NULLS_FIRST) {
