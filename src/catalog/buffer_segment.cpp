@@ -91,10 +91,8 @@ void BufferSegment::Complete() {
   memory_bytes_ += Rows() * format::KeyIndex::kBytesPerRow;
   key_ = definition_->KeyOf(columns_);
   index_ = format::KeyIndex(Rows());
-  for (uint32_t row = 0; row < Rows(); ++row) {
-    const format::KeyRow key{key_, row};
-    index_.Put(key.Hash(), row, [&](uint32_t other) { return key == format::KeyRow{key_, other}; });
-  }
+  index_.PutAll(key_, 0,
+                [&](uint32_t row, uint32_t other) { return format::KeyRow{key_, row} == format::KeyRow{key_, other}; });
 }
 
 const format::Column* BufferSegment::Column(format::ColumnId id) const {

@@ -60,11 +60,18 @@ class BatchSearch {
   void SearchSegment(TabletPosition position) {
     const BufferSegment& segment = *table_.Segment(position);
     const std::span<const uint64_t> words = segment.Index().BloomWords();
-    bool has_found = false;
+    std::array<const Probe*, kBatchKeys> storage;
+    const Probe** end = storage.data();
     for (const Probe& probe : probes_) {
-      if ((words[bloom::WordOf(probe.hash, words.size())] & probe.bloom_bits) != probe.bloom_bits) continue;
-      const auto is_key = [&](uint32_t row) { return probe.key == format::KeyRow{segment.Key(), row}; };
-      has_found |= Accept(probe, position, segment.Index().Find(probe.hash, is_key));
+      *end = &probe;
+      end += (words[bloom::WordOf(probe.hash, words.size())] & probe.bloom_bits) == probe.bloom_bits ? 1 : 0;
+    }
+    const std::span passed(storage.data(), end);
+    for (const Probe* probe : passed) segment.Index().Prefetch(probe->hash);
+    bool has_found = false;
+    for (const Probe* probe : passed) {
+      const auto is_key = [&](uint32_t row) { return probe->key == format::KeyRow{segment.Key(), row}; };
+      has_found |= Accept(*probe, position, segment.Index().Find(probe->hash, is_key));
     }
     if (has_found) DropFound();
   }
@@ -84,11 +91,16 @@ class BatchSearch {
       return visit.bloom_word != nullptr && (*visit.bloom_word & visit.bloom_bits) != visit.bloom_bits;
     });
     const std::span visits(storage.data(), end);
-    for (const Visit& visit : visits) visit.search->Prefetch(visit.probe->hash);
-    bool has_found = false;
-    for (const Visit& visit : visits) {
-      has_found |= Accept(*visit.probe, visit.position, visit.search->Find(visit.probe->key, visit.probe->hash));
+    for (const Visit& visit : visits) visit.search->Prefetch(visit.probe->key, visit.probe->hash);
+    std::array<std::optional<uint32_t>, kBatchKeys> rows;
+    for (size_t i = 0; i < visits.size(); ++i) {
+      rows[i] = visits[i].search->Find(visits[i].probe->key, visits[i].probe->hash);
+      const format::RowMask* dead =
+          rows[i] ? table_.Dead(visits[i].position).Block(*rows[i] / format::kBlockRows) : nullptr;
+      if (dead != nullptr) __builtin_prefetch(&dead->words[*rows[i] % format::kBlockRows / 64]);
     }
+    bool has_found = false;
+    for (size_t i = 0; i < visits.size(); ++i) has_found |= Accept(*visits[i].probe, visits[i].position, rows[i]);
     if (has_found) DropFound();
   }
 

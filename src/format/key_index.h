@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <optional>
@@ -54,19 +55,28 @@ class KeyIndex {
         slots_(2 * rows + 1),
         bloom_words_(bloom::WordCount(rows)) {}
 
-  // Makes `row` the one that has its key, and returns the one that had it before.
-  template <typename IsKey>
-  std::optional<uint32_t> Put(uint64_t hash, uint32_t row, IsKey is_key) {
-    bloom_words_[bloom::WordOf(hash, bloom_words_.size())] |= bloom::BitsOf(hash);
-    uint32_t& slot = slots_[SlotOf(hash, is_key)];
-    const std::optional<uint32_t> earlier = RowIn(slot);
-    slot = TagOf(hash) | (row + 1);
-    return earlier;
+  // Adds each row of some columns, numbered from `first`. It takes the place of an earlier row for which
+  // have_one_key(row, earlier) holds. Fetching the slots ahead makes this several times as fast.
+  template <typename HaveOneKey>
+  void PutAll(std::span<const Column* const> key, uint32_t first, HaveOneKey have_one_key) {
+    constexpr uint32_t kAhead = 16;
+    std::array<uint64_t, kAhead> hashes{};
+    const auto rows = static_cast<uint32_t>(key.front()->Rows());
+    for (uint32_t next = 0; next < rows + kAhead; ++next) {
+      uint64_t& hash = hashes[next % kAhead];
+      const uint32_t row = first + next - kAhead;
+      if (next >= kAhead) Put(hash, row, [&](uint32_t other) { return have_one_key(row, other); });
+      if (next >= rows) continue;
+      hash = KeyRow{key, next}.Hash();
+      Prefetch(hash);
+      __builtin_prefetch(&bloom_words_[bloom::WordOf(hash, bloom_words_.size())]);
+    }
   }
 
   template <typename IsKey>
   std::optional<uint32_t> Find(uint64_t hash, IsKey is_key) const {
-    return RowIn(slots_[SlotOf(hash, is_key)]);
+    const uint32_t slot = slots_[SlotOf(hash, is_key)];
+    return slot == 0 ? std::nullopt : std::optional((slot & row_mask_) - 1);
   }
 
   // Most searches find nothing, which this filter shows at less cost.
@@ -76,10 +86,13 @@ class KeyIndex {
  private:
   // A slot holds its row plus one, under as many bits of the hash as that leaves. Zero is a free slot.
   uint32_t TagOf(uint64_t hash) const { return static_cast<uint32_t>(hash) & ~row_mask_; }
-  std::optional<uint32_t> RowIn(uint32_t slot) const {
-    return slot == 0 ? std::nullopt : std::optional((slot & row_mask_) - 1);
-  }
   size_t HomeOf(uint64_t hash) const { return (hash >> 32) * slots_.size() >> 32; }
+
+  template <typename IsKey>
+  void Put(uint64_t hash, uint32_t row, IsKey is_key) {
+    bloom_words_[bloom::WordOf(hash, bloom_words_.size())] |= bloom::BitsOf(hash);
+    slots_[SlotOf(hash, is_key)] = TagOf(hash) | (row + 1);
+  }
 
   template <typename IsKey>
   size_t SlotOf(uint64_t hash, IsKey is_key) const {

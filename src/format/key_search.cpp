@@ -30,14 +30,29 @@ KeySearch::KeySearch(std::shared_ptr<const TabletReader> tablet, std::span<const
   const ColumnReader& first = *columns_.front();
   const bool is_sorted = std::ranges::mismatch(key, tablet_->SortKey()).in1 == key.end();
   const bool is_one_integer = key.size() == 1 && first.GetKind() == Kind::kInteger;
-  if (is_sorted && is_one_integer && Distance(first.Range().low, first.Range().high) == first.Rows() - 1) {
+  const uint64_t span = Distance(first.Range().low, first.Range().high);
+  if (is_sorted && is_one_integer && span == first.Rows() - 1) {
     method_ = Method::kConsecutive;
+  } else if (is_sorted && is_one_integer && prefers_index &&
+             span / RankIndex::kKeysPerByte <= first.Rows() * KeyIndex::kBytesPerRow) {
+    method_ = Method::kRank;
+    BuildRanks();
   } else if (is_sorted && !prefers_index) {
     method_ = is_one_integer ? Method::kInterpolation : Method::kBisection;
     bloom_words_ = first.BloomWords();
   } else {
     BuildIndex();
     bloom_words_ = index_.BloomWords();
+  }
+}
+
+void KeySearch::BuildRanks() {
+  const Sequence& keys = columns_.front()->Values();
+  ranks_ = RankIndex(columns_.front()->Range());
+  BlockArray<int64_t> decoded;
+  for (size_t block = 0; block < BlockCount(keys.Size()); ++block) {
+    keys.Decode(block, decoded.data());
+    for (const int64_t key : std::span(decoded).first(keys.BlockSize(block))) ranks_.Add(key);
   }
 }
 
@@ -54,9 +69,7 @@ void KeySearch::BuildIndex() {
       block[part] = {.kind = columns_[part]->GetKind()};
       DecodeRows(*columns_[part], numbers, block[part]);
     }
-    for (size_t row = 0; row < rows; ++row) {
-      index_.Put(KeyRow{key, row}.Hash(), static_cast<uint32_t>(first + row), [](uint32_t /*row*/) { return false; });
-    }
+    index_.PutAll(key, static_cast<uint32_t>(first), [](uint32_t /*row*/, uint32_t /*other*/) { return false; });
   }
 }
 
@@ -64,9 +77,9 @@ std::optional<uint32_t> KeySearch::Find(KeyRow key, uint64_t hash) const {
   if (method_ == Method::kIndex) return index_.Find(hash, [&](uint32_t row) { return HasKeyAt(row, key); });
   if (method_ == Method::kBisection) return Bisect(key);
   const int64_t value = key.columns.front()->values[key.row];
-  const Interval range = columns_.front()->Range();
-  if (value < range.low || value > range.high) return std::nullopt;
-  return method_ == Method::kConsecutive ? static_cast<uint32_t>(Distance(range.low, value)) : Interpolate(value);
+  if (method_ == Method::kRank) return ranks_.Find(value);
+  if (method_ == Method::kInterpolation) return Interpolate(value);
+  return static_cast<uint32_t>(Distance(columns_.front()->Range().low, value));
 }
 
 bool KeySearch::HasKeyAt(size_t row, KeyRow key) const {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "format/key_index.h"
+#include "format/rank_index.h"
 #include "format/tablet_reader.h"
 
 namespace fulmar::format {
@@ -23,14 +24,17 @@ class KeySearch {
   std::span<const uint64_t> BloomWords() const { return bloom_words_; }
   bool HashesWholeKey() const { return method_ == Method::kIndex; }
 
-  void Prefetch(uint64_t hash) const {
+  // Both take a key whose first column lies within the tablet's bounds.
+  void Prefetch(KeyRow key, uint64_t hash) const {
     if (method_ == Method::kIndex) index_.Prefetch(hash);
+    if (method_ == Method::kRank) ranks_.Prefetch(key.columns.front()->values[key.row]);
   }
   std::optional<uint32_t> Find(KeyRow key, uint64_t hash) const;
 
  private:
-  enum class Method : uint8_t { kConsecutive, kInterpolation, kBisection, kIndex };
+  enum class Method : uint8_t { kConsecutive, kRank, kInterpolation, kBisection, kIndex };
 
+  void BuildRanks();
   void BuildIndex();
   bool HasKeyAt(size_t row, KeyRow key) const;
   std::optional<uint32_t> Interpolate(int64_t key) const;
@@ -39,6 +43,7 @@ class KeySearch {
   std::shared_ptr<const TabletReader> tablet_;
   std::vector<const ColumnReader*> columns_;
   Method method_ = Method::kIndex;
+  RankIndex ranks_;
   KeyIndex index_;
   std::span<const uint64_t> bloom_words_;
 };

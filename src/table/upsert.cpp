@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include <numeric>
 #include <ranges>
 
 #include "base/error.h"
@@ -14,18 +15,32 @@ namespace {
 
 using format::Column;
 
+bool Ascends(const Column& column) {
+  for (size_t row = 1; row < column.Rows(); ++row) {
+    if (std::is_gteq(Compare(column, row - 1, column, row))) return false;
+  }
+  return true;
+}
+
 // The distinct keys of a write, numbered in the order in which they first come.
 struct Keys {
-  explicit Keys(const format::KeyColumns& key) {
-    const auto rows = static_cast<uint32_t>(key.front()->Rows());
-    format::KeyIndex index(rows);
-    number_of_row.reserve(rows);
+  explicit Keys(const format::KeyColumns& key) : number_of_row(key.front()->Rows()) {
+    const auto rows = static_cast<uint32_t>(number_of_row.size());
+    std::iota(number_of_row.begin(), number_of_row.end(), 0);
+    if (Ascends(*key.front())) {
+      first_rows = number_of_row;
+      return;
+    }
+    // At first each row has an earlier one with its key, or itself.
+    format::KeyIndex(rows).PutAll(key, 0, [&](uint32_t row, uint32_t earlier) {
+      const bool is_same = format::KeyRow{key, row} == format::KeyRow{key, earlier};
+      if (is_same) number_of_row[row] = earlier;
+      return is_same;
+    });
     for (uint32_t row = 0; row < rows; ++row) {
-      const format::KeyRow written{key, row};
-      const auto earlier =
-          index.Put(written.Hash(), row, [&](uint32_t other) { return written == format::KeyRow{key, other}; });
-      number_of_row.push_back(earlier ? number_of_row[*earlier] : static_cast<uint32_t>(first_rows.size()));
-      if (!earlier) first_rows.push_back(row);
+      const uint32_t earlier = number_of_row[row];
+      number_of_row[row] = earlier == row ? static_cast<uint32_t>(first_rows.size()) : number_of_row[earlier];
+      if (earlier == row) first_rows.push_back(row);
     }
   }
 
