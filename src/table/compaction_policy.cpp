@@ -8,7 +8,7 @@
 #include <map>
 #include <numeric>
 
-#include "format/tablet_writer.h"
+#include "table/rewrite.h"
 
 namespace fulmar::table {
 namespace {
@@ -22,10 +22,6 @@ constexpr size_t kFewestLayers = 3;
 constexpr size_t kMostLayersAtOnce = 32;
 // A tablet is rewritten once one of this many rows is dead.
 constexpr uint64_t kRowsPerDeadRow = 4;
-// Rewrite holds the live rows, a sorted copy of some, what it takes to sort them, and a new place for every row.
-constexpr size_t kCopiesInMemory = 2;
-constexpr size_t kSortBytesPerRow = 28;
-constexpr size_t kPlaceBytes = 4;
 
 // NULLs come last.
 bool IsBefore(const SortKey& left, const SortKey& right) {
@@ -43,8 +39,9 @@ size_t LiveBytes(const Candidate& tablet) {
   return tablet.live_rows == 0 ? 0 : tablet.shape->decoded_bytes * tablet.live_rows / tablet.rows;
 }
 
-size_t MemoryToRewrite(const Candidate& tablet) {
-  return LiveBytes(tablet) * kCopiesInMemory + tablet.live_rows * kSortBytesPerRow + tablet.rows * kPlaceBytes;
+// A dead row takes only its place.
+size_t MemoryFor(const Candidate& tablet) {
+  return MemoryToRewrite(tablet.live_rows, LiveBytes(tablet)) + (tablet.rows - tablet.live_rows) * sizeof(uint32_t);
 }
 
 uint64_t LiveRows(std::span<const Candidate* const> tablets) {
@@ -124,7 +121,7 @@ class Planner {
   Jobs EachAlone(Predicate is_wanted) const {
     Jobs jobs;
     for (const Candidate* tablet : live_) {
-      if (is_wanted(*tablet) && MemoryToRewrite(*tablet) <= limits_.memory_bytes) jobs.push_back({tablet->position});
+      if (is_wanted(*tablet) && MemoryFor(*tablet) <= limits_.memory_bytes) jobs.push_back({tablet->position});
     }
     return jobs;
   }
@@ -143,7 +140,7 @@ class Planner {
   size_t CountThatFit(std::span<const Candidate* const> tablets) const {
     size_t count = 0;
     for (size_t bytes = 0; count < tablets.size(); ++count) {
-      bytes += MemoryToRewrite(*tablets[count]);
+      bytes += MemoryFor(*tablets[count]);
       if (bytes > limits_.memory_bytes) break;
     }
     return count;
@@ -152,7 +149,7 @@ class Planner {
   // Any two small tablets fit in one, with room for a poor estimate, so each merge leaves fewer.
   bool IsSmall(const Candidate& tablet) const {
     return tablet.live_rows * 2 <= limits_.tablet_rows && LiveBytes(tablet) * 4 <= format::kDefaultTabletBytes &&
-           MemoryToRewrite(tablet) * kFewestSmallTablets <= limits_.memory_bytes;
+           MemoryFor(tablet) * 4 * kTabletsInCompaction <= limits_.memory_bytes;
   }
 
   Jobs MergeSmall() const {

@@ -85,7 +85,7 @@ class Rewriter {
   // The fewest tablets that could hold the rows.
   size_t TabletsNeeded(Rows rows) const {
     const size_t by_rows = (rows.size() - 1) / definition_.tablet_rows + 1;
-    if (bytes_ <= format::kDefaultTabletBytes) return by_rows;
+    if (TabletsBySize(rows.size(), bytes_) == 1) return by_rows;
     size_t bytes = 0;
     RowSlice slice{.block = block_};
     for (const uint32_t row : rows) {
@@ -93,7 +93,13 @@ class Rewriter {
       slice.end = size_t{row} + 1;
       bytes += slice.Bytes();
     }
-    return std::clamp((bytes - 1) / format::kDefaultTabletBytes + 1, by_rows, rows.size());
+    return std::clamp(TabletsBySize(rows.size(), bytes), by_rows, rows.size());
+  }
+
+  size_t TabletsBySize(size_t rows, size_t bytes) const {
+    return std::max((bytes - 1) / format::kDefaultTabletBytes,
+                    (MemoryToRewrite(rows, bytes) - 1) / tools_.tablet_memory) +
+           1;
   }
 
   // Equal shares of the rows may be unequal in bytes, so each is looked at again.

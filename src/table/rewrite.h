@@ -18,11 +18,19 @@ using Partitioner = std::function<std::vector<format::Column>(const std::shared_
 // Called after each few milliseconds of background work. It sleeps to slow the work down, and throws to stop it.
 using Pace = std::function<void()>;
 
+// What Rewrite needs for live rows that have this Column::MemoryBytes: the rows, a sorted copy, their order and places.
+constexpr size_t MemoryToRewrite(size_t rows, size_t bytes) { return 2 * bytes + 32 * rows; }
+
+// Overlapping tablets can be merged only if several fit in a compaction's memory, so they are cut for this many to.
+inline constexpr size_t kTabletsInCompaction = 6;
+
 struct RewriteTools {
   Partitioner partition;
   // Makes a tablet durable.
   std::function<catalog::TabletRecord(format::EncodedTablet, Partition)> store;
   Pace pace = [] {};
+  // The most MemoryToRewrite of one new tablet.
+  size_t tablet_memory = SIZE_MAX;
 };
 
 struct Rewritten {

@@ -19,6 +19,7 @@ using catalog::TabletPosition;
 
 constexpr size_t kLargestBuffers = size_t{256} << 20;
 constexpr size_t kLargestCompaction = size_t{1} << 30;
+constexpr size_t kLeastTabletMemory = size_t{512} << 10;
 
 // The rows that have died since they were rewritten, at their new addresses.
 std::vector<catalog::RowsDeleted> LateDeaths(const TableSnapshot& rewritten, std::span<const TabletPosition> sources,
@@ -106,9 +107,12 @@ void Tables::Compact(const TableSnapshot& table, std::span<const TabletPosition>
 }
 
 RewriteTools Tables::ToolsFor(catalog::Transaction& transaction, catalog::TableId table) const {
-  return {partition_, [&transaction, table](format::EncodedTablet tablet, Partition partition) {
-            return transaction.StoreTablet(table, std::move(tablet), std::move(partition));
-          }};
+  return {.partition = partition_,
+          .store =
+              [&transaction, table](format::EncodedTablet tablet, Partition partition) {
+                return transaction.StoreTablet(table, std::move(tablet), std::move(partition));
+              },
+          .tablet_memory = std::max(CompactionBytes() / kTabletsInCompaction, kLeastTabletMemory)};
 }
 
 void Tables::Move(catalog::Transaction& transaction, const TableSnapshot& table,

@@ -100,6 +100,18 @@ def test_compact_has_nothing_to_do_twice_however_alike_the_keys(manual):
         assert rows(manual, "SELECT rows_rewritten FROM system.compaction") == [(90,)]
 
 
+def test_layers_are_merged_though_memory_holds_few_of_their_rows(start_server):
+    connection = start_server("--compaction-interval", 0, "--memory", "100MB").connect()
+    connection.execute("CREATE TABLE t (k INT PRIMARY KEY, v TEXT)")
+    for batch in range(6):
+        connection.execute(f"INSERT INTO t SELECT i, 'v' || i FROM range({batch}, 240000, 6) r(i)")
+        connection.execute("CALL flush('t')")
+    connection.execute("CALL compact('t')")
+    ranges = key_ranges(connection, "k")
+    assert [low for low, _ in ranges] + [240000] == [0] + [high + 1 for _, high in ranges]
+    assert rows(connection, "SELECT count(*) FROM t WHERE v = 'v' || k") == [(240000,)]
+
+
 def test_a_new_sort_key_takes_effect_through_compaction(manual):
     manual.execute("CREATE TABLE t (a INT, b INT) SORTED BY (a) WITH (tablet_rows = 50)")
     manual.execute("INSERT INTO t SELECT i, i * 37 % 100 FROM range(100) r(i)")

@@ -56,7 +56,8 @@ def test_a_changed_rule_applies_to_rows_that_are_already_stored(manual):
 
 def test_a_key_lives_as_long_as_its_latest_row(manual):
     manual.execute("CREATE TABLE t (k INT PRIMARY KEY, ts TIMESTAMPTZ) WITH (time_column = 'ts', ttl = '1 day')")
-    manual.execute("INSERT INTO t VALUES (1, '2020-01-01'), (2, now()), (3, '2020-01-01'); CALL flush('t')")
+    manual.execute("INSERT INTO t VALUES (1, '2020-01-01'), (2, now()), (3, '2020-01-01')")
+    manual.execute("CALL flush('t')")
     manual.execute("INSERT INTO t VALUES (1, now()), (2, '2020-01-01')")
     assert compacted(manual, "SELECT k FROM t") == [(1,)]
 
@@ -267,7 +268,8 @@ def test_rows_expire_and_are_downsampled_as_time_passes(start_server):
            WITH (time_column = 'ts', aggregate = 'sum(n)', downsample = '1 second after 500 ms')"""
     )
     connection.execute("INSERT INTO b VALUES (now(), 1), (now(), 2)")
-    connection.execute("INSERT INTO a VALUES (now()); CALL flush()")
+    connection.execute("INSERT INTO a VALUES (now())")
+    connection.execute("CALL flush()")
     connection.execute("INSERT INTO a VALUES (now()), (NULL)")
     wait_for_rows(connection, "FROM a", [(None,)])
     wait_for_rows(connection, "SELECT ts = date_trunc('second', ts), n FROM b", [(True, 3)])

@@ -1,10 +1,7 @@
 #include "sql/rules/rule_session.h"
 
-#include <duckdb/catalog/catalog.hpp>
-
-#include "sql/catalog/attach.h"
-#include "sql/catalog/table_access.h"
 #include "sql/session/parse.h"
+#include "sql/session/procedure.h"
 #include "table/transaction.h"
 
 namespace fulmar::sql {
@@ -40,8 +37,7 @@ void RuleSession::TransactOnce(const Work& work) {
   Execution execution;
   connection_.Attempt(execution, [&] {
     connection_.BeginStatement();
-    table::Transaction& transaction =
-        TransactionOf(Context(), duckdb::Catalog::GetCatalog(Context(), duckdb::Identifier(kDatabaseName)));
+    table::Transaction& transaction = WritingTransaction(connection_);
     const auto table = transaction.Current()->FindTable(table_->id);
     if (!table || table->SharedDefinition() != table_) {
       throw Error(sqlstate::kConflict, "table \"{}\" was altered while its rules were applied", table_->name);

@@ -7,12 +7,13 @@
 #include <numeric>
 #include <random>
 
+#include "table/rewrite.h"
+
 namespace fulmar::table {
 namespace {
 
 constexpr size_t kNoLimit = std::numeric_limits<size_t>::max() / 2;
-// What the policy charges for a row of one integer.
-constexpr size_t kMemoryPerRow = 48;
+constexpr size_t kMemoryPerRow = MemoryToRewrite(1, sizeof(int64_t));
 
 // One partition of a table that is sorted by an integer. It carries out each plan as Rewrite would.
 class Model {
