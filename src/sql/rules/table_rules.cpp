@@ -46,16 +46,19 @@ duckdb::interval_t ParseInterval(std::string text, std::string_view option) {
 }
 
 duckdb::unique_ptr<duckdb::ParsedExpression> ParseCondition(const std::string& text) {
+  const auto refusal = [&] {
+    return Error(sqlstate::kBadParameter, "keep_where takes one condition, as after WHERE, not '{}'", text);
+  };
   try {
     // Alone it could be followed by an alias or a FROM clause, and in parentheses it could close them.
     auto parser = duckdb::Parser::GetBuiltinParser();
     auto items = parser.ParseExpressionList(text);
-    if (items.size() == 1 && parser.ParseExpressionList("(" + text + "\n)").size() == 1)
-      return std::move(items.front());
+    if (items.size() != 1 || parser.ParseExpressionList("(" + text + "\n)").size() != 1) throw refusal();
+    return std::move(items.front());
   } catch (const duckdb::ParserException&) {
-    // The message would be about the SELECT that the parser puts around the text.
+    // Its message would be about the SELECT that the parser puts around the text.
+    throw refusal();
   }
-  throw Error(sqlstate::kBadParameter, "keep_where takes one condition, as after WHERE, not '{}'", text);
 }
 
 class RuleBinder {

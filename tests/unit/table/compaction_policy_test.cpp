@@ -142,7 +142,7 @@ TEST(CompactionPolicy, KeepsFewLayersUnderRandomUpserts) {
   constexpr size_t kFlushRows = 1000;
   constexpr size_t kFlushes = 100;
   for (const size_t memory : {kNoLimit, 6 * kFlushRows * kMemoryPerRow}) {
-    std::mt19937_64 random(1);
+    std::mt19937_64 random(memory);
     Model model({kFlushRows, memory});
     model.AddRange(0, kKeys);
     for (size_t flush = 0; flush < kFlushes; ++flush) {
