@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from driver import binary
+from driver.kafka import Broker
 from driver.server import Server
 
 
@@ -74,3 +75,10 @@ def psql(server):
         return result
 
     return run
+
+
+@pytest.fixture(scope="session")
+def broker(tmp_path_factory):
+    """One Kafka broker for the whole run."""
+    with Broker(tmp_path_factory.mktemp("kafka")) as running:
+        yield running

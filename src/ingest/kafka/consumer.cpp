@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/log.h"
+#include "base/priority.h"
 #include "ingest/kafka/csv_fields.h"
 #include "ingest/kafka/fetcher.h"
 #include "ingest/kafka/pause.h"
@@ -42,14 +43,18 @@ Consumer::~Consumer() {
 }
 
 void Consumer::Run(const std::stop_token& stop) {
+  LowerThreadPriority();
   board_.Post(key_, status_);
   while (!stop.stop_requested()) {
     try {
       Attempt(stop);
     } catch (const std::exception& error) {
       if (stop.stop_requested() || !IsCurrent()) return;
+      // A fault that lasts is logged only as it begins.
+      const bool is_new = status_.state != State::kRetrying ||
+                          (retry_delay_ < kLongestRetryDelay && error.what() != status_.last_error);
       status_.state = State::kRetrying;
-      NoteError(error.what());
+      NoteError(error.what(), is_new);
       Pause(retry_delay_, stop);
       retry_delay_ = std::min(2 * retry_delay_, kLongestRetryDelay);
     }
@@ -75,7 +80,7 @@ TopicShape Consumer::Locate(TopicInspector& inspector, sql::StreamWriter& writer
   const Resumption resumption = Resume(writer.Position(), extent, options);
   if (resumption.position != writer.Position()) writer.Write({}, resumption.position);
   status_.ends = extent.latest;
-  if (!resumption.loss.empty()) NoteError(resumption.loss);
+  if (!resumption.loss.empty()) NoteError(resumption.loss, /*is_logged=*/true);
   // A fault may lie in the messages that wait, and is not over until some have been committed.
   if (status_.state == State::kStarting || resumption.position.offsets == extent.latest) NoteRunning();
   return shape;
@@ -127,11 +132,8 @@ void Consumer::NoteRunning() {
   board_.Post(key_, status_);
 }
 
-void Consumer::NoteError(const std::string& error) {
-  // A fault that lasts is logged as it begins.
-  if (retry_delay_ == kFirstRetryDelay || (retry_delay_ < kLongestRetryDelay && error != status_.last_error)) {
-    Log(LogLevel::kWarning, "stream {}: {}", key_.name, error);
-  }
+void Consumer::NoteError(const std::string& error, bool is_logged) {
+  if (is_logged) Log(LogLevel::kWarning, "stream {}: {}", key_.name, error);
   ++status_.faults;
   status_.last_error = error;
   status_.last_error_at = std::chrono::system_clock::now();

@@ -40,7 +40,7 @@ class Consumer {
   void Watch(TopicInspector& inspector, const sql::StreamWriter& writer, const std::stop_token& stop);
   bool IsCurrent() const;
   void NoteRunning();
-  void NoteError(const std::string& error);
+  void NoteError(const std::string& error, bool is_logged);
 
   sql::Database& database_;
   sql::StatusBoard& board_;

@@ -11,8 +11,6 @@
 namespace fulmar::ingest::kafka {
 namespace {
 
-bool IsBlank(std::string_view text) { return text.find_first_not_of(" \t\r\n") == std::string_view::npos; }
-
 std::span<const std::string_view> CopyFields(const arrow::csv::BlockParser& parser, std::string_view null_text,
                                              std::pmr::polymorphic_allocator<> memory) {
   auto* fields = memory.allocate_object<std::string_view>(parser.num_cols());
@@ -38,7 +36,7 @@ void SplitCsvFields(std::span<sql::Message> messages, const sql::StreamOptions& 
   dialect.newlines_in_values = true;
   std::string line;
   for (sql::Message& message : messages) {
-    if (IsBlank(message.value)) continue;
+    if (message.IsBlank()) continue;
     // The parser stops at the end of the first record, and leaves one that has no end.
     line.assign(message.value).push_back('\n');
     arrow::csv::BlockParser parser(arrow::system_memory_pool(), dialect, /*num_cols=*/-1, /*first_row=*/-1,
@@ -49,7 +47,7 @@ void SplitCsvFields(std::span<sql::Message> messages, const sql::StreamOptions& 
     if (status.IsOutOfMemory()) throw std::bad_alloc();
     if (!status.ok() || parser.num_rows() == 0) {
       message.fault = "a quote is not closed";
-    } else if (!IsBlank(std::string_view(line).substr(start + parsed_bytes))) {
+    } else if (line.find_first_not_of(" \t\r\n", start + parsed_bytes) != std::string::npos) {
       message.fault = "the message has more than one record";
     } else {
       message.fields = CopyFields(parser, options.null_text, &memory);

@@ -11,6 +11,8 @@ namespace fulmar::sql {
 // One message of a topic. It owns none of its bytes.
 struct Message {
   bool IsTombstone() const { return value.data() == nullptr; }
+  // Also true of a tombstone.
+  bool IsBlank() const { return value.find_first_not_of(" \t\r\n") == std::string_view::npos; }
 
   int32_t partition = 0;
   int64_t offset = 0;

@@ -59,13 +59,21 @@ catalog::TableId FindTarget(Connection& connection, duckdb::QualifiedName name) 
   return DefinitionOf(entry.Cast<duckdb::TableCatalogEntry>()).id;
 }
 
-// The session's file system shows only the files that its statements may reach.
+bool CanReach(duckdb::ClientContext& context, const std::string& path) {
+  duckdb::FileSystem& files = duckdb::FileSystem::GetFileSystem(context);
+  try {
+    return files.DirectoryExists(path) || files.FileExists(path);
+  } catch (const duckdb::PermissionException&) {
+    return false;
+  }
+}
+
+// A stream reads only the files that the session which names them may.
 Properties WithCheckedPaths(Connection& connection, Properties options) {
-  duckdb::FileSystem& files = duckdb::FileSystem::GetFileSystem(connection.Context());
   for (auto& [name, value] : options) {
     if (!NamesFile(name, value)) continue;
     if (!value.empty()) value = std::filesystem::absolute(value);
-    if (!files.FileExists(value) && !files.DirectoryExists(value)) {
+    if (!CanReach(connection.Context(), value)) {
       throw Error(sqlstate::kUndefinedFile,
                   R"(the option "{}" names a file that is missing, or outside the folders that --allow-dir opens)",
                   name);

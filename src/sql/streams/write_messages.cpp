@@ -48,14 +48,12 @@ void DeleteKeys(Connection& connection, const BatchPlan& plan, std::span<Message
   if (!staged.IsEmpty()) staged.Run(plan.delete_sql);
 }
 
-bool IsBlank(const Message& message) { return message.value.find_first_not_of(" \t\r\n") == std::string_view::npos; }
-
 void FindPlainFaults(const BatchPlan& plan, Message& message) {
   if (message.IsTombstone()) {
     if (plan.tombstones == TombstoneRule::kReject) message.fault = "the message is a tombstone";
     if (plan.tombstones == TombstoneRule::kDelete && message.key.data() == nullptr)
       message.fault = "the tombstone has no key";
-  } else if (!plan.rules.is_json && !IsBlank(message) && message.fields.size() != plan.columns.size()) {
+  } else if (!plan.rules.is_json && !message.IsBlank() && message.fields.size() != plan.columns.size()) {
     message.fault = fmt::format("expected {} fields, but found {}; is the delimiter right?", plan.columns.size(),
                                 message.fields.size());
   }
@@ -70,7 +68,7 @@ Selection RowsToInsert(const BatchPlan& plan, std::span<Message> messages) {
     }
   }
   return Select(messages, [&](const Message& message) {
-    if (!message.fault.empty() || IsBlank(message)) return false;
+    if (!message.fault.empty() || message.IsBlank()) return false;
     if (last_tombstones.empty() || message.key.data() == nullptr) return true;
     const auto tombstone = last_tombstones.find(message.key);
     return tombstone == last_tombstones.end() || tombstone->second < &message;
