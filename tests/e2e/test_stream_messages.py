@@ -6,6 +6,7 @@ import random
 
 import pytest
 
+from support.http import Web
 from support.statements import rows
 from support.streams import Topic, fails_with, reaches
 
@@ -99,7 +100,7 @@ def test_a_select_sees_the_envelope_and_other_tables(connection, broker):
     assert_reasons(connection, {1: 'column "id": there is no value'})
 
 
-def test_bad_messages_are_kept_with_their_reasons(connection, topic):
+def test_bad_messages_are_kept_with_their_reasons(server, connection, topic):
     connection.execute("CREATE TABLE t (id INT PRIMARY KEY, n TINYINT, name TEXT NOT NULL) WITH (merge = 'sum(n)')")
     connection.execute(f"""
         CREATE STREAM s (id INT, n TINYINT, name TEXT, day DATE) INTO t {topic.options("tombstones = 'error'")} AS
@@ -124,6 +125,7 @@ def test_bad_messages_are_kept_with_their_reasons(connection, topic):
     topic.send([value for value, _ in messages], keys=[f"k{offset}" for offset in range(len(messages))])
     state = reaches(connection, messages=len(messages))
     assert (state["rows"], state["errors"]) == (2, len(messages) - 2)
+    assert Web(server).metrics()['fulmar_stream_errors_total{stream="s"}'] == state["errors"]
     assert rows(connection, "FROM t") == [(1, 120, "b")]
     assert_reasons(connection, {offset: reason for offset, (_, reason) in enumerate(messages) if reason})
     assert not any("--" in reason for reason in reasons(connection).values())

@@ -10,7 +10,7 @@ namespace fulmar::sql {
 namespace {
 
 template <typename Command>
-ParsedStatement StatementOf(std::string tag, Command command) {
+ParsedStatement StatementOf(std::string tag, const Command& command) {
   ParsedStatement statement;
   statement.command = std::move(tag);
   statement.action = action::Procedure{[command](Connection& connection) { Run(connection, command); }};
