@@ -9,6 +9,7 @@ namespace fulmar::sql {
 void FetchRows(const catalog::TableSnapshot& table, std::span<const catalog::RowPlace> rows, duckdb::DataChunk& out) {
   out.Reset();
   std::vector<VectorReader> readers;
+  readers.reserve(out.ColumnCount());
   for (size_t position = 0; position < out.ColumnCount(); ++position) readers.emplace_back(table, position);
   std::vector<uint32_t> run;
   for (size_t begin = 0; begin < rows.size(); begin += run.size()) {
