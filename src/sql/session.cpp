@@ -44,6 +44,11 @@ Execution StartExecution(const ParsedStatement& statement) {
   return {.offset = is_users_text ? std::optional(query->offset) : std::nullopt};
 }
 
+bool IsQuery(const ParsedStatement& statement) {
+  return std::holds_alternative<action::Query>(statement.action) ||
+         std::holds_alternative<action::Unparsed>(statement.action);
+}
+
 bool IsExplain(const action::Query& query) { return query.tree->type == StatementType::EXPLAIN_STATEMENT; }
 
 // The text of the SELECT in an EXPLAIN with no options but ANALYZE.
@@ -86,6 +91,7 @@ class DuckDbSession final : public Session {
  public:
   DuckDbSession(Instance& instance, const SessionOptions& options)
       : instance_(instance),
+        is_service_(options.is_service),
         connection_(instance, options),
         context_(connection_.Context()),
         commands_(connection_),
@@ -185,16 +191,26 @@ class DuckDbSession final : public Session {
   bool TakeWasSmall() override { return served_.TakeWasSmall(); }
 
   std::unique_ptr<Result> TryQuery(std::string_view script) override {
+    if (const StatementPointer bracket = Commands::FindBracket(script)) {
+      return connection_.AttemptAtOnce([&] { return commands_.TryRun(Parsed(bracket), /*ends_group=*/true); });
+    }
     std::unique_ptr<Result> result = connection_.AttemptAtOnce([&] { return served_.TryQuery(script); });
     if (result && NoteServed(*result)) lone_insert_ = {connection_.TransactionNumber(), nullptr, std::string(script)};
     return result;
   }
 
   StatementPointer TryPrepare(std::string_view sql, std::span<const Type> parameter_types) override {
-    return connection_.AttemptAtOnce([&] { return served_.TryPrepare(sql, parameter_types); });
+    return connection_.AttemptAtOnce([&] {
+      StatementPointer bracket =
+          parameter_types.empty() && connection_.MayServe() ? Commands::FindBracket(sql) : nullptr;
+      return bracket ? bracket : served_.TryPrepare(sql, parameter_types);
+    });
   }
 
   std::unique_ptr<Result> TryExecute(const StatementPointer& statement, std::span<const Value> parameters) override {
+    if (!IsQuery(Parsed(statement))) {
+      return connection_.AttemptAtOnce([&] { return commands_.TryRun(Parsed(statement), /*ends_group=*/false); });
+    }
     std::unique_ptr<Result> result =
         connection_.AttemptAtOnce([&] { return served_.TryExecute(statement, parameters); });
     if (result && NoteServed(*result)) {
@@ -243,8 +259,7 @@ class DuckDbSession final : public Session {
                               Execution& execution) {
     const ParsedStatement& statement = Parsed(pointer);
     const auto* query = std::get_if<action::Query>(&statement.action);
-    if (query == nullptr && !std::holds_alternative<action::Unparsed>(statement.action))
-      return commands_.Run(statement);
+    if (!IsQuery(statement)) return commands_.Run(statement);
     connection_.BeginServed();
     if (std::unique_ptr<Result> result = served_.Execute(pointer, parameters)) {
       connection_.CountStatement();
@@ -308,7 +323,7 @@ class DuckDbSession final : public Session {
     const std::optional<std::string_view> explained = ExplainedSelect(query);
     const std::optional<std::string> serving = explained ? served_.Explain(*explained) : std::nullopt;
     connection_.BeginStatement();
-    ++instance_.traffic->general;
+    if (!is_service_) ++instance_.traffic->general;
     if (query.tree->type == StatementType::SET_STATEMENT &&
         commands_.TryAssign(query.tree->Cast<duckdb::SetStatement>())) {
       connection_.EndStatement();
@@ -351,6 +366,7 @@ class DuckDbSession final : public Session {
   }
 
   Instance& instance_;
+  const bool is_service_;
   Connection connection_;
   duckdb::ClientContext& context_;
   Commands commands_;

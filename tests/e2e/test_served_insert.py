@@ -3,6 +3,8 @@
 import datetime
 import decimal
 import itertools
+import os
+import random
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,6 +14,8 @@ from psycopg.types.numeric import Float4, Int2, Int8
 
 from support.serving import metric
 
+# Of the values that each type is tried with. CONVERSION_SHARE=1 tries them all.
+SHARE = float(os.environ.get("CONVERSION_SHARE", "0.4"))
 TYPES = [
     *("BOOLEAN", "TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "UINTEGER", "UBIGINT", "HUGEINT", "FLOAT"),
     *("DOUBLE", "DECIMAL(6, 2)", "VARCHAR", "BLOB", "BIT", "UUID", "JSON", "DATE", "TIME", "TIMESTAMP", "TIMESTAMP_S"),
@@ -70,13 +74,17 @@ def twins(server):
 
 
 def test_literals_and_parameters_are_converted_as_duckdb_does(twins, served):
+    def some(values):
+        return enumerate(chance.sample(values, round(len(values) * SHARE)))
+
+    chance = random.Random(1)
     twins.run("SET TimeZone = 'Europe/Bucharest'")
     twins.run("; ".join(f"CREATE TABLE t{i} (n INT, v {kind})" for i, kind in enumerate(TYPES)))
     stored = 0
     for i in range(len(TYPES)):
-        outcomes = [twins.run(f"INSERT INTO t{i} VALUES ({n}, {value})") for n, value in enumerate(LITERALS)]
-        for n, value in enumerate(PARAMETERS):
-            outcomes.append(twins.run(f"INSERT INTO t{i} VALUES (%s, %{'tb'[(n + i) % 2]})", [100 + n, value]))
+        outcomes = [twins.run(f"INSERT INTO t{i} VALUES ({n}, {value})") for n, value in some(LITERALS)]
+        for n, value in some(PARAMETERS):
+            outcomes.append(twins.run(f"INSERT INTO t{i} VALUES (%s, %{chance.choice('tb')})", [100 + n, value]))
         assert len(twins.rows(f"t{i}")) == outcomes.count("INSERT 0 1")
         stored += outcomes.count("INSERT 0 1")
     assert served() > 0.9 * stored

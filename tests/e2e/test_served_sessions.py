@@ -71,6 +71,9 @@ def test_served_statements_wake_no_worker(server, client, sql):
     before = wakings()
     for key in range(100):
         for request in (
+            query("BEGIN"),
+            query(sql.format(key)),
+            query("commit;"),
             query(sql.format(key)),
             extended(sql.format(key)) + SYNC,
             unnamed(sql.format("$1"), key) + SYNC,
@@ -133,6 +136,17 @@ def test_a_transaction_keeps_its_snapshot_across_the_paths(client, connection, e
     assert stored(connection, 20) == []
     assert client.ask(query(ending)).tags == [ending]
     assert stored(connection, 20) == ([1000] if ending == "COMMIT" else [])
+
+
+@pytest.mark.parametrize("send", [query, lambda sql: extended(sql) + SYNC])
+def test_a_transaction_of_served_statements_alone(client, connection, send):
+    for key, ending in [(20, "ROLLBACK"), (21, "COMMIT")]:
+        for sql in ("BEGIN", f"INSERT INTO t VALUES ({key}, 1)"):
+            assert client.ask(send(sql)).bodies("Z") == [b"T"]
+        assert stored(connection, key) == []
+        replies = client.ask(send(ending))
+        assert (replies.tags, replies.bodies("Z")) == ([ending], [b"I"])
+    assert stored(connection, 20) + stored(connection, 21) == [1]
 
 
 def test_a_served_read_then_write_loses_no_update(client, connection):

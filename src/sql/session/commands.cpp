@@ -1,5 +1,7 @@
 #include "sql/session/commands.h"
 
+#include <array>
+#include <duckdb/common/string_util.hpp>
 #include <duckdb/main/client_data.hpp>
 #include <duckdb/main/prepared_statement_data.hpp>
 #include <duckdb/planner/binder.hpp>
@@ -14,7 +16,41 @@ Error NoSuchStatement(std::string_view name) {
   return {sqlstate::kUndefinedStatement, "prepared statement \"{}\" does not exist", name};
 }
 
+bool IsPlainBegin(const ParsedStatement& statement) {
+  const auto* begin = std::get_if<action::Begin>(&statement.action);
+  return begin != nullptr && begin->modes.empty();
+}
+
+StatementPointer MakeBracket(const char* command, Action action) {
+  auto statement = std::make_shared<ParsedStatement>();
+  statement->action = std::move(action);
+  statement->command = command;
+  statement->columns.emplace();
+  return statement;
+}
+
 }  // namespace
+
+StatementPointer Commands::FindBracket(std::string_view text) {
+  static const std::array kBrackets{MakeBracket("BEGIN", action::Begin()), MakeBracket("COMMIT", action::End{true}),
+                                    MakeBracket("ROLLBACK", action::End{false})};
+  if (text.ends_with(';')) text.remove_suffix(1);
+  for (const StatementPointer& bracket : kBrackets) {
+    const std::string& word = static_cast<const ParsedStatement&>(*bracket).command;
+    if (text.size() == word.size() && duckdb::StringUtil::CIEquals(text.data(), text.size(), word.data(), word.size()))
+      return bracket;
+  }
+  return nullptr;
+}
+
+std::unique_ptr<Result> Commands::TryRun(const ParsedStatement& statement, bool ends_group) {
+  const auto* end = std::get_if<action::End>(&statement.action);
+  if (!connection_.MayServe() || (end == nullptr && !IsPlainBegin(statement))) return nullptr;
+  if (end == nullptr || !end->commit || !connection_.Served().HasWritten()) return Run(statement);
+  if (!ends_group || connection_.State() != TransactionState::kOpen) return nullptr;
+  connection_.CommitWithGroup();
+  return MakeFinishedResult("COMMIT");
+}
 
 std::unique_ptr<Result> Commands::Run(const ParsedStatement& statement) {
   if (const auto* end = std::get_if<action::End>(&statement.action)) {
@@ -24,7 +60,7 @@ std::unique_ptr<Result> Commands::Run(const ParsedStatement& statement) {
     Discard(statement.command, discard->all);
     return MakeFinishedResult(statement.command);
   }
-  if (const auto* begin = std::get_if<action::Begin>(&statement.action); begin != nullptr && begin->modes.empty()) {
+  if (IsPlainBegin(statement)) {
     connection_.Begin();
     return MakeFinishedResult(statement.command);
   }

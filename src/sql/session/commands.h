@@ -22,6 +22,12 @@ class Commands {
   std::unique_ptr<Result> Run(const ParsedStatement& statement);
   std::vector<Column> Columns(const ParsedStatement& statement);
 
+  // BEGIN, COMMIT or ROLLBACK, as drivers send them around served statements. Null for any other text.
+  static StatementPointer FindBracket(std::string_view text);
+  // Runs such a statement in a light transaction. Returns null instead of waiting for a commit, unless that can be left
+  // to the end of the group.
+  std::unique_ptr<Result> TryRun(const ParsedStatement& statement, bool ends_group);
+
   // Takes a SET that only DuckDB could parse, such as one with an expression, or USE. Variables are left to DuckDB.
   bool TryAssign(const duckdb::SetStatement& set);
 

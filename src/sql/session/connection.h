@@ -94,6 +94,8 @@ class Connection {
   void Begin();
   // Returns whether it committed, which a failed transaction does not.
   bool End(bool commit);
+  // Leaves the user's transaction for EndGroup to commit.
+  void CommitWithGroup() { transaction_ = Transaction::kImplicit; }
   void Fail();
   void BeginGroup() { in_group_ = true; }
   void EndGroup();
