@@ -99,8 +99,9 @@ class DuckDbSession final : public Session {
     Execution execution;
     connection_.Attempt(execution, [&] {
       connection_.BeginStatement();
-      for (const Setting& setting : options.settings)
+      for (const Setting& setting : options.settings) {
         connection_.SessionSettings().Assign({setting.name, setting.value});
+      }
       connection_.EndStatement();
     });
     connection_.SessionSettings().KeepAsDefaults();
@@ -123,8 +124,7 @@ class DuckDbSession final : public Session {
       connection_.BeginServed();
       StatementPointer statement = served_.TryPrepare(sql, parameter_types);
       if (!statement) statement = ParseAndBind(sql, parameter_types, execution);
-      // Otherwise the transaction is that of an earlier statement, whose result may still be open.
-      if (connection_.MayServe()) connection_.EndStatement();
+      connection_.EndBinding();
       return statement;
     });
   }
@@ -143,7 +143,7 @@ class DuckDbSession final : public Session {
     return connection_.Attempt(execution, [&] {
       BeginBinding(*query);
       std::vector<Column> columns = BindNow(statement, *query->tree, parameters);
-      connection_.EndStatement();
+      connection_.EndBinding();
       return columns;
     });
   }
@@ -160,8 +160,9 @@ class DuckDbSession final : public Session {
         if (!is_alone || error.State() != sqlstate::kConflict || has_had_enough) throw;
       }
       ++instance_.traffic->retries;
-      if (attempt == 1 && execution.elapsed < kLongestBriefAttempt)
+      if (attempt == 1 && execution.elapsed < kLongestBriefAttempt) {
         connection_.Attempt(execution, [&] { turn.Take(); });
+      }
     }
   }
 
@@ -201,9 +202,11 @@ class DuckDbSession final : public Session {
 
   StatementPointer TryPrepare(std::string_view sql, std::span<const Type> parameter_types) override {
     return connection_.AttemptAtOnce([&] {
-      StatementPointer bracket =
+      StatementPointer statement =
           parameter_types.empty() && connection_.MayServe() ? Commands::FindBracket(sql) : nullptr;
-      return bracket ? bracket : served_.TryPrepare(sql, parameter_types);
+      if (!statement) statement = served_.TryPrepare(sql, parameter_types);
+      connection_.EndBinding();
+      return statement;
     });
   }
 

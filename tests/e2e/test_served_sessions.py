@@ -116,6 +116,13 @@ def test_statements_before_a_sync_share_a_transaction(client, connection):
     assert connection.execute("SELECT max(k) FROM t").fetchone() == (21,)
 
 
+@pytest.mark.parametrize("sql", [LOOKUP, "SELECT v FROM t, range(1) WHERE k = $1"])
+def test_a_statement_sees_what_was_committed_after_it_was_described(client, connection, sql):
+    client.ask(parse(sql), bind([b"20"]), describe("P"), FLUSH, until="T")
+    connection.execute("INSERT INTO t VALUES (20, 1)")
+    assert client.ask(execute(), SYNC).rows == [[b"1"]]
+
+
 def test_a_long_transaction_of_served_inserts_commits_or_rolls_back_whole(client, connection):
     connection.execute("CREATE TABLE wide (s TEXT)")
     inserts = [unnamed("INSERT INTO wide VALUES ($1)", "x" * 50_000)] * 60

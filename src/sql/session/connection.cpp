@@ -94,6 +94,12 @@ void Connection::BeginStatement() {
   CountStatement();
 }
 
+void Connection::EndBinding() {
+  if (transaction_ != Transaction::kImplicit || statement_count_ > 0) return;
+  Rollback();
+  --transaction_number_;  // To the client, it goes on.
+}
+
 void Connection::EndStatement() {
   if (transaction_ == Transaction::kImplicit && !in_group_) Commit();
 }

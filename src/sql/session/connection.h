@@ -77,6 +77,8 @@ class Connection {
   void BeginServed();
   void BeginBinding();
   void BeginStatement();
+  // Lets go of a snapshot that was taken only to describe a statement, which may not be run until much later.
+  void EndBinding();
   // Commits, unless the transaction is the user's or a group's.
   void EndStatement();
 
