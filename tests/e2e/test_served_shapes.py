@@ -124,6 +124,8 @@ SHAPES = {
         """SELECT tiny, min(price) FILTER (paid) FROM views WHERE channel = <channel> AND ts::DATE = <day>
            GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT <small> OFFSET <small>""",
         "SELECT tiny, count(*) FROM views WHERE channel = <channel> GROUP BY 1 ORDER BY 2 DESC, 1 DESC LIMIT <small>",
+        "SELECT country, avg(price), avg(ms + 1), sum(ms + 7) FROM views WHERE channel = <channel> GROUP BY 1",
+        "SELECT country, count(*), avg(price), avg(tiny) FROM views WHERE price > <small> GROUP BY 1",
         "SELECT big, min(big), min(country), max(price) FROM views WHERE channel = <channel> GROUP BY big",
         """SELECT count(*) FROM views WHERE price > <price> AND ms < <price> * 1000 AND ratio > <real>
            AND score <= <small>""",

@@ -17,8 +17,8 @@ struct Steps {
   std::vector<catalog::TableId> tables;
 };
 
-// Makes steps of a plan that was bound against `snapshot`, and has not been optimised. They suit every snapshot with
-// the same definitions. Declines a plan of a shape that is not served. It changes the plan.
+// Makes steps of a plan that was bound against `snapshot`, and holds none of its statistics. They suit every snapshot
+// with the same definitions. Declines a plan of a shape that is not served. It changes the plan.
 Steps PlanSteps(duckdb::ClientContext& context, const catalog::Snapshot& snapshot, std::span<const Argument> arguments,
                 duckdb::unique_ptr<duckdb::LogicalOperator>& plan);
 

@@ -2,6 +2,9 @@
 
 #include <fmt/ranges.h>
 
+#include <duckdb/main/settings.hpp>
+#include <duckdb/optimizer/aggregate_function_rewriter.hpp>
+#include <duckdb/optimizer/optimizer.hpp>
 #include <duckdb/parser/parser.hpp>
 #include <duckdb/planner/binder.hpp>
 #include <duckdb/planner/bound_parameter_map.hpp>
@@ -35,6 +38,11 @@ duckdb::BoundStatement Bind(duckdb::ClientContext& context, duckdb::SQLStatement
   const duckdb::StatementProperties& properties = binder->GetStatementProperties();
   if (!properties.IsReadOnly()) Decline("it writes");
   if (properties.always_require_rebind) Decline("it depends on when or where it is run");
+  // This pass often makes a mean the quotient of a sum and a count, which rounds differently. It holds for any rows.
+  if (duckdb::Settings::Get<duckdb::EnableOptimizerSetting>(context)) {
+    duckdb::Optimizer optimizer(*binder, context);
+    duckdb::AggregateFunctionRewriter(optimizer).Optimize(bound.plan);
+  }
   return bound;
 }
 

@@ -1,17 +1,20 @@
 """Asks one statement of the served path and of DuckDB's, and compares all that a client sees."""
 
+import contextlib
 import datetime
 import decimal
 import re
-import urllib.request
 import uuid
 
 import psycopg
 
+from support.http import Web
+
 
 def metric(server, name):
-    with urllib.request.urlopen(f"{server.http_url}/metrics") as response:
-        return int(float(re.search(rf"^fulmar_{re.escape(name)} (\S+)$", response.read().decode(), re.MULTILINE)[1]))
+    web = Web(server)
+    with contextlib.closing(web.connection):
+        return web.metrics()[f"fulmar_{name}"]
 
 
 def hits(server):
