@@ -54,6 +54,7 @@ TEST(OrderRows, AgreesWithAStableComparisonSort) {
     const size_t rows = random.RowCount();
     std::vector<Column> columns(random.Below(4));
     std::vector<const Column*> keys;
+    keys.reserve(columns.size());
     for (Column& column : columns) keys.push_back(&(column = random.Leaf(AnyLeafKind(random), rows)));
     ASSERT_EQ(OrderRows(keys, rows, [] {}), OrderByComparing(keys, rows)) << "seed " << seed;
   }
