@@ -12,7 +12,8 @@ import pyarrow as pa
 import pytest
 
 from driver.server import Server
-from support.http import ARROW, JSON_LINES, Web, send_raw, wait_until
+from support.http import ARROW, JSON_LINES, Web, send_raw
+from support.waiting import wait_until
 
 CREATE = "CREATE OR REPLACE TABLE t (id INT NOT NULL, day DATE, price DECIMAL(20,2), note TEXT DEFAULT 'none')"
 ROWS = [[1, "2024-03-25", 1234.5, "a;b"], [2, "2024-04-01", None, "é"]]

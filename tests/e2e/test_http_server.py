@@ -6,7 +6,8 @@ import subprocess
 
 import pytest
 
-from support.http import Web, read_answer, send_raw, wait_until
+from support.http import Web, read_answer, send_raw
+from support.waiting import wait_until
 
 ENDLESS = "SELECT count(*) FROM range(1000000000000000) t(i) WHERE hash(i) % 7 = 9"
 RUNNING = "fulmar_running_statements"
