@@ -81,7 +81,7 @@ VALUES = {
 SHAPES = {
     "lookups": [
         "SELECT * FROM videos WHERE id = <id>",
-        "SELECT title, seconds * 2, upper(title) || '!' FROM videos WHERE <id> = id AND seconds > <ms>",
+        "SELECT title, seconds * 2, upper(title) || '!' FROM videos WHERE <small> = id AND seconds > <ms>",
         "SELECT id, title FROM videos WHERE id IN (<id>, <id>, <id>, 5, 5)",
         "SELECT id, fee FROM videos WHERE id = ANY(<ids>) ORDER BY fee DESC, id",
         "SELECT name FROM owners WHERE id = <channel>",
@@ -105,7 +105,7 @@ SHAPES = {
            AND country NOT IN (<country>, 'fr')""",
         "SELECT n, ms % 7 FROM views WHERE channel = <channel> AND lower(country) = <country> ORDER BY 2, 1 LIMIT 30",
         "SELECT n FROM views WHERE channel = <channel> AND country LIKE <pattern> AND country NOT LIKE 'f%'",
-        "SELECT n FROM views WHERE channel = <channel> AND video IS DISTINCT FROM <id> AND ms <> <ms> AND paid IS NULL",
+        "SELECT n FROM views WHERE channel = <channel> AND video IS DISTINCT FROM <small> AND ms <> <ms> AND paid IS NULL",
     ],
     "groups": [
         """SELECT country, count(*) AS plays, sum(ms) AS total FROM views WHERE channel = <channel>
@@ -132,7 +132,7 @@ SHAPES = {
         "SELECT sum(ms) FROM views WHERE price >= <small> AND ratio < <id> AND score > <real> AND big > <hash>",
         "SELECT length(country), sum(ms), avg(price) FILTER (paid) FROM views WHERE channel = <channel> GROUP BY 1",
         "SELECT country FROM views WHERE channel = <channel> GROUP BY country HAVING country <> <country>",
-        "SELECT mood, code, sum(fee), min(huge) FROM videos WHERE id BETWEEN <id> AND <id> + 50 GROUP BY ALL",
+        "SELECT mood, code, sum(fee), min(huge) FROM videos WHERE id BETWEEN <id> AND <small> + 400 GROUP BY ALL",
     ],
     "times": [
         """SELECT time_bucket(INTERVAL '15 minutes', ts) AS slot, count(*), max(ms) FROM views
