@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <duckdb/catalog/catalog_entry/table_catalog_entry.hpp>
+#include <duckdb/function/aggregate_function.hpp>
 #include <duckdb/function/builtin_function_lookup.hpp>
 #include <duckdb/function/window_function.hpp>
 #include <duckdb/planner/expression/bound_columnref_expression.hpp>
