@@ -105,7 +105,8 @@ SHAPES = {
            AND country NOT IN (<country>, 'fr')""",
         "SELECT n, ms % 7 FROM views WHERE channel = <channel> AND lower(country) = <country> ORDER BY 2, 1 LIMIT 30",
         "SELECT n FROM views WHERE channel = <channel> AND country LIKE <pattern> AND country NOT LIKE 'f%'",
-        "SELECT n FROM views WHERE channel = <channel> AND video IS DISTINCT FROM <small> AND ms <> <ms> AND paid IS NULL",
+        """SELECT n FROM views WHERE channel = <channel> AND video IS DISTINCT FROM <small> AND ms <> <ms>
+           AND paid IS NULL""",
     ],
     "groups": [
         """SELECT country, count(*) AS plays, sum(ms) AS total FROM views WHERE channel = <channel>
