@@ -10,6 +10,7 @@
 #include <duckdb/parser/expression/function_expression.hpp>
 #include <duckdb/parser/expression/parameter_expression.hpp>
 #include <duckdb/planner/expression/bound_reference_expression.hpp>
+#include <ranges>
 
 #include "sql/session/parse.h"
 #include "sql/types.h"
@@ -189,7 +190,7 @@ Cell CellBinder::BindSource(const ParsedExpression& expression, const LogicalTyp
   const std::optional<size_t> operand = FindOperand(*source);
   if (!operand) return {.computation = std::make_shared<Computation>(BindCopy(expression, target))};
   Cell cell{.operand = Meet(*operand)};
-  for (auto cast = casts.rbegin(); cast != casts.rend(); ++cast) cell.casts.push_back(TargetOf(**cast));
+  for (const ParsedExpression* cast : std::views::reverse(casts)) cell.casts.push_back(TargetOf(*cast));
   return cell;
 }
 

@@ -102,8 +102,8 @@ bool StartsWithInsert(std::string_view text) {
   constexpr std::string_view kWord = "insert";
   // In a key, a comment is only its delimiters.
   text.remove_prefix(std::min(text.size(), text.find_first_not_of(" \t\n\v\f\r-/*")));
-  return text.size() > kWord.size() &&
-         duckdb::StringUtil::CIEquals(text.data(), kWord.size(), kWord.data(), kWord.size());
+  const auto lower = [](char letter) { return duckdb::StringUtil::CharacterToLower(letter); };
+  return std::ranges::equal(text.substr(0, kWord.size()), kWord, {}, lower);
 }
 
 Served BuildInsert(SessionPlans& plans, const ServedRequest& request, const catalog::Snapshot& snapshot,

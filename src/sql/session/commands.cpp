@@ -106,7 +106,7 @@ bool Commands::TryAssign(const duckdb::SetStatement& set) {
 }
 
 void Commands::Keep(std::string_view name, KeptStatement statement) {
-  if (!kept_.try_emplace(std::string(name), std::move(statement)).second) {
+  if (!kept_.insert(std::pair(std::string(name), std::move(statement))).second) {
     connection_.Fail();
     throw Error(sqlstate::kDuplicateStatement, "prepared statement \"{}\" already exists", name);
   }
