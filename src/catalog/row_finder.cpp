@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "catalog/buffer_segment.h"
 #include "catalog/stored_tablets.h"
@@ -60,6 +61,7 @@ class BatchSearch {
   void SearchSegment(TabletPosition position) {
     const BufferSegment& segment = *table_.Segment(position);
     const std::span<const uint64_t> words = segment.Index().BloomWords();
+    for (const Probe& probe : probes_) __builtin_prefetch(&words[bloom::WordOf(probe.hash, words.size())]);
     std::array<const Probe*, kBatchKeys> storage;
     const Probe** end = storage.data();
     for (const Probe& probe : probes_) {
@@ -130,6 +132,36 @@ class BatchSearch {
   std::span<Probe> probes_;
 };
 
+// One column of one tablet or segment.
+struct Source {
+  static Source Of(const TableSnapshot& table, TabletPosition tablet, const ColumnDefinition& column) {
+    if (const BufferSegment* segment = table.Segment(tablet)) {
+      const format::Column* values = segment->Column(column.id);
+      return {nullptr, values != nullptr ? values : &column.backfill};
+    }
+    const format::TabletReader& reader = table.Stored()->At(tablet).file->Keys(table.Definition()).Tablet();
+    return {&reader.Column(column.id, column.backfill), nullptr};
+  }
+
+  // A backfill has one row for all.
+  size_t IndexOf(size_t row) const { return std::min(row, buffered->Rows() - 1); }
+
+  void Prefetch(size_t row) const {
+    if (stored == nullptr) return __builtin_prefetch(&buffered->values[IndexOf(row)]);
+    const format::Kind kind = stored->GetKind();
+    if (kind == format::Kind::kInteger || kind == format::Kind::kReal) stored->Values().Prefetch(row);
+  }
+
+  void Append(size_t row, format::Column& out) const {
+    if (stored != nullptr) return stored->AppendRow(row, out);
+    out.Append(*buffered, IndexOf(row), IndexOf(row) + 1);
+  }
+
+  // One of the two is null.
+  const format::ColumnReader* stored;
+  const format::Column* buffered;
+};
+
 }  // namespace
 
 void FindRows(const TableSnapshot& table, std::span<const format::Column* const> key,
@@ -149,16 +181,20 @@ void FindRows(const TableSnapshot& table, std::span<const format::Column* const>
 
 void ReadRows(const TableSnapshot& table, size_t position, std::span<const RowPlace> rows, format::Column& out) {
   const ColumnDefinition& column = table.Definition().columns[position];
-  for (const RowPlace place : rows) {
-    const BufferSegment* segment = table.Segment(place.tablet);
-    if (segment == nullptr) {
-      const format::TabletReader& tablet = table.Stored()->At(place.tablet).file->Keys(table.Definition()).Tablet();
-      tablet.Column(column.id, column.backfill).AppendRow(place.row, out);
-    } else if (const format::Column* values = segment->Column(column.id)) {
-      out.Append(*values, place.row, place.row + 1);
-    } else {
-      out.Append(column.backfill, 0, 1);
+  if (out.values.empty()) out.values.reserve(rows.size());
+  // Rows mostly come tablet by tablet, or from a few in turn.
+  constexpr size_t kRemembered = 32;
+  std::array<std::pair<TabletPosition, Source>, kRemembered> known{};
+  std::array<Source, kBatchKeys> sources;
+  for (; !rows.empty(); rows = rows.subspan(std::min(kBatchKeys, rows.size()))) {
+    const std::span batch = rows.first(std::min(kBatchKeys, rows.size()));
+    for (size_t i = 0; i < batch.size(); ++i) {
+      auto& [tablet_after, source] = known[batch[i].tablet % kRemembered];
+      if (std::exchange(tablet_after, batch[i].tablet + 1) != batch[i].tablet + 1)
+        source = Source::Of(table, batch[i].tablet, column);
+      (sources[i] = source).Prefetch(batch[i].row);
     }
+    for (size_t i = 0; i < batch.size(); ++i) sources[i].Append(batch[i].row, out);
   }
 }
 

@@ -95,7 +95,13 @@ RowSet::Page& RowSet::Builder::OwnPage(size_t page) {
   if (page >= set_.pages_.size()) set_.pages_.resize(page + 1);
   if (page >= own_pages_.size()) own_pages_.resize(set_.pages_.size());
   if (own_pages_[page] == nullptr) {
-    auto copy = set_.pages_[page] ? std::make_shared<Page>(*set_.pages_[page]) : std::make_shared<Page>();
+    // Asking the allocator for an aligned block takes several times as long as aligning within a larger one.
+    using Room = std::array<char, sizeof(Page) + alignof(Page)>;
+    const auto room = std::make_shared_for_overwrite<Room>();
+    void* start = room.get();
+    size_t size = sizeof(Room);
+    std::align(alignof(Page), sizeof(Page), start, size);
+    std::shared_ptr<Page> copy(room, set_.pages_[page] ? new (start) Page(*set_.pages_[page]) : new (start) Page());
     own_pages_[page] = copy.get();
     set_.pages_[page] = std::move(copy);
   }

@@ -25,9 +25,13 @@ RowSet::Builder& TableEditor::DeadIn(TabletPosition tablet) {
   return found != dead_.end() ? found->second : dead_.emplace(tablet, table_.Dead(tablet)).first->second;
 }
 
+void TableEditor::Kill(std::span<const RowPlace> rows) {
+  for (const RowPlace row : rows) DeadIn(row.tablet).Add(row.row);
+}
+
 size_t TableEditor::Kill(RowAddress row) {
   const std::optional<RowPlace> place = table_.Locate(row);
-  return place ? Kill(*place) : 0;
+  return place ? DeadIn(place->tablet).Add(place->row) : 0;
 }
 
 size_t TableEditor::Kill(const RowsDeleted& rows) {

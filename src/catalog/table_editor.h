@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <unordered_map>
 #include <vector>
 
@@ -14,8 +15,9 @@ class TableEditor {
  public:
   explicit TableEditor(const TableSnapshot& base) : table_(base) {}
 
-  // Each returns how many of the rows were live. Places are those of the base, and rows that it lacks are passed over.
-  size_t Kill(RowPlace row) { return DeadIn(row.tablet).Add(row.row); }
+  // Takes places of the base.
+  void Kill(std::span<const RowPlace> rows);
+  // Both return how many of the rows were live, and pass over those that the base lacks.
   size_t Kill(RowAddress row);
   size_t Kill(const RowsDeleted& rows);
   // The same for a deletion that the catalog has, so that no flush needs to store it.

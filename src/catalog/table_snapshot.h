@@ -96,7 +96,7 @@ class TableSnapshot {
   // The dead rows of stored tablets that a flush has yet to record in the catalog.
   std::vector<std::pair<TabletId, RowSet>> DeadOnlyInLog() const;
 
-  // The same rows under another definition. Throws if a live one holds NULL in a column that it declares NOT NULL.
+  // The same rows under another definition.
   TableSnapshot Altered(TableDefinition definition) const;
   // Shares all but the last few runs with this snapshot. Over many calls, a tablet is indexed O(log N) times.
   TableSnapshot Appended(std::span<const NewTablet> tablets) const;
@@ -122,7 +122,6 @@ class TableSnapshot {
   };
 
   static Buffered Slice(const Buffered& buffered, format::RowRange rows);
-  bool HasLiveNull(const ColumnDefinition& column) const;
 
   std::shared_ptr<const TableDefinition> definition_;
   std::shared_ptr<const StoredTablets> stored_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <cstring>
@@ -73,6 +74,7 @@ class Container {
     return bytes_.view.data() + offset;
   }
 
+  void Prefetch(size_t offset) const { __builtin_prefetch(bytes_.view.data() + std::min(offset, checked_size_)); }
   void CheckPages() const { Checked(0, checked_size_); }
   bool IsStale() const { return bytes_.is_stale(); }
   [[noreturn]] void Fail(std::string_view reason) const;
@@ -100,6 +102,7 @@ class StoredArray {
     if (first > size_ || count > size_ - first) container_->Fail("a position lies outside its array");
     return {reinterpret_cast<const T*>(container_->Checked(offset_ + first * sizeof(T), count * sizeof(T))), count};
   }
+  void Prefetch(size_t index) const { container_->Prefetch(offset_ + index * sizeof(T)); }
   std::span<const T> Whole() const { return Slice(0, size_); }
 
  private:

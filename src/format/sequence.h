@@ -33,6 +33,8 @@ class Sequence {
 
   // Takes time that doesn't grow with the sequence, and decodes no block.
   virtual int64_t At(size_t index) const = 0;
+  // Starts to load what At will read, so that the cache misses of scattered rows overlap.
+  virtual void Prefetch(size_t /*index*/) const {}
   virtual void Decode(size_t block, int64_t* out) const = 0;
   // The low 32 bits of each value's distance from `origin`.
   virtual void DecodeNarrow(size_t block, int64_t origin, uint32_t* out) const;

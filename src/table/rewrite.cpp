@@ -82,10 +82,11 @@ class Rewriter {
     return std::ranges::partition_point(rows, is_in_first) - rows.begin();
   }
 
-  // The fewest tablets that could hold the rows.
-  size_t TabletsNeeded(Rows rows) const {
-    const size_t by_rows = (rows.size() - 1) / definition_.tablet_rows + 1;
-    if (TabletsBySize(rows.size(), bytes_) == 1) return by_rows;
+  size_t BytesOf(Rows rows) const {
+    const auto is_number = [](const Column& column) {
+      return column.kind == format::Kind::kInteger || column.kind == format::Kind::kReal;
+    };
+    if (std::ranges::all_of(block_->columns, is_number)) return bytes_ / order_.size() * rows.size();
     size_t bytes = 0;
     RowSlice slice{.block = block_};
     for (const uint32_t row : rows) {
@@ -93,7 +94,14 @@ class Rewriter {
       slice.end = size_t{row} + 1;
       bytes += slice.Bytes();
     }
-    return std::clamp(TabletsBySize(rows.size(), bytes), by_rows, rows.size());
+    return bytes;
+  }
+
+  // The fewest tablets that could hold the rows.
+  size_t TabletsNeeded(Rows rows) const {
+    const size_t by_rows = (rows.size() - 1) / definition_.tablet_rows + 1;
+    if (TabletsBySize(rows.size(), bytes_) == 1) return by_rows;
+    return std::clamp(TabletsBySize(rows.size(), BytesOf(rows)), by_rows, rows.size());
   }
 
   size_t TabletsBySize(size_t rows, size_t bytes) const {

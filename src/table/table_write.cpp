@@ -39,9 +39,9 @@ AppliedWrite ApplyWrite(const catalog::Snapshot::Table& latest, TableWrite write
     if (!write.is_blind) RequireFreeKeys(*table, definition.KeyOf(write.rows));
     Upserted upserted =
         write.is_blind ? Upsert(*table, std::move(write.rows), OnKey::kMerge) : Upserted{.rows = std::move(write.rows)};
+    editor.Kill(upserted.replaced);
     edit.replaced.reserve(upserted.replaced.size());
     for (const catalog::RowPlace place : upserted.replaced) {
-      editor.Kill(place);
       edit.replaced.push_back(table->Origin(place.tablet));
       edit.replaced.back().row += place.row;
     }

@@ -145,7 +145,7 @@ class Transaction::Work {
       Upserted upserted = Upsert(table, std::move(rows), on_key);
       added = upserted.rows.front().Rows();
       catalog::TableEditor editor(table);
-      for (const catalog::RowPlace row : upserted.replaced) editor.Kill(row);
+      editor.Kill(upserted.replaced);
       return std::move(editor).Finish(std::move(upserted.rows), FirstOwnRow(id));
     });
     return added;

@@ -32,3 +32,26 @@ def test_a_released_data_folder_opens(name, data, start_server):
         rows = connection.execute(query).fetchall()
         assert rows
         assert rows == reference.execute(query).fetchall(), query
+
+
+def test_released_keys_rules_streams_and_log_open(data, fulmar):
+    def lines(sql):
+        return fulmar("sql", "--data", data, "--format", "csv", "-c", sql).stdout.splitlines()[1:]
+
+    shutil.copytree(FIXTURES / "version-1-changes", data)
+    fulmar("check", "--data", data)
+    lines("INSERT INTO counters (id, views, spent) VALUES (2, 1, 0.5)")
+    for _ in range(2):
+        assert lines("FROM counters ORDER BY id") == [
+            "0,1,0.25,2024-01-02,title 0",
+            "1,11,1.25,2024-01-02,title 1",
+            "2,22,2.75,2024-01-03,renamed",
+            "200,5,,,",
+        ]
+        assert lines("SELECT author, number, tags[1], len(tags), stars FROM notes ORDER BY ALL") == [
+            "a,1,x,1,5",
+            "a,2,y,2,3",
+        ]
+        lines("CALL compact()")
+    assert lines("SELECT hour(ts), total FROM cpu ORDER BY ts") == ["0,67", "1,60"]
+    assert lines("SELECT topic, state FROM system.streams") == ["cpu,paused"]

@@ -14,6 +14,7 @@ class CodedSequence : public Sequence {
       : Sequence(size), greatest_code_(footer.Signed()), codes_(Open(footer, size)) {}
 
   int64_t At(size_t index) const final { return ValueOfCode(codes_->At(index)); }
+  void Prefetch(size_t index) const final { codes_->Prefetch(index); }
   void Decode(size_t block, int64_t* out) const final {
     codes_->Decode(block, out);
     CodesToValues(out, BlockSize(block));

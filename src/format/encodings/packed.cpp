@@ -66,6 +66,13 @@ int64_t PackedSequence::At(size_t index) const {
   return Advance(block.base, block.At(index % kBlockRows));
 }
 
+void PackedSequence::Prefetch(size_t index) const {
+  const Frame& frame = frames_[index / kBlockRows];
+  const size_t bit = index % kBlockRows / kLanes * LowerWidth(frame);
+  words_.Prefetch((frame.offset + bit / 32) * kLanes + index % kLanes);
+  if (bit % 32 + LowerWidth(frame) > 32) words_.Prefetch((frame.offset + bit / 32 + 1) * kLanes + index % kLanes);
+}
+
 uint64_t PackedSequence::SumBetween(size_t first, size_t last) const {
   const Halves block = Block(first / kBlockRows);
   uint64_t sum = static_cast<uint64_t>(block.base) * (last - first + 1);

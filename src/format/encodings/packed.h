@@ -21,6 +21,7 @@ class PackedSequence final : public Sequence {
   PackedSequence(FooterCursor& footer, size_t size);
 
   int64_t At(size_t index) const override;
+  void Prefetch(size_t index) const override;
   void Decode(size_t block, int64_t* out) const override;
   void DecodeNarrow(size_t block, int64_t origin, uint32_t* out) const override;
   void Gather(size_t block, Selection rows, int64_t* out) const override;
