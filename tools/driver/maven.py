@@ -25,7 +25,8 @@ def _download(artifacts: tuple[str, ...], folder: Path) -> None:
         f"<dependencies>{''.join(dependency.format(*each.split(':')) for each in artifacts)}</dependencies></project>"
     )
     properties = {"maven.repo.local": CACHE / "maven", "outputDirectory": folder, "includeScope": "runtime"}
-    properties |= {"javax.net.ssl.trustStore": store for store in SYSTEM_TRUST_STORES if store.exists()}
+    if store := next((store for store in SYSTEM_TRUST_STORES if store.exists()), None):
+        properties["javax.net.ssl.trustStore"] = store
     command = ["mvn", "--batch-mode", "--quiet", *(f"-D{name}={value}" for name, value in properties.items())]
     result = subprocess.run([*command, COPY_GOAL], cwd=folder, capture_output=True, text=True)
     if result.returncode != 0:
