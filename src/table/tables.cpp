@@ -77,17 +77,17 @@ std::string Tables::ReadMark(catalog::TableId table, const std::string& name) co
   return committer_->ReadMark(table, name);
 }
 
-void Tables::Flush(catalog::TableId id) {
+void Tables::Flush(catalog::TableId table) {
   const std::scoped_lock lock(flush_mutex_);
-  while (std::ranges::count(committer_->UnflushedTables().Tables(), id, &Unflushed::Table::id) > 0) {
+  while (std::ranges::count(committer_->UnflushedTables().Tables(), table, &Unflushed::Table::id) > 0) {
     catalog::Transaction transaction(*catalog_);
     const auto snapshot = transaction.Current();
-    const catalog::Snapshot::Table table = snapshot->FindTable(id);
-    if (!table) return;
-    std::vector<TabletPosition> segments(table->TabletCount() - table->StoredTabletCount());
-    std::iota(segments.begin(), segments.end(), table->StoredTabletCount());
+    const catalog::Snapshot::Table rows = snapshot->FindTable(table);
+    if (!rows) return;
+    std::vector<TabletPosition> segments(rows->TabletCount() - rows->StoredTabletCount());
+    std::iota(segments.begin(), segments.end(), rows->StoredTabletCount());
     try {
-      Move(transaction, *table, segments, [] {}, catalog::BufferFlushed{id, table->BufferEnd(), snapshot->Sequence()});
+      Move(transaction, *rows, segments, [] {}, catalog::BufferFlushed{table, rows->BufferEnd(), snapshot->Sequence()});
       ++flushes_;
       return;
     } catch (const Error& error) {

@@ -99,6 +99,7 @@ def test_rows_are_sorted_over_the_whole_statement_with_nulls_last(connection):
 
 def test_each_tablet_holds_one_partition(connection):
     connection.execute("CREATE TABLE t (c TEXT, n INT) PARTITIONED BY (c, n % 2) SORTED BY (n) WITH (tablet_rows = 2)")
+    connection.execute("SET native = off")  # A served insert always goes to the buffer.
     connection.execute("INSERT INTO t VALUES ('b', 5), (NULL, 1), ('a', 2), ('b', 1), ('b', 3), ('a', NULL), ('b', 4)")
     assert tablet_partitions(connection) == [
         (["a", "0"], 1),

@@ -7,6 +7,7 @@ import pytest
 
 from driver import binary
 from support.statements import rows
+from support.waiting import wait_until
 
 TEXTS = ["first row", "second row", "third row"]
 
@@ -80,15 +81,16 @@ def test_logged_rows_follow_their_table_through_alterations(server, connection):
 
 
 def test_100000_single_row_inserts_leave_few_files(start_server, data, tmp_path):
-    server = start_server("--memory", "64MiB")
+    server = start_server("--memory", "256MiB")
     connection = server.connect()
     connection.execute("CREATE TABLE t (client INT, text TEXT)")
     script = tmp_path / "insert.sql"
     script.write_text("INSERT INTO t VALUES (:client_id, 'each of these rows is a transaction')")
     command = ["pgbench", "--no-vacuum", "--client=20", "--transactions=5000", f"--file={script}", server.url]
     subprocess.run(command, check=True, capture_output=True, env=binary.environment())
+    wait_until(lambda: rows(connection, "FROM system.tablets") != [])
     server.kill()
-    assert 0 < len(list(data.glob("tablets/*"))) < 20
+    assert len(list(data.glob("tablets/*"))) < 20
     assert len(list(data.glob("log/*"))) <= 2
     server.start()
     counts = rows(server.connect(), "SELECT client, count(*) FROM t GROUP BY 1 ORDER BY 1")

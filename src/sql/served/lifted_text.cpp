@@ -48,11 +48,9 @@ bool IsUtf8(std::string_view text) {
 
 size_t EndOfQuoted(std::string_view text, size_t begin, bool has_escapes = false) {
   for (size_t i = begin + 1; i < text.size(); ++i) {
-    if (has_escapes && text[i] == '\\') {
-      ++i;
-    } else if (text[i] == text[begin] && (++i == text.size() || text[i] != text[begin])) {
-      return i;
-    }
+    const bool is_quote = text[i] == text[begin];
+    if (is_quote && (i + 1 == text.size() || text[i + 1] != text[begin])) return i + 1;
+    if (is_quote || (has_escapes && text[i] == '\\')) ++i;
   }
   return kGiveUp;
 }

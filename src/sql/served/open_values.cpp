@@ -1,6 +1,7 @@
 #include "sql/served/open_values.h"
 
 #include <charconv>
+#include <duckdb/catalog/catalog.hpp>
 #include <duckdb/catalog/catalog_entry/scalar_function_catalog_entry.hpp>
 #include <duckdb/parser/common_table_expression_info.hpp>
 #include <duckdb/parser/expression/list.hpp>

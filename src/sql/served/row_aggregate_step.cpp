@@ -1,5 +1,7 @@
 // The part of aggregate_steps.h for rows that are in registers.
 
+#include <fmt/format.h>
+
 #include "engine/group_table.h"
 #include "sql/native/aggregate_lowering.h"
 #include "sql/served/aggregate_steps.h"

@@ -1,5 +1,7 @@
 #include "sql/served/session_scope.h"
 
+#include <fmt/format.h>
+
 #include <duckdb/catalog/catalog_search_path.hpp>
 #include <duckdb/catalog/duck_catalog.hpp>
 #include <duckdb/main/client_data.hpp>

@@ -211,10 +211,12 @@ const Expression* WidenedBy(const Expression& expression) {
 }
 
 const Expression& WithoutIdleCasts(const Expression& expression) {
-  const Expression* narrow = WidenedBy(expression);
-  const bool is_idle =
-      narrow != nullptr && IsPlainInteger(narrow->GetReturnType()) && IsPlainInteger(expression.GetReturnType());
-  return is_idle ? WithoutIdleCasts(*narrow) : expression;
+  const Expression* inner = &expression;
+  while (const Expression* narrow = WidenedBy(*inner)) {
+    if (!IsPlainInteger(narrow->GetReturnType()) || !IsPlainInteger(inner->GetReturnType())) break;
+    inner = narrow;
+  }
+  return *inner;
 }
 
 }  // namespace fulmar::sql::served

@@ -17,8 +17,10 @@ std::vector<size_t> Listed(const RowSet& rows) {
   return listed;
 }
 
-TEST(RowSet, GrowsLikeASetAndLeavesItsEarlierVersionsAlone) {
-  std::mt19937_64 random(1);
+class RowSetTest : public testing::TestWithParam<uint64_t> {};
+
+TEST_P(RowSetTest, GrowsLikeASetAndLeavesItsEarlierVersionsAlone) {
+  std::mt19937_64 random(GetParam());
   RowSet rows;
   std::set<size_t> model;
   for (int step = 0; step < 60; ++step) {
@@ -41,6 +43,8 @@ TEST(RowSet, GrowsLikeASetAndLeavesItsEarlierVersionsAlone) {
     ASSERT_EQ(Listed(before), listed_before);
   }
 }
+
+INSTANTIATE_TEST_SUITE_P(Seeds, RowSetTest, testing::Values(1, 2));
 
 }  // namespace
 }  // namespace fulmar::catalog

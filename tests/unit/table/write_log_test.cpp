@@ -48,7 +48,8 @@ TEST_F(WriteLogTest, ALogCutAnywhereKeepsItsWholeRecordsAndGoesOn) {
   for (size_t size = 0; size <= bytes.size(); ++size) {
     Records whole;
     for (size_t end = kFileHeaderBytes; const std::string& record : records) {
-      if ((end += kRecordHeaderBytes + record.size()) <= size) whole.push_back(record);
+      end += kRecordHeaderBytes + record.size();
+      if (end <= size) whole.push_back(record);
     }
     for (const auto& file : fs::directory_iterator(folder_.Path())) fs::remove(file);
     Replace(bytes.substr(0, size));
