@@ -1,5 +1,7 @@
 #include "sql/served/plan_cache.h"
 
+#include <fmt/format.h>
+
 #include "format/hash.h"
 #include "sql/served/session_scope.h"
 
