@@ -259,7 +259,7 @@ void SplitJson(const duckdb::Vector& records, const LogicalType& type, duckdb::V
 std::vector<std::vector<uint32_t>> SplitJson(std::span<const std::string_view> records, const LogicalType& type,
                                              UnknownKeys unknown_keys, duckdb::Vector& texts) {
   const Documents documents(records);
-  if (!std::ranges::all_of(documents.Roots(), yyjson_is_obj)) {
+  if (!std::ranges::all_of(documents.Roots(), [](auto* value) { return yyjson_is_obj(value); })) {
     throw Error(sqlstate::kBadData, "the record is not an object");
   }
   const Path top{.unknown_keys = unknown_keys};

@@ -1,5 +1,7 @@
 #include "sql/served/step_planner.h"
 
+#include <fmt/format.h>
+
 #include <duckdb/planner/expression/list.hpp>
 
 #include "sql/native/aggregate_lowering.h"
