@@ -16,7 +16,10 @@ include(cmake/Layers.cmake)
 
 # From the bottom up. A layer sees only the headers of the layers before it.
 fulmar_layer(base spdlog::spdlog)
-fulmar_layer(store)
+fulmar_layer(store AWS::aws-checksums aws-cpp-sdk-core CURL::libcurl OpenSSL::Crypto pugixml::pugixml)
+fulmar_layer(copy PkgConfig::pcre2)
+# The database does not stand on the copy engine.
+set(fulmar_top_layer fulmar_store)
 fulmar_layer(format hwy::hwy Crc32c::crc32c)
 fulmar_layer(catalog SQLite3::SQLite3 nlohmann_json::nlohmann_json Crc32c::crc32c spdlog::spdlog)
 fulmar_layer(engine hwy::hwy)
@@ -25,6 +28,7 @@ fulmar_layer(sql duckdb PkgConfig::rdkafka)
 fulmar_layer(ingest Arrow::arrow_shared Iconv::Iconv PkgConfig::rdkafka)
 fulmar_layer(server Arrow::arrow_shared prometheus-cpp::core)
 fulmar_layer(cli Arrow::arrow_shared CLI11::CLI11 PkgConfig::libedit PkgConfig::libpq)
+target_link_libraries(fulmar_cli PUBLIC fulmar_copy)
 
 # These two rely on the compiler to vectorise their plain loops.
 target_compile_options(fulmar_format PRIVATE $<$<NOT:$<BOOL:${FULMAR_SANITIZE}>>:-O3>)

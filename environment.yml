@@ -14,6 +14,11 @@ dependencies:
   - libsqlite=3.54
   - libpq=18
   - librdkafka=2.14
+  - libcurl=8.23
+  - aws-sdk-cpp=1.11
+  - openssl=3
+  - pugixml
+  - pcre2
   - prometheus-cpp=1.3
   - libboost-headers=1.91
   - nlohmann_json=3.12

@@ -9,3 +9,7 @@ dependencies:
   - postgresql=18
   - openjdk=17
   - maven
+  - minio-server
+  - krb5
+  # Builds fake-gcs-server.
+  - go-nocgo

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -15,8 +16,7 @@ from driver.cache import CACHE
 
 BUILD = ROOT / "build/release"
 PASSES = CACHE / "tidy-passes"
-# These stand for the tool and for every system header.
-SETTINGS = [".clang-tidy", "environment.yml", "tools/lint-environment.yml", "tools/setup.sh"]
+SETTINGS = [".clang-tidy", "tools/lint-environment.yml"]
 
 
 def output_of(*command: str | Path) -> str:
@@ -41,12 +41,17 @@ def clang_flags(gcc_command: str) -> list[str]:
     return toolchain_flags(compiler) + [flag for flag in arguments if flag.startswith(("-D", "-I", "-isystem", "-std"))]
 
 
+@cache
+def digest_of(name: str) -> bytes:
+    return hashlib.sha256((ROOT / name).read_bytes()).digest()
+
+
 def fingerprint(source: Path, flags: list[str]) -> str:
-    _, *own_files = shlex.split(output_of("clang", *flags, "-MM", source).replace("\\\n", ""))
-    digest = hashlib.sha256(" ".join(flags).replace(str(ROOT), "").encode())
-    for name in SETTINGS + own_files:
-        digest.update((ROOT / name).read_bytes())
-    return digest.hexdigest()
+    """Covers every file that is read, so the search paths don't matter."""
+    rule = output_of("clang", *flags, "-M", source).replace("\\\n", "")
+    _, *files = (name.replace("\\ ", " ") for name in re.split(r"(?<!\\) +", rule))
+    definitions = " ".join(flag for flag in flags if flag.startswith(("-D", "-std"))).replace(str(ROOT), "")
+    return hashlib.sha256(b"".join([definitions.encode(), *map(digest_of, SETTINGS + files)])).hexdigest()
 
 
 def passes(source: Path, flags: list[str]) -> bool:

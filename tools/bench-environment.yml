@@ -1,0 +1,6 @@
+# The copy tools that the benchmarks run beside Fulmar.
+channels: [conda-forge]
+dependencies:
+  - rclone
+  - rsync
+  - s5cmd
