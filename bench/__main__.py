@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bench import events, pruning, tpch
 from bench.measure import Options
-from bench.realtime import dashboard, lookups, writes
+from bench.realtime import dashboard, lookups, memory, writes
 from bench.report import print_targets
 
 # Those that only read come first, so that a table is seldom loaded twice.
@@ -19,6 +19,7 @@ REAL_TIME = {
     "lookups-writes": lookups.run_among_writes,
     "inserts": writes.run_inserts,
     "increments": writes.run_increments,
+    "memory": memory.run,
 }
 BENCHMARKS = {"events": events.run, "tpch": tpch.run, "pruning": pruning.run, **REAL_TIME}
 

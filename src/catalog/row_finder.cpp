@@ -66,7 +66,7 @@ class BatchSearch {
     const Probe** end = storage.data();
     for (const Probe& probe : probes_) {
       *end = &probe;
-      end += (words[bloom::WordOf(probe.hash, words.size())] & probe.bloom_bits) == probe.bloom_bits ? 1 : 0;
+      end += bloom::Has(words[bloom::WordOf(probe.hash, words.size())], probe.bloom_bits) ? 1 : 0;
     }
     const std::span passed(storage.data(), end);
     for (const Probe* probe : passed) segment.Index().Prefetch(probe->hash);
@@ -90,7 +90,7 @@ class BatchSearch {
       *end++ = StartVisit(probe, layer.positions[index], layer.files[index]->Keys(table_.Definition()));
     }
     end = std::remove_if(storage.data(), end, [](const Visit& visit) {
-      return visit.bloom_word != nullptr && (*visit.bloom_word & visit.bloom_bits) != visit.bloom_bits;
+      return visit.bloom_word != nullptr && !bloom::Has(*visit.bloom_word, visit.bloom_bits);
     });
     const std::span visits(storage.data(), end);
     for (const Visit& visit : visits) visit.search->Prefetch(visit.probe->key, visit.probe->hash);

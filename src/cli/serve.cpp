@@ -32,7 +32,7 @@ class ServeCommand final : public Command {
          "The most large statements that run at one time (default: two for each thread, and at least 8)"},
         {"--max-queued", "N", &admission_.queued, "The most large statements that wait for their turn"},
         {"--io-threads", "N", &server_.io_threads,
-         "Threads that read requests and answer the small ones (default: one for every two cores)"},
+         "Threads that read requests and answer the small ones (default: one for each core)"},
         {"--compaction-interval", "MS", &compaction_interval_ms_,
          "How often to look for tablets to compact and rules to apply, or 0 for never"},
         {"--allow-dir", "DIR", &allowed_, "A folder whose files clients' SQL may read and write (repeatable)"},

@@ -16,4 +16,6 @@ inline uint64_t BitsOf(uint64_t hash) {
   return bits;
 }
 
+inline bool Has(uint64_t word, uint64_t bits) { return (word & bits) == bits; }
+
 }  // namespace fulmar::format::bloom

@@ -98,8 +98,7 @@ bool ColumnReader::MayContain(const ValueSet& values) const {
   const auto points = values.Points();
   return !points || std::ranges::any_of(*points, [&](const Key& key) {
     const uint64_t hash = HashKey(key);
-    const uint64_t bits = bloom::BitsOf(hash);
-    return (bloom_words_.Slice(bloom::WordOf(hash, bloom_words_.Size()), 1)[0] & bits) == bits;
+    return bloom::Has(bloom_words_.Slice(bloom::WordOf(hash, bloom_words_.Size()), 1)[0], bloom::BitsOf(hash));
   });
 }
 

@@ -7,6 +7,7 @@
 #include <arrow/io/interfaces.h>
 #include <arrow/io/memory.h>
 #include <arrow/ipc/reader.h>
+#include <arrow/memory_pool.h>
 #include <arrow/record_batch.h>
 #include <arrow/util/compression.h>
 #include <arrow/util/iterator.h>
@@ -23,6 +24,7 @@ namespace fulmar::ingest {
 namespace {
 
 constexpr int64_t kPieceBytes = 1 << 20;
+constexpr int64_t kMostUnpackedBytes = int64_t{2} << 30;
 constexpr std::string_view kFileMagic = "ARROW1";
 
 using BatchResult = arrow::Result<std::shared_ptr<arrow::RecordBatch>>;
@@ -68,17 +70,23 @@ struct Batches {
   std::function<BatchResult()> next;
 };
 
+// A compressed buffer states its own size, which a few bytes of input can make any size at all.
+arrow::ipc::IpcReadOptions BoundedReading() {
+  static arrow::CappedMemoryPool pool(arrow::default_memory_pool(), kMostUnpackedBytes);
+  return {.memory_pool = &pool};
+}
+
 Batches OpenBatches(const std::string& path) {
   const auto file = Take(arrow::io::ReadableFile::Open(path));
   if (Take(file->ReadAt(0, kFileMagic.size()))->ToString() == kFileMagic) {
-    const auto reader = Take(arrow::ipc::RecordBatchFileReader::Open(file));
+    const auto reader = Take(arrow::ipc::RecordBatchFileReader::Open(file, BoundedReading()));
     return {reader->schema(), [reader, index = 0]() mutable -> BatchResult {
               if (index == reader->num_record_batches()) return nullptr;
               return reader->ReadRecordBatch(index++);
             }};
   }
   const auto from_start = Take(arrow::io::ReadableFile::Open(path));
-  const auto reader = Take(arrow::ipc::RecordBatchStreamReader::Open(from_start));
+  const auto reader = Take(arrow::ipc::RecordBatchStreamReader::Open(from_start, BoundedReading()));
   return {reader->schema(), [reader] { return reader->Next(); }};
 }
 

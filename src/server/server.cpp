@@ -68,7 +68,7 @@ class Server {
     } catch (const boost::system::system_error& error) {
       throw Error(sqlstate::kIoError, "can't listen on {}: {}", Describe(endpoint), error.code().message());
     }
-    const unsigned count = options.io_threads.value_or(std::max(std::thread::hardware_concurrency() / 2, 1U));
+    const unsigned count = options.io_threads.value_or(std::max(std::thread::hardware_concurrency(), 1U));
     while (threads_.size() < count) threads_.emplace_back(hub_);
   }
 

@@ -23,7 +23,7 @@ struct ServerOptions {
   std::string listen = "127.0.0.1";
   uint16_t postgres_port = 5433;  // With 0, the system picks one.
   unsigned max_connections = 1000;
-  std::optional<unsigned> io_threads;  // By default one for every two cores.
+  std::optional<unsigned> io_threads;  // By default one for each core.
   std::shared_ptr<ConnectionCounts> counts = std::make_shared<ConnectionCounts>();
 
   // Told the port once clients can connect. None is answered until it returns.

@@ -1,20 +1,13 @@
 #include "sql/session.h"
 
-#include <duckdb/function/cast/cast_function_set.hpp>
-#include <duckdb/main/client_data.hpp>
-#include <duckdb/main/prepared_statement_data.hpp>
-#include <duckdb/parser/statement/execute_statement.hpp>
-#include <duckdb/parser/statement/explain_statement.hpp>
-
 #include "sql/session/commands.h"
 #include "sql/session/connection.h"
 #include "sql/session/parse.h"
+#include "sql/session/queries.h"
 #include "sql/session/results.h"
 #include "sql/session/row_writer.h"
 #include "sql/session/served_statements.h"
-#include "sql/session/statement_guard.h"
 #include "sql/session/traffic.h"
-#include "sql/session/values.h"
 
 namespace fulmar::sql {
 namespace {
@@ -49,53 +42,15 @@ bool IsQuery(const ParsedStatement& statement) {
          std::holds_alternative<action::Unparsed>(statement.action);
 }
 
-bool IsExplain(const action::Query& query) { return query.tree->type == StatementType::EXPLAIN_STATEMENT; }
-
-// The text of the SELECT in an EXPLAIN with no options but ANALYZE.
-std::optional<std::string_view> ExplainedSelect(const action::Query& query) {
-  if (!IsExplain(query) || !query.tree->named_param_map.empty() ||
-      query.tree->Cast<duckdb::ExplainStatement>().stmt->type != StatementType::SELECT_STATEMENT) {
-    return std::nullopt;
-  }
-  const std::vector<Token> tokens = Tokenize(query.tree->query);
-  TokenCursor cursor(tokens);
-  if ((!cursor.Take("EXPLAIN ANALYZE") && !cursor.Take("EXPLAIN")) || cursor.Take("(")) return std::nullopt;
-  return std::string_view(query.tree->query).substr(cursor.Skip().offset);
-}
-
-// Whether values of `actual` can be sent as `promised` with nothing lost.
-bool CanBeSentAs(duckdb::ClientContext& context, const duckdb::LogicalType& actual, Type promised) {
-  const Type type = ClientType(actual);
-  if (type.id == promised.id && type.is_array == promised.is_array) return true;
-  if (actual.id() == duckdb::LogicalTypeId::SQLNULL) return true;
-  if (promised.id == TypeId::kNumeric && !promised.is_array) return actual.IsNumeric();
-  return duckdb::CastFunctionSet::ImplicitCastCost(context, actual, SqlType(promised)) >= 0;
-}
-
-// A client decodes a prepared statement's rows by the columns that it was told of. The types that DuckDB finds can
-// differ from those a little with the parameters' values, and in any way once a table has been altered.
-std::vector<Column> ResultColumns(duckdb::ClientContext& context, const ParsedStatement& statement,
-                                  const duckdb::QueryResult& query) {
-  std::vector<Column> actual = ClientColumns(query.GetNames(), query.GetTypes());
-  if (!statement.columns || statement.copy) return actual;
-  const std::vector<Column>& promised = *statement.columns;
-  bool conforms = actual.size() == promised.size();
-  for (size_t i = 0; conforms && i < actual.size(); ++i) {
-    conforms = actual[i].name == promised[i].name && CanBeSentAs(context, query.GetTypes()[i], promised[i].type);
-  }
-  if (!conforms) throw Error(sqlstate::kUnsupported, "cached plan must not change result type");
-  return promised;
-}
-
 class DuckDbSession final : public Session {
  public:
   DuckDbSession(Instance& instance, const SessionOptions& options)
       : instance_(instance),
-        is_service_(options.is_service),
         connection_(instance, options),
         context_(connection_.Context()),
         commands_(connection_),
-        served_(instance, connection_) {
+        served_(instance, connection_),
+        queries_(instance, connection_, commands_, served_, options.is_service) {
     Execution execution;
     connection_.Attempt(execution, [&] {
       connection_.BeginStatement();
@@ -141,8 +96,7 @@ class DuckDbSession final : public Session {
 
     Execution execution = StartExecution(statement);
     return connection_.Attempt(execution, [&] {
-      BeginBinding(*query);
-      std::vector<Column> columns = BindNow(statement, *query->tree, parameters);
+      std::vector<Column> columns = queries_.Columns(statement, *query, parameters);
       connection_.EndBinding();
       return columns;
     });
@@ -269,16 +223,11 @@ class DuckDbSession final : public Session {
       connection_.EndStatement();
       return result;
     }
-    if (query != nullptr) return RunQuery(statement, *query, parameters, execution);
+    if (query != nullptr) return queries_.Run(statement, *query, parameters, execution);
     ParsedStatement parsed = std::move(ParseScript(context_, statement.script).front());
     parsed.columns = statement.columns;
     execution.offset = StartExecution(parsed).offset;
-    return RunQuery(parsed, std::get<action::Query>(parsed.action), parameters, execution);
-  }
-
-  void BeginBinding(const action::Query& query) {
-    connection_.BeginBinding();
-    CheckStatement(*query.tree, instance_.is_restricted);
+    return queries_.Run(parsed, std::get<action::Query>(parsed.action), parameters, execution);
   }
 
   StatementPointer ParseAndBind(std::string_view sql, std::span<const Type> parameter_types, Execution& execution) {
@@ -296,84 +245,18 @@ class DuckDbSession final : public Session {
 
   void FillSignature(ParsedStatement& statement, std::span<const Type> parameter_types) {
     if (!std::holds_alternative<action::End>(statement.action)) connection_.ThrowIfFailed();
-    if (const auto* query = std::get_if<action::Query>(&statement.action)) {
-      BeginBinding(*query);
-      InferSignature(context_, parameter_types, statement);
-      if (statement.copy) statement.columns.emplace();
-      if (IsExplain(*query)) statement.columns = {PlanColumn()};
-      if (!statement.parameters.empty()) statement.served_key = PreparedKey(statement);
-    } else {
-      statement.parameters.assign(parameter_types.begin(), parameter_types.end());
-      statement.columns = commands_.Columns(statement);
-    }
-  }
-
-  std::vector<Column> BindNow(const ParsedStatement& statement, const duckdb::SQLStatement& tree,
-                              std::span<const Value> parameters) {
-    if (tree.type != StatementType::PRAGMA_STATEMENT) {
-      const BoundColumns bound = BindColumns(context_, tree, MakeArguments(context_, statement, parameters));
-      return ClientColumns(bound.names, bound.types);
-    }
-    const duckdb::StatementSignature signature = context_.BindStatement(tree.Copy());
-    const bool has_rows =
-        !signature.metadata_deferred && signature.properties.return_type == duckdb::StatementReturnType::QUERY_RESULT;
-    return has_rows ? ClientColumns(signature.names, signature.types) : std::vector<Column>();
-  }
-
-  std::unique_ptr<Result> RunQuery(const ParsedStatement& statement, const action::Query& query,
-                                   std::span<const Value> parameters, const Execution& execution) {
-    BeginBinding(query);
-    const std::optional<std::string_view> explained = ExplainedSelect(query);
-    const std::optional<std::string> serving = explained ? served_.Explain(*explained) : std::nullopt;
-    connection_.BeginStatement();
-    if (!is_service_) ++instance_.traffic->general;
-    if (query.tree->type == StatementType::SET_STATEMENT &&
-        commands_.TryAssign(query.tree->Cast<duckdb::SetStatement>())) {
-      connection_.EndStatement();
-      return MakeFinishedResult(statement.command);
-    }
-    std::string command = CommandOf(statement, *query.tree);
-    auto result = connection_.Submit(query.tree->Copy(), MakeArguments(context_, statement, parameters));
-    const auto returns_rows = [&] {
-      return result->GetStatementProperties().return_type == duckdb::StatementReturnType::QUERY_RESULT;
-    };
-    if (!result->MetadataAvailable() || !returns_rows() || IsExplain(query)) {
-      result->Complete();
-      ThrowIfError(*result);
-    }
-    if (IsExplain(query)) {
-      connection_.EndStatement();
-      List lines = PlanRows(*result);
-      if (serving) lines.emplace_back(*serving);
-      return MakeFinishedResult(std::move(command), PlanColumn(), std::move(lines));
-    }
-    if (returns_rows()) {
-      std::vector<Column> columns = ResultColumns(context_, statement, *result);
-      if (statement.copy) statement.copy->force_quote.CheckAgainst(columns);
-      return MakeRowsResult(connection_, execution, std::move(result), std::move(command), std::move(columns));
-    }
-    if (statement.copy) throw Error(sqlstate::kUnsupported, "COPY query must have a RETURNING clause");
-    const std::optional<uint64_t> row_count = ChangedRows(*result);
-    connection_.EndStatement();
-    // PostgreSQL's tag for CREATE TABLE AS is that of its query.
-    return MakeFinishedResult(row_count && command == "CREATE TABLE" ? "SELECT" : std::move(command), row_count);
-  }
-
-  // EXECUTE goes by the name of the statement that it runs.
-  std::string CommandOf(const ParsedStatement& statement, const duckdb::SQLStatement& tree) const {
-    if (tree.type != StatementType::EXECUTE_STATEMENT) return statement.command;
-    const auto& prepared = context_.client_data->prepared_statements;
-    const auto found = prepared.find(tree.Cast<duckdb::ExecuteStatement>().name);
-    const std::string name = found == prepared.end() ? "" : DataCommandName(*found->second->unbound_statement);
-    return name.empty() ? statement.command : name;
+    if (std::holds_alternative<action::Query>(statement.action))
+      return queries_.FillSignature(statement, parameter_types);
+    statement.parameters.assign(parameter_types.begin(), parameter_types.end());
+    statement.columns = commands_.Columns(statement);
   }
 
   Instance& instance_;
-  const bool is_service_;
   Connection connection_;
   duckdb::ClientContext& context_;
   Commands commands_;
   ServedStatements served_;
+  Queries queries_;
   LoneInsert lone_insert_;
   bool must_redo_ = false;
 };

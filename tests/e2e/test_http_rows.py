@@ -2,10 +2,12 @@
 
 import gzip
 import json
+import struct
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from decimal import Decimal
+from functools import partial
 from urllib.parse import quote
 
 import pyarrow as pa
@@ -159,6 +161,18 @@ def test_a_bad_body_names_its_place_and_stores_nothing(web, shared_server):
     send_raw(shared_server, (head + LINES).encode()).close()
     wait_until(lambda: not list((shared_server.data / "spill").glob("fulmar-load-*")))
     assert count(web) == 0
+
+
+@pytest.mark.parametrize("new_writer", [pa.ipc.new_stream, pa.ipc.new_file])
+def test_a_compressed_arrow_buffer_may_not_unpack_to_any_size(web, new_writer):
+    rows = 12_345
+    body = as_arrow(partial(new_writer, options=pa.ipc.IpcWriteOptions(compression="zstd")), id=[7] * rows)
+    true_size, false_size = struct.pack("<q", 8 * rows), struct.pack("<q", 3 << 30)
+    assert body.count(true_size) == 1
+    assert "cap exceeded" in web.post("t", body.replace(true_size, false_size), ARROW).error(400)
+    assert count(web) == 0
+    web.post("t", body, ARROW)
+    assert count(web) == rows
 
 
 def test_a_large_body_is_all_or_nothing(web):
