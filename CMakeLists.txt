@@ -48,4 +48,10 @@ target_link_libraries(pruning_bench PRIVATE fulmar_catalog)
 add_library(faulty_disk MODULE EXCLUDE_FROM_ALL tests/faults/faulty_disk.cpp)
 target_link_libraries(faulty_disk PRIVATE ${CMAKE_DL_LIBS})
 
+add_library(duckdb_queue OBJECT EXCLUDE_FROM_ALL tests/faults/duckdb_queue.cpp)
+if(CMAKE_CXX_FLAGS_RELEASE MATCHES "-fsanitize=thread")
+  target_link_libraries(fulmar PRIVATE duckdb_queue)
+  target_link_options(fulmar PRIVATE "LINKER:--export-dynamic-symbol=_ZN6duckdb*Task*")
+endif()
+
 add_subdirectory(tests/unit EXCLUDE_FROM_ALL)
