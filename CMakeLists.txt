@@ -48,6 +48,8 @@ target_link_libraries(pruning_bench PRIVATE fulmar_catalog)
 add_library(faulty_disk MODULE EXCLUDE_FROM_ALL tests/faults/faulty_disk.cpp)
 target_link_libraries(faulty_disk PRIVATE ${CMAKE_DL_LIBS})
 
+add_library(jitter MODULE EXCLUDE_FROM_ALL tests/faults/jitter.cpp)
+
 add_library(duckdb_queue OBJECT EXCLUDE_FROM_ALL tests/faults/duckdb_queue.cpp)
 if(CMAKE_CXX_FLAGS_RELEASE MATCHES "-fsanitize=thread")
   target_link_libraries(fulmar PRIVATE duckdb_queue)

@@ -7,6 +7,7 @@ import re
 import shlex
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
@@ -17,6 +18,7 @@ from driver.cache import CACHE
 BUILD = ROOT / "build/release"
 PASSES = CACHE / "tidy-passes"
 SETTINGS = [".clang-tidy", "tools/lint-environment.yml"]
+PRECOMPILING = threading.Lock()
 
 
 def output_of(*command: str | Path) -> str:
@@ -36,7 +38,7 @@ def toolchain_flags(compiler: str) -> list[str]:
 
 
 def clang_flags(gcc_command: str) -> list[str]:
-    """Keeps what shapes the syntax tree. The precompiled header goes, so a file must include what it uses."""
+    """Keeps what shapes the syntax tree, but for the precompiled header, which is GCC's."""
     compiler, *arguments = shlex.split(gcc_command.replace(" -isystem ", " -isystem"))
     return toolchain_flags(compiler) + [flag for flag in arguments if flag.startswith(("-D", "-I", "-isystem", "-std"))]
 
@@ -54,9 +56,21 @@ def fingerprint(source: Path, flags: list[str]) -> str:
     return hashlib.sha256(b"".join([definitions.encode(), *map(digest_of, SETTINGS + files)])).hexdigest()
 
 
-def passes(source: Path, flags: list[str]) -> bool:
+@cache
+def precompile(header: str, flags: tuple[str, ...]) -> Path:
+    """Reading DuckDB's headers would otherwise be half of the work on each file that has them."""
+    result = BUILD / f"tidy-{Path(header).parent.name}.pch"
+    output_of("clang", *flags, "-xc++-header", "-fpch-instantiate-templates", header, "-o", result)
+    return result
+
+
+def passes(source: Path, gcc_command: str) -> bool:
+    flags = clang_flags(gcc_command)
     stamp = PASSES / fingerprint(source, flags)
     if not stamp.exists():
+        if header := re.search(r" -include (\S+cmake_pch\.hxx)", gcc_command):
+            with PRECOMPILING:
+                flags += ["-include-pch", str(precompile(header[1], tuple(flags)))]
         result = subprocess.run(["clang-tidy", "--quiet", source, "--", *flags], capture_output=True, text=True)
         if result.returncode != 0:
             print(result.stdout + result.stderr, end="", flush=True)
@@ -72,7 +86,7 @@ def main(names: list[str]) -> int:
         sys.exit(f"the build doesn't compile {', '.join(unknown)}")
     PASSES.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(passes, sources, [clang_flags(commands[source]["command"]) for source in sources]))
+        results = list(pool.map(passes, sources, [commands[source]["command"] for source in sources]))
     return 0 if all(results) else 1
 
 
