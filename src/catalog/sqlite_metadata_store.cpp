@@ -123,6 +123,8 @@ void CheckVersion(SqliteDatabase& database) {
 }  // namespace
 
 SqliteMetadataStore::SqliteMetadataStore(const std::filesystem::path& file) : database_(file) {
+  // SQLite then keeps the index of its log in memory, rather than in a file that a full disk would have no room for.
+  database_.Execute("PRAGMA locking_mode = EXCLUSIVE");
   const bool is_new = database_.Number("SELECT count(*) FROM sqlite_schema") == 0;
   if (!is_new) CheckVersion(database_);
   database_.Execute("PRAGMA synchronous = FULL; PRAGMA journal_mode = WAL");

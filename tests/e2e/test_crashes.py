@@ -117,6 +117,20 @@ def test_a_full_disk_refuses_writes_serves_reads_and_recovers(start_server, disk
     assert rows(server.connect(), counts) == [(500 * (stored + 2), 500 * (stored + 1))]
 
 
+@pytest.mark.parametrize("end", ["stop", "kill"])
+def test_a_server_starts_on_a_full_disk(start_server, disk, end):
+    server = start_server(env=disk.environment)
+    server.connect().execute("CREATE TABLE t AS SELECT 1 AS n")
+    server.connect().execute("INSERT INTO t VALUES (2)")
+    getattr(server, end)()
+    with disk.full():
+        server.start()
+        assert rows(server.connect(), "FROM t ORDER BY n") == [(1,), (2,)]
+        assert refusal(server.connect(), "INSERT INTO t VALUES (3)") == DISK_FULL
+    server.connect().execute("INSERT INTO t VALUES (4)")
+    assert rows(server.connect(), "FROM t ORDER BY n") == [(1,), (2,), (4,)]
+
+
 def test_writers_get_the_reason_when_flushes_fail_and_the_buffers_are_full(start_server, disk):
     connection = start_server(*BUSY, env=disk.environment).connect()
     connection.execute("CREATE TABLE t (n INT, filler TEXT)")
