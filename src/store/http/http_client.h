@@ -12,6 +12,8 @@
 
 namespace fulmar::store {
 
+class HttpConnections;
+
 struct HttpRequest {
   std::string method = "GET";
   std::string url;                   // Already escaped, and sent as it is.
@@ -20,7 +22,8 @@ struct HttpRequest {
   std::string_view body;
   Reader* stream = nullptr;
   uint64_t stream_size = 0;
-  bool negotiate = false;  // Answer a challenge with Kerberos, from the user's ticket cache.
+  bool negotiate = false;   // Answer a challenge with Kerberos, from the user's ticket cache.
+  bool is_cleanup = false;  // It is sent even after a stop, but then given only a few seconds.
 };
 
 // An answer whose status and headers have arrived. For one thread at a time; it must not outlive its client.
@@ -49,8 +52,7 @@ class HttpClient {
   std::unique_ptr<HttpResponse> Send(const HttpRequest& request);
 
  private:
-  class Connections;
-  std::unique_ptr<Connections> connections_;
+  std::unique_ptr<HttpConnections> connections_;
 };
 
 // Percent-encodes all but letters, digits and "-._~". The second also leaves '/'.
