@@ -8,6 +8,7 @@ import pytest
 
 from driver import binary
 from driver.kafka import Broker
+from driver.minio import Minio
 from driver.server import Server
 
 
@@ -81,4 +82,11 @@ def psql(server):
 def broker(tmp_path_factory):
     """One Kafka broker for the whole run."""
     with Broker(tmp_path_factory.mktemp("kafka")) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def minio(tmp_path_factory):
+    """One S3 server for the whole run."""
+    with Minio(tmp_path_factory.mktemp("minio")) as running:
         yield running

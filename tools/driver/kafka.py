@@ -1,15 +1,14 @@
 """A real Kafka broker, which is its own controller, on free loopback ports."""
 
-import socket
 import subprocess
 import time
 from pathlib import Path
 from typing import Self
 
 from driver import maven
+from driver.ports import HOST, reserve_port
 
 ARTIFACTS = ("org.apache.kafka:kafka_2.13:4.1.1", "org.slf4j:slf4j-simple:1.7.36")
-HOST = "127.0.0.1"
 WAIT_SECONDS = 120
 USER = "reader"
 PASSWORD = "correct-horse-battery"
@@ -27,14 +26,6 @@ JAVA_OPTIONS = (
     "-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info",
 )
 STARTED = "Kafka Server started"
-
-
-def _reserve_port() -> socket.socket:
-    """A bound socket that does not listen. The broker can share its port, and the system gives that to no other."""
-    reservation = socket.socket()
-    reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-    reservation.bind((HOST, 0))
-    return reservation
 
 
 def _run(*command: str | Path) -> None:
@@ -55,7 +46,7 @@ class Broker:
         self._folder = folder
         self._properties = folder / "server.properties"
         self._log = folder / "broker.log"
-        self._ports = {name: _reserve_port() for name in (*LISTENERS, "CONTROLLER")}
+        self._ports = {name: reserve_port() for name in (*LISTENERS, "CONTROLLER")}
         self.keys = folder / "keys"
         self._make_keys()
         self._properties.write_text("".join(f"{name}={value}\n" for name, value in self._settings().items()))

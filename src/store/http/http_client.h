@@ -14,6 +14,13 @@ namespace fulmar::store {
 
 class HttpConnections;
 
+// What Amazon's Signature Version 4 is made from.
+struct AwsSigner {
+  std::string scope;  // As in "eu-west-2:s3".
+  std::string key_id;
+  std::string secret;
+};
+
 struct HttpRequest {
   std::string method = "GET";
   std::string url;                   // Already escaped, and sent as it is.
@@ -22,7 +29,8 @@ struct HttpRequest {
   std::string_view body;
   Reader* stream = nullptr;
   uint64_t stream_size = 0;
-  bool negotiate = false;   // Answer a challenge with Kerberos, from the user's ticket cache.
+  bool negotiate = false;  // Answer a challenge with Kerberos, from the user's ticket cache.
+  std::optional<AwsSigner> signer;
   bool is_cleanup = false;  // It is sent even after a stop, but then given only a few seconds.
 };
 

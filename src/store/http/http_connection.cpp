@@ -35,7 +35,8 @@ uint64_t BodySize(const HttpRequest& request) { return request.stream ? request.
 
 HttpConnection::HttpConnection(const Retrier& retrier, const std::string& authorities)
     : retrier_(retrier), authorities_(authorities) {
-  if (!multi_ || !easy_) throw Error(sqlstate::kIoError, "can't open a connection: out of memory or of open files");
+  if (!multi_ || !easy_ || !url_)
+    throw Error(sqlstate::kIoError, "can't open a connection: out of memory or of open files");
 }
 
 HttpConnection::~HttpConnection() { Finish(); }
@@ -70,8 +71,11 @@ void HttpConnection::Configure(const HttpRequest& request) {
   curl_easy_reset(easy_.get());
   SetHeaders(request);
   set(CURLOPT_HTTPHEADER, headers_.get());
-  set(CURLOPT_URL, request.url.c_str());
-  set(CURLOPT_PATH_AS_IS, 1L);
+  // libcurl won't sign with its own option for keeping ".." in a path, but leaves a parsed URL as it is.
+  curl_url_set(url_.get(), CURLUPART_URL, nullptr, 0);
+  const CURLUcode parsed = curl_url_set(url_.get(), CURLUPART_URL, request.url.c_str(), CURLU_PATH_AS_IS);
+  if (parsed != CURLUE_OK) throw Error(sqlstate::kBadParameter, "{}: {}", address_, curl_url_strerror(parsed));
+  set(CURLOPT_CURLU, url_.get());
   set(CURLOPT_PROTOCOLS_STR, "http,https");
   set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
   set(CURLOPT_USERAGENT, agent.c_str());
@@ -85,6 +89,11 @@ void HttpConnection::Configure(const HttpRequest& request) {
   if (request.negotiate) {
     set(CURLOPT_HTTPAUTH, CURLAUTH_NEGOTIATE);
     set(CURLOPT_USERPWD, ":");
+  }
+  if (request.signer) {
+    set(CURLOPT_AWS_SIGV4, ("aws:amz:" + request.signer->scope).c_str());
+    set(CURLOPT_USERNAME, request.signer->key_id.c_str());
+    set(CURLOPT_PASSWORD, request.signer->secret.c_str());
   }
   if (request.method == "HEAD") {
     set(CURLOPT_NOBODY, 1L);
