@@ -48,4 +48,11 @@ target_link_libraries(pruning_bench PRIVATE fulmar_catalog)
 add_library(faulty_disk MODULE EXCLUDE_FROM_ALL tests/faults/faulty_disk.cpp)
 target_link_libraries(faulty_disk PRIVATE ${CMAKE_DL_LIBS})
 
+find_package(GTest REQUIRED)
 add_subdirectory(tests/unit EXCLUDE_FROM_ALL)
+
+file(GLOB conformance_sources CONFIGURE_DEPENDS tests/conformance/*.cpp)
+add_executable(store_conformance EXCLUDE_FROM_ALL ${conformance_sources})
+target_include_directories(store_conformance PRIVATE tests/unit)
+target_compile_options(store_conformance PRIVATE -O0)
+target_link_libraries(store_conformance PRIVATE fulmar_store GTest::gtest)

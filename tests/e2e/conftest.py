@@ -10,6 +10,7 @@ from driver import binary
 from driver.kafka import Broker
 from driver.minio import Minio
 from driver.server import Server
+from driver.stores import Disk
 
 
 @pytest.fixture
@@ -90,3 +91,9 @@ def minio(tmp_path_factory):
     """One S3 server for the whole run."""
     with Minio(tmp_path_factory.mktemp("minio")) as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def disk(tmp_path_factory):
+    """A local disk, with the interface of the other stores."""
+    return Disk(tmp_path_factory.mktemp("disk"))

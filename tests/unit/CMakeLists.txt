@@ -1,5 +1,3 @@
-find_package(GTest REQUIRED)
-
 # tests/unit/LAYER/*.cpp becomes bin/LAYER_test, linked with that layer and those below it.
 add_custom_target(unit_tests)
 file(GLOB folders CONFIGURE_DEPENDS LIST_DIRECTORIES true RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
