@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from driver import binary
+from driver.hdfs import HdfsCluster
 from driver.kafka import Broker
 from driver.minio import Minio
 from driver.server import Server
@@ -97,3 +98,10 @@ def minio(tmp_path_factory):
 def disk(tmp_path_factory):
     """A local disk, with the interface of the other stores."""
     return Disk(tmp_path_factory.mktemp("disk"))
+
+
+@pytest.fixture(scope="session")
+def hdfs(tmp_path_factory):
+    """One HDFS cluster for the whole run."""
+    with HdfsCluster(tmp_path_factory.mktemp("hdfs")) as running:
+        yield running
