@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from driver import binary
+from driver.fake_gcs import FakeGcs
 from driver.hdfs import HdfsCluster
 from driver.kafka import Broker
 from driver.minio import Minio
@@ -104,4 +105,11 @@ def disk(tmp_path_factory):
 def hdfs(tmp_path_factory):
     """One HDFS cluster for the whole run."""
     with HdfsCluster(tmp_path_factory.mktemp("hdfs")) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def gcs(tmp_path_factory):
+    """One fake-gcs-server for the whole run."""
+    with FakeGcs(tmp_path_factory.mktemp("gcs")) as running:
         yield running

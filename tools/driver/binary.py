@@ -19,7 +19,7 @@ def command(*arguments: Argument) -> list[str]:
 def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
     """This process's environment, less the user's own Fulmar and libpq settings."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(("FULMAR_", "PG"))}
-    return inherited | {"AWS_EC2_METADATA_DISABLED": "true", "TZ": "UTC"} | dict(extra or {})
+    return inherited | {"AWS_EC2_METADATA_DISABLED": "true", "NO_GCE_CHECK": "true", "TZ": "UTC"} | dict(extra or {})
 
 
 def run(

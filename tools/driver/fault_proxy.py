@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Self
 
-HOST = "127.0.0.1"
+from driver.ports import HOST
+
 WAIT_SECONDS = 300
 # Where WebHDFS sends its client next, in a Location header or in the JSON that stands for one.
 REDIRECT = re.compile(r"(?<=http://)(?:127\.0\.0\.1|localhost):\d+")
