@@ -40,6 +40,9 @@ class FileReader : public Reader {
  public:
   // Once all is read.
   virtual Part Finished() const = 0;
+  // Before any Read: the time that Stat would give, where the answer that brings the bytes tells it. It may send that
+  // request now.
+  virtual std::optional<int64_t> StatedTime() { return std::nullopt; }
 };
 
 // A file on its way in. Plain data, like Part. Nothing shows under `path` until it is whole.
@@ -114,6 +117,8 @@ class FileSystem {
 
   // Sets `upload.id`. The folder must exist where there are folders. Sends no request for a file of one part.
   virtual void BeginUpload(Upload& upload) = 0;
+  // The size up to which a file of `source` is best left in one part, as CopyPart then takes one request.
+  virtual uint64_t LargestWholeCopy(FileSystem& /*source*/) { return 0; }
   // Writes all of `bytes`, in any order of parts, and again if need be. An object of one part appears at once.
   virtual Part WritePart(const Upload& upload, uint64_t index, Reader& bytes) = 0;
   // The same without moving the bytes through this process, if `source` allows it; otherwise nothing is done.

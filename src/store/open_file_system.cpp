@@ -2,6 +2,7 @@
 #include "store/file_system.h"
 #include "store/gcs/gcs_file_system.h"
 #include "store/retrier.h"
+#include "store/s3/s3_file_system.h"
 
 namespace fulmar::store {
 
@@ -9,6 +10,7 @@ std::shared_ptr<FileSystem> OpenFileSystem(const Url& url, const FileSystemOptio
   FileSystemOptions complete = options;
   if (!complete.retrier) complete.retrier = std::make_shared<Retrier>();
   if (url.scheme == "gs") return OpenGcsFileSystem(url, complete);
+  if (url.scheme == "s3") return s3::OpenBucket(url.authority, complete);
   throw Error(sqlstate::kBadParameter, "no store has the scheme {}", url.scheme);
 }
 

@@ -12,6 +12,10 @@ RangeReader::RangeReader(Retrier& retrier, std::string url, uint64_t file_size, 
   read_.offset = offset;
 }
 
+void RangeReader::Begin() {
+  response_ = retrier_.Run([&] { return Request(read_.offset, size_); });
+}
+
 size_t RangeReader::Read(std::span<char> buffer) {
   buffer = buffer.first(std::min<uint64_t>(buffer.size(), size_ - read_.size));
   // Each read has its own attempts, so a long download survives any number of breaks while it makes progress.

@@ -21,6 +21,8 @@ class RangeReader : public FileReader {
   Part Finished() const final;
 
  protected:
+  // Sends the first request ahead of the first Read.
+  void Begin();
   // Asks for `size` bytes, never none, of the version that was opened, and throws unless the body is to be just those.
   // It is called again after kUnavailable.
   virtual std::unique_ptr<HttpResponse> Request(uint64_t offset, uint64_t size) = 0;
