@@ -7,7 +7,7 @@ import pytest
 from driver import binary
 
 
-@pytest.mark.parametrize("kind", ["gcs"])
+@pytest.mark.parametrize("kind", ["gcs", "minio"])
 def test_store_keeps_the_contract(kind, request):
     store = request.getfixturevalue(kind)
     result = subprocess.run(

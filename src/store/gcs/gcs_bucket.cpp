@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "store/gcs/gcs_text.h"
+#include "store/http/digests.h"
 #include "store/http/range_reader.h"
 #include "store/retrier.h"
 
@@ -97,7 +98,7 @@ struct GcsBucket::Answer {
     return {.name = resource.at("name").get<std::string>(),
             .size = *size,
             .version = resource.at("generation").get<std::string>(),
-            .crc32c = DecodeCrc32c(resource.value("crc32c", "")),
+            .crc32c = DecodeCrc32(resource.value("crc32c", "")),
             .attributes = {.modified_ns = TimeOf(resource)}};
   }
 
@@ -218,7 +219,7 @@ FileStatus GcsBucket::Create(const GcsTarget& target, uint64_t size, std::option
 }
 
 void GcsBucket::Insert(const GcsTarget& target, std::string_view bytes, uint32_t crc32c) {
-  Json resource{{"crc32c", EncodeCrc32c(crc32c)}};
+  Json resource{{"crc32c", EncodeCrc(crc32c)}};
   StateTime(target.modified_ns, resource);
   const std::string boundary = RandomId();
   const std::string body =

@@ -10,6 +10,7 @@
 
 #include "store/errors.h"
 #include "store/gcs/gcs_text.h"
+#include "store/http/digests.h"
 #include "store/local_file.h"
 
 namespace fulmar::store {
