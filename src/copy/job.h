@@ -77,6 +77,9 @@ struct Job {
 
   Comparison comparison = Comparison::kSizeAndTime;
   bool compare_block_size = false;  // Files that are not empty differ if their block sizes do.
+  // With kSizeAndChecksum, these let the times decide before any checksum is fetched.
+  bool copy_if_newer = false;  // A source that is not empty, and newer than its target.
+  bool skip_if_same_time = false;
   Preserved preserve;
   bool append = false;  // Send only the rest of a file whose start the target has.
 

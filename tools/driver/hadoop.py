@@ -1,10 +1,13 @@
 """Hadoop's jars, from Maven, and its configuration files."""
 
+import hashlib
+import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 from xml.sax.saxutils import escape
 
 from driver import maven
+from driver.cache import generated
 
 VERSION = "3.4.2"
 MODULES = (
@@ -39,6 +42,13 @@ log4j.appender.console.layout.ConversionPattern=%d{ABSOLUTE} %p %c{1}: %m%n
 def class_path() -> str:
     """HDFS and its minicluster, YARN, MapReduce and DistCp. Put a configuration folder before it."""
     return maven.class_path(*ARTIFACTS)
+
+
+def compiled(source: Path) -> Path:
+    """The folder that holds the classes of one Java file, compiled against Hadoop."""
+    digest = hashlib.sha256(source.read_bytes()).hexdigest()[:12]
+    javac = ["javac", "-proc:none", "-cp", class_path(), str(source), "-d"]
+    return generated(f"{source.stem}-{digest}", lambda folder: subprocess.run([*javac, folder], check=True))
 
 
 def write_site(path: Path, settings: Mapping[str, object]) -> None:

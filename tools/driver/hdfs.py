@@ -1,6 +1,5 @@
 """A real HDFS, from Hadoop's minicluster, on free loopback ports."""
 
-import hashlib
 import os
 import select
 import subprocess
@@ -11,7 +10,6 @@ from pathlib import Path
 from typing import Self
 
 from driver import hadoop
-from driver.cache import generated
 from driver.webhdfs import WAIT_SECONDS, WebHdfs, path_of
 
 HOST = "127.0.0.1"
@@ -126,7 +124,7 @@ class HdfsCluster(WebHdfs):
     def _start(self, settings: Mapping[str, object], java_options: tuple[str, ...]) -> None:
         hadoop.write_site(self._folder / "servers.xml", settings)
         (self._folder / "log4j.properties").write_text(hadoop.LOG_SETTINGS)
-        class_path = f"{self._folder}:{_compiled_launcher()}:{hadoop.class_path()}"
+        class_path = f"{self._folder}:{hadoop.compiled(LAUNCHER)}:{hadoop.class_path()}"
         options = ["-Xmx2g", f"-Djava.io.tmpdir={self._folder}", *hadoop.JAVA_OPTIONS, *java_options]
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
@@ -150,9 +148,3 @@ class HdfsCluster(WebHdfs):
         hadoop.write_site(folder / "hdfs-site.xml", {name: settings[name] for name in settings if name not in core})
         (folder / "log4j.properties").write_text(hadoop.LOG_SETTINGS)
         return folder
-
-
-def _compiled_launcher() -> Path:
-    digest = hashlib.sha256(LAUNCHER.read_bytes()).hexdigest()[:12]
-    javac = ["javac", "-proc:none", "-cp", hadoop.class_path(), str(LAUNCHER), "-d"]
-    return generated(f"hdfs-launcher-{digest}", lambda folder: subprocess.run([*javac, folder], check=True))

@@ -1,0 +1,134 @@
+#include "copy/distcp/paths.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/error.h"
+#include "store/checksum.h"
+
+namespace fulmar::copy::distcp {
+namespace {
+
+class BytesReader : public store::Reader {
+ public:
+  explicit BytesReader(std::string_view bytes) : bytes_(bytes) {}
+
+  size_t Read(std::span<char> buffer) override {
+    const size_t size = bytes_.copy(buffer.data(), buffer.size(), position_);
+    position_ += size;
+    return size;
+  }
+  uint32_t Crc32c() const override { return store::ExtendCrc32c(0, bytes_.substr(0, position_)); }
+
+ private:
+  std::string_view bytes_;
+  size_t position_ = 0;
+};
+
+std::string PathBehindLinks(const store::Url& url) {
+  if (url.scheme != "file") return url.path;
+  std::error_code failure;
+  const std::filesystem::path real = std::filesystem::canonical(url.path, failure);
+  return failure ? url.path : real.string();
+}
+
+}  // namespace
+
+store::Url Resolve(std::string_view text, const store::Url& home) {
+  if (text.empty()) throw Error(sqlstate::kBadParameter, "a path can't be empty");
+  const size_t colon = text.find(":/");
+  if (colon != std::string_view::npos && colon < text.find('/')) {
+    store::Url url = store::ParseUrl(text);
+    if (url.scheme == home.scheme && url.authority.empty()) url.authority = home.authority;
+    return url;
+  }
+  const std::filesystem::path path = std::filesystem::path(home.path) / text;
+  return store::ParseUrl(fmt::format("{}://{}{}", home.scheme, home.authority, path.string()));
+}
+
+std::string Qualified(const store::Url& url) {
+  if (url.scheme == "file") return "file:" + url.path;
+  return fmt::format("{}://{}{}", url.scheme == "s3" ? "s3a" : url.scheme, url.authority, url.path);
+}
+
+bool IsRaw(const store::Url& url) { return store::IsWithin(url.path, "/.reserved/raw"); }
+
+std::vector<std::string> LinesOf(std::string_view text) {
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  std::vector<std::string> lines;
+  while (!text.empty()) {
+    const size_t end = std::min(text.find_first_of("\r\n"), text.size());
+    if (end > 0) lines.emplace_back(text.substr(0, end));
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return lines;
+}
+
+store::Url WithPath(store::Url url, std::string path) {
+  url.path = std::move(path);
+  return url;
+}
+
+store::Url Under(const store::Url& folder, std::string_view relative) {
+  if (relative.starts_with('/')) relative.remove_prefix(1);
+  return relative.empty() ? folder : WithPath(folder, store::JoinPath(folder.path, relative));
+}
+
+std::optional<store::FileStatus> Files::Stat(const store::Url& url) {
+  auto status = Of(url).Stat(PathBehindLinks(url));
+  if (!status || status->kind == store::FileKind::kLink) return std::nullopt;
+  status->name = store::NameOf(url.path);
+  return status;
+}
+
+std::vector<store::FileStatus> Files::List(const store::Url& folder, Links links) {
+  std::vector<store::FileStatus> entries;
+  Of(folder).List(folder.path, [&](auto& page) { std::ranges::move(page, std::back_inserter(entries)); });
+  for (store::FileStatus& entry : entries) {
+    if (entry.name.empty() || entry.name == "." || entry.name == "..") {
+      throw Error(sqlstate::kBadData, "{} holds an object whose name has the part \"{}\"", ToString(folder),
+                  entry.name);
+    }
+    if (entry.kind == store::FileKind::kLink && links == Links::kFollow)
+      entry = Stat(Under(folder, entry.name)).value_or(entry);
+  }
+  return entries;
+}
+
+void Files::Remove(const store::Url& url, store::FileKind kind) {
+  if (kind == store::FileKind::kFolder) {
+    Of(url).RemoveFolder(url.path);
+  } else {
+    Of(url).RemoveFiles({&url.path, 1});
+  }
+}
+
+std::string Files::ReadFile(const store::Url& url) {
+  const auto status = Stat(url);
+  if (!status || status->kind != store::FileKind::kFile) {
+    throw Error(sqlstate::kUndefinedFile, "there is no file {}", ToString(url));
+  }
+  const auto reader = Of(url).Open(PathBehindLinks(url), *status, 0, status->size);
+  std::string bytes(status->size, '\0');
+  std::span<char> rest = bytes;
+  while (const size_t size = rest.empty() ? 0 : reader->Read(rest)) rest = rest.subspan(size);
+  return bytes;
+}
+
+void Files::WriteFile(const store::Url& url, std::string_view bytes) {
+  store::FileSystem& files = Of(url);
+  if (files.Can().has_folders) files.MakeFolder(std::string(store::ParentOf(url.path)));
+  store::Upload upload{.path = url.path, .size = bytes.size(), .part_bytes = std::max<uint64_t>(bytes.size(), 1)};
+  files.BeginUpload(upload);
+  try {
+    BytesReader reader(bytes);
+    const store::Part part = files.WritePart(upload, 0, reader);
+    files.Commit(upload, {&part, 1});
+  } catch (const Error&) {
+    files.Abort(upload);
+    throw;
+  }
+  files.Sync(url.path);
+}
+
+}  // namespace fulmar::copy::distcp
