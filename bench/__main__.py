@@ -1,4 +1,4 @@
-"""Measures Fulmar beside DuckDB, ClickHouse and PostgreSQL, and prints each figure with its target."""
+"""Measures Fulmar beside other databases and copy tools, and prints each figure with its target."""
 
 import argparse
 import os
@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from bench import events, pruning, tpch
+from bench.copying import disk
 from bench.measure import Options
 from bench.realtime import dashboard, lookups, memory, writes
 from bench.report import print_targets
@@ -21,15 +22,18 @@ REAL_TIME = {
     "increments": writes.run_increments,
     "memory": memory.run,
 }
-BENCHMARKS = {"events": events.run, "tpch": tpch.run, "pruning": pruning.run, **REAL_TIME}
+COPYING = {
+    "copy-disk": disk.run_small_files,
+    "copy-million": disk.run_many_files,
+}
+BENCHMARKS = {"events": events.run, "tpch": tpch.run, "pruning": pruning.run, **REAL_TIME, **COPYING}
+GROUPS = {"realtime": REAL_TIME, "copy": COPYING, None: BENCHMARKS}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("./dev bench", description=__doc__)
     add = parser.add_argument
-    add(
-        "name", nargs="?", choices=[*BENCHMARKS, "realtime"], help="one benchmark, or all real-time ones (default: all)"
-    )
+    add("name", nargs="?", choices=[*BENCHMARKS, "realtime", "copy"], help="one benchmark or group (default: all)")
     add("--rows", type=int, default=100_000_000, help="rows of events and of plays (default: %(default)s)")
     add("--keys", type=int, default=10_000_000, help="counters (default: %(default)s)")
     add("--clients", type=int, default=16, help="in the real-time benchmarks (default: %(default)s)")
@@ -38,6 +42,9 @@ def main() -> None:
     add("--queries", type=lambda names: names.split(","), help="only these, as in q1,q6 or full-sum")
     add("--threads", type=int, default=len(os.sched_getaffinity(0)), help="for each engine (default: one a core)")
     add("--runs", type=int, default=5, help="timed runs of each query (default: %(default)s)")
+    add("--files", type=int, default=100_000, help="small files on disk (default: %(default)s)")
+    add("--many-files", type=int, default=1_000_000, help="in copy-million (default: %(default)s)")
+    add("--copy-runs", type=int, default=3, help="timed runs of each copy (default: %(default)s)")
     add("--reuse", action="store_true", help="keep the stores of an earlier run, and show its load times")
     add("--reuse-peers", action="store_true", help="the same, but load Fulmar anew")
     add("--no-clickhouse", action="store_true", help="leave ClickHouse out")
@@ -49,7 +56,7 @@ def main() -> None:
     if unknown := set(options.queries or []) - {*events.QUERIES, *tpch.QUERY_NUMBERS}:
         parser.error(f"no query is called {', '.join(sorted(unknown))}")
 
-    runs = REAL_TIME.values() if name == "realtime" else [BENCHMARKS[name]] if name else BENCHMARKS.values()
+    runs = GROUPS[name].values() if name in GROUPS else [BENCHMARKS[name]]
     print_targets([target for run in runs for target in run(options)])
 
 

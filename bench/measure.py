@@ -26,6 +26,9 @@ class Options:
     queries: Sequence[str] | None
     threads: int
     runs: int
+    files: int
+    many_files: int
+    copy_runs: int
     reuse: bool
     reuse_peers: bool
     no_clickhouse: bool

@@ -52,6 +52,7 @@ class Command {
 };
 
 std::unique_ptr<Command> MakeCheckCommand();
+std::unique_ptr<Command> MakeCopyCommand();
 std::unique_ptr<Command> MakeLoadCommand();
 std::unique_ptr<Command> MakeDemoCommand();
 std::unique_ptr<Command> MakeServeCommand();

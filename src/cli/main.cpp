@@ -16,6 +16,7 @@ int main(int argc, char** argv) {
     commands.push_back(MakeServeCommand());
     commands.push_back(MakeSqlCommand());
     commands.push_back(MakeLoadCommand());
+    commands.push_back(MakeCopyCommand());
     commands.push_back(MakeCheckCommand());
     commands.push_back(MakeDemoCommand());
     if (Command* command = ParseArguments(argc, argv, commands)) command->Run();

@@ -18,6 +18,8 @@ struct Task {
   // The coordinator has begun an upload of several parts. The mover begins that of one part.
   store::Upload upload;
   uint64_t part_index = 0;
+  // Whether `upload` has the time of an object's listing, and is to get the one that its writer stated.
+  bool wants_stated_time = false;
   // If set, the source's bytes past the end of this version of the target are appended to it.
   std::optional<store::FileStatus> append_to;
   // Under a bandwidth limit, the most bytes to move between calls to the meter. Otherwise zero.

@@ -11,7 +11,7 @@
 
 namespace fulmar::copy {
 
-struct Context;
+class Context;
 
 // What a job runs on.
 struct Runtime {

@@ -1,6 +1,9 @@
 #include "store/file_system.h"
 
+#include <random>
+
 #include "base/error.h"
+#include "store/checksum.h"
 
 namespace fulmar::store {
 namespace {
@@ -10,6 +13,15 @@ namespace {
 }
 
 }  // namespace
+
+std::string TemporaryStem(std::string_view path) {
+  return fmt::format("{}{:08x}.", kTemporaryPrefix, ExtendCrc32c(0, NameOf(path)));
+}
+
+std::string TemporaryPath(std::string_view path) {
+  thread_local std::mt19937_64 random((uint64_t{std::random_device{}()} << 32) | std::random_device{}());
+  return JoinPath(ParentOf(path), fmt::format("{}{:012x}", TemporaryStem(path), random() >> 16));
+}
 
 std::optional<Part> FileSystem::CopyPart(const Upload&, uint64_t, FileSystem&, const std::string&, const FileStatus&) {
   return std::nullopt;

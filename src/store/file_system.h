@@ -70,6 +70,7 @@ struct Capabilities {
   uint64_t preferred_part_bytes = uint64_t{128} << 20;
   uint64_t most_parts = UINT64_MAX;
   unsigned preferred_threads = 16;
+  uint64_t default_block_bytes = 1;  // Of a file whose upload states none. Parts are whole blocks.
 };
 
 struct SnapshotChange {
@@ -81,6 +82,10 @@ struct SnapshotChange {
 
 // Files that start so are unfinished uploads. Listings show them, so that a later job can remove them.
 inline constexpr std::string_view kTemporaryPrefix = ".fulmar-tmp.";
+// How the name of every temporary for `path` starts, so that a job on one file removes only what that file left.
+std::string TemporaryStem(std::string_view path);
+// A new path beside `path`, whose name starts with that stem.
+std::string TemporaryPath(std::string_view path);
 
 // One disk, bucket or HDFS cluster. Paths are those of Url. Thread-safe.
 //
@@ -124,7 +129,8 @@ class FileSystem {
   // The same without moving the bytes through this process, if `source` allows it; otherwise nothing is done.
   virtual std::optional<Part> CopyPart(const Upload& upload, uint64_t index, FileSystem& source,
                                        const std::string& path, const FileStatus& status);
-  // Joins the parts, checks them against what the store reports, and gives the file its name and attributes.
+  // Joins the parts, checks them against what the store reports, and gives the file its name and attributes. Where
+  // the store needs it, Sync first, or a power cut may leave the name on a partial file.
   virtual void Commit(const Upload& upload, std::span<const Part> parts) = 0;
   virtual void Abort(const Upload& upload) = 0;
   // Aborts the unfinished uploads at or under `path` that no listing shows, and returns their number.

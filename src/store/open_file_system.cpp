@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "store/disk/disk.h"
 #include "store/file_system.h"
 #include "store/gcs/gcs_file_system.h"
 #include "store/retrier.h"
@@ -11,6 +12,7 @@ std::shared_ptr<FileSystem> OpenFileSystem(const Url& url, const FileSystemOptio
   if (!complete.retrier) complete.retrier = std::make_shared<Retrier>();
   if (url.scheme == "gs") return OpenGcsFileSystem(url, complete);
   if (url.scheme == "s3") return s3::OpenBucket(url.authority, complete);
+  if (url.scheme == "file") return std::make_shared<Disk>(url.path);
   throw Error(sqlstate::kBadParameter, "no store has the scheme {}", url.scheme);
 }
 

@@ -95,9 +95,7 @@ class GcsFileSystem final : public ObjectStore {
     return fmt::format("crc32c:{:08x}:{}", *status.crc32c, status.size);
   }
 
-  void BeginUpload(Upload& upload) override {
-    upload.id = fmt::format("{}{}{}", PrefixOf(ParentOf(upload.path)), kTemporaryPrefix, RandomId());
-  }
+  void BeginUpload(Upload& upload) override { upload.id = KeyOf(TemporaryPath(upload.path)); }
 
   Part WritePart(const Upload& upload, uint64_t index, Reader& bytes) override {
     Part part{.offset = index * upload.part_bytes};

@@ -1,0 +1,1 @@
+"""Benchmarks of the copy engine. docs/copy-benchmarks.md gives their method."""

@@ -1,0 +1,249 @@
+// Reading and writing files. A file of one part is checked and given its attributes while it is still open, which
+// leaves Commit only the rename. One of several parts is checked as a whole by Commit.
+
+#include <fcntl.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "store/checksum.h"
+#include "store/disk/disk.h"
+#include "store/disk/disk_status.h"
+#include "store/errors.h"
+#include "store/local_file.h"
+
+namespace fulmar::store {
+namespace {
+
+// Fits the processor's cache.
+constexpr size_t kBufferBytes = 256 << 10;
+constexpr size_t kHoleBytes = 4096;
+// Below this, reading and writing takes fewer calls than asking the kernel to copy.
+constexpr uint64_t kSmallestKernelCopy = 64 << 10;
+// A FIFO that has taken a file's place must not make us wait.
+constexpr int kReadFlags = O_RDONLY | O_NONBLOCK;
+
+std::span<char> ThreadBuffer() {
+  thread_local std::vector<char> buffer(kBufferBytes);
+  return buffer;
+}
+
+[[noreturn]] void ThrowChanged(const std::string& path) {
+  throw Error(kFileChanged, "{} changed while it was read", path);
+}
+
+void CheckVersion(const LocalFile& file, const std::string& path, const std::string& version) {
+  struct stat now{};
+  if (fstat(file.Descriptor(), &now) != 0) ThrowFileError(errno, "examine", path);
+  if (VersionOf(now) != version) ThrowChanged(path);
+}
+
+// At least one byte, and at most `size`.
+std::string_view ReadAt(const LocalFile& file, const std::string& path, uint64_t offset, uint64_t size,
+                        std::span<char> buffer) {
+  while (true) {
+    const ssize_t count = pread(file.Descriptor(), buffer.data(), std::min(size, buffer.size()), offset);
+    if (count > 0) return {buffer.data(), static_cast<size_t>(count)};
+    if (count == 0) ThrowChanged(path);
+    if (errno != EINTR) ThrowFileError(errno, "read", path);
+  }
+}
+
+uint32_t ExtendByZeros(uint32_t crc32c, uint64_t count) {
+  Part zeros{.size = 1, .crc32c = ExtendCrc32c(0, {"\0", 1})};
+  for (; count != 0; count /= 2) {
+    if (count % 2 != 0) crc32c = CombineCrc32c(std::array{Part{.size = 1, .crc32c = crc32c}, zeros});
+    zeros = {.size = 2 * zeros.size, .crc32c = CombineCrc32c(std::array{zeros, zeros})};
+  }
+  return crc32c;
+}
+
+// The first stretch from `offset` that is no hole. Both ends are `end` if there is none before that.
+std::pair<uint64_t, uint64_t> NextData(const LocalFile& file, uint64_t offset, uint64_t end) {
+  if (end - offset < kSmallestKernelCopy) return {offset, end};
+  const off_t start = lseek(file.Descriptor(), offset, SEEK_DATA);
+  if (start < 0) return {errno == ENXIO ? end : offset, end};
+  const off_t hole = lseek(file.Descriptor(), start, SEEK_HOLE);
+  return {std::min<uint64_t>(start, end), hole <= start ? end : std::min<uint64_t>(hole, end)};
+}
+
+// The CRC32C of a range, without reading its holes. `visit` is given the rest, piece by piece, with its offset.
+template <typename Visit>
+uint32_t Scan(const LocalFile& file, const std::string& path, uint64_t offset, uint64_t size, const Visit& visit) {
+  uint32_t crc32c = 0;
+  for (const uint64_t end = offset + size; offset < end;) {
+    const auto [start, stop] = NextData(file, offset, end);
+    if (start > offset) crc32c = ExtendByZeros(crc32c, start - offset);
+    for (offset = start; offset < stop;) {
+      const std::string_view piece = ReadAt(file, path, offset, stop - offset, ThreadBuffer());
+      crc32c = ExtendCrc32c(crc32c, piece);
+      visit(offset, piece);
+      offset += piece.size();
+    }
+  }
+  return crc32c;
+}
+
+class DiskReader final : public FileReader {
+ public:
+  DiskReader(const std::string& path, std::string version, uint64_t offset, uint64_t size)
+      : path_(path), file_(path, kReadFlags), version_(std::move(version)), size_(size), read_{.offset = offset} {}
+
+  size_t Read(std::span<char> buffer) override {
+    if (is_checked_) return 0;
+    std::string_view piece;
+    if (read_.size < size_) piece = ReadAt(file_, path_, read_.offset + read_.size, size_ - read_.size, buffer);
+    read_.size += piece.size();
+    read_.crc32c = ExtendCrc32c(read_.crc32c, piece);
+    if (read_.size == size_) {
+      CheckVersion(file_, path_, version_);
+      is_checked_ = true;
+    }
+    return piece.size();
+  }
+  uint32_t Crc32c() const override { return read_.crc32c; }
+  Part Finished() const override { return read_; }
+
+ private:
+  std::string path_;
+  LocalFile file_;
+  std::string version_;
+  uint64_t size_;
+  Part read_;
+  bool is_checked_ = false;
+};
+
+// The temporary of an upload, open for writing.
+class Temporary {
+ public:
+  Temporary(const Upload& upload, bool is_new)
+      : upload_(upload), file_(upload.id, O_RDWR | O_NOFOLLOW | (is_new ? O_CREAT | O_TRUNC : 0)) {
+    // A private file is private from its first byte.
+    if (const auto mode = upload.attributes.permissions; is_new && mode && (*mode & S_IROTH) == 0) {
+      ApplyAttributes(file_.Descriptor(), upload.path, FileKind::kFile, {.permissions = S_IRUSR | S_IWUSR});
+    }
+  }
+
+  LocalFile& File() { return file_; }
+
+  void Write(uint64_t offset, std::string_view bytes) {
+    file_.WriteAt(offset, bytes);
+    end_ = offset + bytes.size();
+  }
+
+  void WriteAroundZeros(uint64_t offset, std::string_view bytes) {
+    static constexpr std::array<char, kHoleBytes> kZeros{};
+    size_t start = 0;
+    for (size_t block = -offset % kHoleBytes; block + kHoleBytes <= bytes.size(); block += kHoleBytes) {
+      if (std::memcmp(&bytes[block], kZeros.data(), kHoleBytes) != 0) continue;
+      if (block > start) Write(offset + start, bytes.substr(start, block - start));
+      start = block + kHoleBytes;
+    }
+    if (start < bytes.size()) Write(offset + start, bytes.substr(start));
+  }
+
+  // Called when a part is in.
+  void EndPart(const Part& part) {
+    if (upload_.PartCount() > 1) return;
+    if (end_ < upload_.size) file_.Truncate(upload_.size);
+    Seal(part.crc32c);
+  }
+
+  void Seal(uint32_t crc32c) {
+    if (Scan(file_, upload_.id, 0, upload_.size, [](uint64_t, std::string_view) {}) != crc32c) {
+      throw Error(kChecksumMismatch, "what was written for {} does not match its checksum", upload_.path);
+    }
+    ApplyAttributes(file_.Descriptor(), upload_.path, FileKind::kFile, upload_.attributes);
+  }
+
+ private:
+  const Upload& upload_;
+  LocalFile file_;
+  uint64_t end_ = 0;
+};
+
+Part RangeOf(const Upload& upload, uint64_t index) {
+  const uint64_t offset = index * upload.part_bytes;
+  return {.offset = offset, .size = std::min(upload.part_bytes, upload.size - offset)};
+}
+
+bool Reflink(const LocalFile& from, const LocalFile& to, const Part& part) {
+  const file_clone_range range{from.Descriptor(), part.offset, part.size, part.offset};
+  return ioctl(to.Descriptor(), FICLONERANGE, &range) == 0;
+}
+
+// Returns how many bytes were copied, which is none between some pairs of file systems.
+size_t CopyInKernel(const LocalFile& from, const LocalFile& to, uint64_t offset, size_t size) {
+  loff_t from_offset = offset;
+  loff_t to_offset = offset;
+  return std::max(syscall(SYS_copy_file_range, from.Descriptor(), &from_offset, to.Descriptor(), &to_offset, size, 0),
+                  0L);
+}
+
+}  // namespace
+
+std::unique_ptr<FileReader> Disk::Open(const std::string& path, const FileStatus& status, uint64_t offset,
+                                       uint64_t size) {
+  return std::make_unique<DiskReader>(path, status.version, offset, size);
+}
+
+void Disk::CheckRead(const std::string& path, const FileStatus& status, std::span<const Part>) {
+  CheckVersion(LocalFile(path, kReadFlags), path, status.version);
+}
+
+void Disk::BeginUpload(Upload& upload) {
+  upload.id = TemporaryPath(upload.path);
+  if (upload.PartCount() > 1) Temporary(upload, true).File().Truncate(upload.size);
+}
+
+Part Disk::WritePart(const Upload& upload, uint64_t index, Reader& bytes) {
+  Part part = RangeOf(upload, index);
+  Temporary temporary(upload, upload.PartCount() == 1);
+  const std::span<char> buffer = ThreadBuffer();
+  uint64_t written = 0;
+  while (const size_t size = bytes.Read(buffer)) {
+    temporary.WriteAroundZeros(part.offset + written, {buffer.data(), size});
+    written += size;
+  }
+  if (written != part.size) {
+    throw Error(kFileChanged, "{} bytes came for {} in place of {}", written, upload.path, part.size);
+  }
+  part.crc32c = bytes.Crc32c();
+  temporary.EndPart(part);
+  return part;
+}
+
+std::optional<Part> Disk::CopyPart(const Upload& upload, uint64_t index, FileSystem& source, const std::string& path,
+                                   const FileStatus& status) {
+  if (upload.size < kSmallestKernelCopy || dynamic_cast<Disk*>(&source) == nullptr) return std::nullopt;
+  Part part = RangeOf(upload, index);
+  const LocalFile from(path, kReadFlags);
+  Temporary temporary(upload, upload.PartCount() == 1);
+  const bool is_linked = Reflink(from, temporary.File(), part);
+  part.crc32c = Scan(from, path, part.offset, part.size, [&](uint64_t offset, std::string_view piece) {
+    if (is_linked) return;
+    const size_t copied = CopyInKernel(from, temporary.File(), offset, piece.size());
+    if (copied < piece.size()) temporary.Write(offset + copied, piece.substr(copied));
+  });
+  CheckVersion(from, path, status.version);
+  temporary.EndPart(part);
+  return part;
+}
+
+void Disk::Commit(const Upload& upload, std::span<const Part> parts) {
+  if (upload.PartCount() > 1) Temporary(upload, false).Seal(CombineCrc32c(parts));
+  if (!upload.may_replace) {
+    Rename(upload.id, upload.path);
+  } else if (rename(upload.id.c_str(), upload.path.c_str()) != 0) {
+    ThrowFileError(errno, "write", upload.path);
+  }
+}
+
+void Disk::Abort(const Upload& upload) { RemoveFiles({&upload.id, 1}); }
+
+}  // namespace fulmar::store
