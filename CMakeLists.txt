@@ -56,4 +56,11 @@ if(CMAKE_CXX_FLAGS_RELEASE MATCHES "-fsanitize=thread")
   target_link_options(fulmar PRIVATE "LINKER:--export-dynamic-symbol=_ZN6duckdb*Task*")
 endif()
 
+find_package(GTest REQUIRED)
 add_subdirectory(tests/unit EXCLUDE_FROM_ALL)
+
+file(GLOB conformance_sources CONFIGURE_DEPENDS tests/conformance/*.cpp)
+add_executable(store_conformance EXCLUDE_FROM_ALL ${conformance_sources})
+target_include_directories(store_conformance PRIVATE tests/unit)
+target_compile_options(store_conformance PRIVATE -O0)
+target_link_libraries(store_conformance PRIVATE fulmar_store GTest::gtest)

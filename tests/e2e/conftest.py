@@ -7,8 +7,12 @@ import subprocess
 import pytest
 
 from driver import binary
+from driver.fake_gcs import FakeGcs
+from driver.hdfs import HdfsCluster
 from driver.kafka import Broker
+from driver.minio import Minio
 from driver.server import Server
+from driver.stores import Disk
 
 
 @pytest.fixture
@@ -81,4 +85,31 @@ def psql(server):
 def broker(tmp_path_factory):
     """One Kafka broker for the whole run."""
     with Broker(tmp_path_factory.mktemp("kafka")) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def minio(tmp_path_factory):
+    """One S3 server for the whole run."""
+    with Minio(tmp_path_factory.mktemp("minio")) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def disk(tmp_path_factory):
+    """A local disk, with the interface of the other stores."""
+    return Disk(tmp_path_factory.mktemp("disk"))
+
+
+@pytest.fixture(scope="session")
+def hdfs(tmp_path_factory):
+    """One HDFS cluster for the whole run."""
+    with HdfsCluster(tmp_path_factory.mktemp("hdfs")) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def gcs(tmp_path_factory):
+    """One fake-gcs-server for the whole run."""
+    with FakeGcs(tmp_path_factory.mktemp("gcs")) as running:
         yield running

@@ -21,7 +21,7 @@ def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(("FULMAR_", "PG"))}
     if jitter := inherited.get("JITTER_LIBRARY"):
         inherited["LD_PRELOAD"] = jitter
-    return inherited | {"AWS_EC2_METADATA_DISABLED": "true", "TZ": "UTC"} | dict(extra or {})
+    return inherited | {"AWS_EC2_METADATA_DISABLED": "true", "NO_GCE_CHECK": "true", "TZ": "UTC"} | dict(extra or {})
 
 
 def run(
