@@ -116,6 +116,8 @@ class FileSystem {
   // Throws kFileChanged or kChecksumMismatch unless `parts`, in order, are the whole file as the store now has it.
   // Each must start at a multiple of the file's block size, if it has one.
   virtual void CheckRead(const std::string& path, const FileStatus& status, std::span<const Part> parts) = 0;
+  // False if the store can check this file's bytes only when one reader reads them all. It may send a request.
+  virtual bool ChecksRanges(const std::string& /*path*/) { return true; }
   // Text that is equal for two files of this kind of store only if their bytes are, got without reading them. Nothing
   // if there is none. Equal bytes may give different text, as with two block sizes.
   virtual std::optional<std::string> Fingerprint(const std::string& path, const FileStatus& status) = 0;

@@ -61,7 +61,7 @@ def _authorization(method: str, path: str, query: str, headers: Mapping[str, str
     names = sorted(headers)
     lines = [method, path, query, *(f"{name}:{headers[name]}" for name in names), "", ";".join(names)]
     digest = hashlib.sha256("\n".join([*lines, headers["x-amz-content-sha256"]]).encode()).hexdigest()
-    scope = [headers["x-amz-date"][:8], REGION, "s3", "aws4_request"]
+    scope = [headers["x-amz-date"][:8], REGION, "sts" if path == "/" else "s3", "aws4_request"]
     text = "\n".join(["AWS4-HMAC-SHA256", headers["x-amz-date"], "/".join(scope), digest])
     key = f"AWS4{SECRET_KEY}".encode()
     for step in (*scope, text):
@@ -175,6 +175,13 @@ class Minio:
         """The ids of the multipart uploads to just this key."""
         bucket, key = _split(url)
         return self.request("GET", f"s3://{bucket}", query={"uploads": "", "prefix": key}).texts("Upload/UploadId")
+
+    def temporary_keys(self) -> dict[str, str]:
+        """Keys that work only with their session token, from MinIO's token service."""
+        form = {"content-type": "application/x-www-form-urlencoded"}
+        answer = self.request("POST", "s3://", b"Action=AssumeRole&Version=2011-06-15", headers=form)
+        names = ("AccessKeyId", "SecretAccessKey", "SessionToken", "Expiration")
+        return {name: answer.texts(f"AssumeRoleResult/Credentials/{name}")[0] for name in names}
 
     def _make_bucket(self) -> bool:
         try:

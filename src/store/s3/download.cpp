@@ -14,6 +14,9 @@ namespace {
 
 using Kind = WholeChecksum::Kind;
 
+// Starts a receipt that holds a part's own checksum, in hexadecimal. A part that the store copied has none.
+constexpr std::string_view kReceiptTag = "read:";
+
 Error Changed(const Bucket& bucket, const std::string& key) {
   return Error(kFileChanged, "{} changed while it was being read", bucket.UrlOf(key));
 }
@@ -26,15 +29,16 @@ Object HeadVersion(Bucket& bucket, const std::string& key, const FileStatus& sta
   return std::move(*object);
 }
 
-// What the parts give for a checksum of that kind, if they tell it. A receipt is a part's own, in hexadecimal.
+// What the parts give for a checksum of that kind, if they tell it.
 std::optional<std::string> Combine(Kind kind, std::span<const Part> parts) {
   if (kind == Kind::kCrc32c) return EncodeCrc(CombineCrc32c(parts));
   if (kind == Kind::kNone || (kind == Kind::kMd5 && parts.size() != 1)) return std::nullopt;
   uint64_t crc = 0;
   for (const Part& part : parts) {
-    if (part.receipt.empty()) return std::nullopt;
-    if (kind == Kind::kMd5) return part.receipt;
-    const uint64_t own = std::strtoull(part.receipt.c_str(), nullptr, 16);
+    if (!part.receipt.starts_with(kReceiptTag)) return std::nullopt;
+    const std::string digits = part.receipt.substr(kReceiptTag.size());
+    if (kind == Kind::kMd5) return digits;
+    const uint64_t own = std::strtoull(digits.c_str(), nullptr, 16);
     crc = kind == Kind::kCrc32 ? aws_checksums_crc32_combine(crc, own, part.size)
                                : aws_checksums_crc64nvme_combine(crc, own, part.size);
   }
@@ -104,7 +108,9 @@ class ObjectReader final : public RangeReader {
     if (digested_ == status_.size) md5_text_ = Hex(md5_->Finish());
   }
 
-  std::string Receipt() const override { return md5_ ? md5_text_ : fmt::format("{:x}", crc_); }
+  std::string Receipt() const override {
+    return fmt::format("{}{}", kReceiptTag, md5_ ? md5_text_ : fmt::format("{:x}", crc_));
+  }
 
   void CheckWhole(const Part& whole) override {
     const WholeChecksum& stored = Described().checksum;

@@ -59,6 +59,11 @@ class S3FileSystem final : public ObjectStore {
     CheckRanges(bucket_, KeyOf(path), status, parts);
   }
 
+  bool ChecksRanges(const std::string& path) override {
+    const std::optional<Object> object = HeadObject(bucket_, KeyOf(path));
+    return !object || object->checksum.kind != WholeChecksum::Kind::kMd5;
+  }
+
   // An ETag is a digest of the bytes, of the parts' digests, or of nothing that another object has.
   std::optional<std::string> Fingerprint(const std::string&, const FileStatus& status) override {
     const size_t digest_bytes = status.version.find_first_of("-\"", 1) - 1;

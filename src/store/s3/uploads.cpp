@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "base/log.h"
 #include "store/checksum.h"
 #include "store/http/digests.h"
 #include "store/http/object_store.h"
@@ -197,18 +196,9 @@ void Uploads::Abort(const std::string& key, const std::string& id) {
 }
 
 uint64_t Uploads::AbortAllWithin(const std::string& path) {
-  uint64_t count = 0;
-  try {
-    for (const auto& [key, id] : FindUnfinished(bucket_, path).keys_and_ids) {
-      Abort(key, id);
-      ++count;
-    }
-  } catch (const Error& error) {
-    // Many policies allow writing but not this, and the copy itself does not need it.
-    if (error.State() != sqlstate::kPermissionDenied && error.State() != sqlstate::kUnsupported) throw;
-    Log(LogLevel::kWarning, "can't clear away unfinished uploads: {}", error.what());
-  }
-  return count;
+  const Unfinished found = FindUnfinished(bucket_, path);
+  for (const auto& [key, id] : found.keys_and_ids) Abort(key, id);
+  return found.keys_and_ids.size();
 }
 
 }  // namespace fulmar::store::s3
