@@ -156,6 +156,8 @@ Command* ParseArguments(int argc, const char* const* argv, std::span<const std::
     flags.push_back({"--config", "FILE", &settings_file, "A TOML file of settings"});
     for (Flag& flag : flags) added.flags.push_back(Declare(*added.app, std::move(flag)));
   }
+  // Only for the help, since main passes its arguments by.
+  app.add_subcommand("distcp", "Copy files, with the arguments of `hadoop distcp`");
 
   try {
     app.parse(argc, argv);

@@ -6,11 +6,14 @@
 
 #include "cli/arguments.h"
 #include "cli/command.h"
+#include "cli/distcp.h"
 
 int main(int argc, char** argv) {
   using namespace fulmar::cli;
   // A write past the limit on the size of files then fails, as one to a full disk does.
   std::signal(SIGXFSZ, SIG_IGN);
+  if (argc > 1 && std::string_view(argv[1]) == "distcp")
+    return RunDistcp(std::vector<std::string>(argv + 2, argv + argc));
   try {
     std::vector<std::unique_ptr<Command>> commands;
     commands.push_back(MakeServeCommand());

@@ -46,7 +46,8 @@ void SetComparison(const Options& options, const Placement& placement, Files& fi
   }
 }
 
-// DistCp's limit is for each map, and it starts no more maps than it has files.
+}  // namespace
+
 double JobBandwidth(const Options& options, const Placement& placement) {
   size_t maps = options.maps.value_or(kDefaultMaps);
   const auto is_folder = [](const Placed& placed) { return placed.source.IsFolder(); };
@@ -55,8 +56,6 @@ double JobBandwidth(const Options& options, const Placement& placement) {
   }
   return *options.map_bytes_per_second * static_cast<double>(maps);
 }
-
-}  // namespace
 
 Job MakeJob(const Options& options, const Placement& placement, const store::Url& destination, const Filter& filter,
             Files& files) {

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "store/checksum.h"
+#include "store/disk/disk.h"
 
 namespace fulmar::copy::distcp {
 namespace {
@@ -24,13 +25,6 @@ class BytesReader : public store::Reader {
   std::string_view bytes_;
   size_t position_ = 0;
 };
-
-std::string PathBehindLinks(const store::Url& url) {
-  if (url.scheme != "file") return url.path;
-  std::error_code failure;
-  const std::filesystem::path real = std::filesystem::canonical(url.path, failure);
-  return failure ? url.path : real.string();
-}
 
 }  // namespace
 
@@ -75,10 +69,7 @@ store::Url Under(const store::Url& folder, std::string_view relative) {
 }
 
 std::optional<store::FileStatus> Files::Stat(const store::Url& url) {
-  auto status = Of(url).Stat(PathBehindLinks(url));
-  if (!status || status->kind == store::FileKind::kLink) return std::nullopt;
-  status->name = store::NameOf(url.path);
-  return status;
+  return store::StatThroughLinks(Of(url), url.path);
 }
 
 std::vector<store::FileStatus> Files::List(const store::Url& folder, Links links) {
@@ -108,7 +99,7 @@ std::string Files::ReadFile(const store::Url& url) {
   if (!status || status->kind != store::FileKind::kFile) {
     throw Error(sqlstate::kUndefinedFile, "there is no file {}", ToString(url));
   }
-  const auto reader = Of(url).Open(PathBehindLinks(url), *status, 0, status->size);
+  const auto reader = Of(url).Open(url.path, *status, 0, status->size);
   std::string bytes(status->size, '\0');
   std::span<char> rest = bytes;
   while (const size_t size = rest.empty() ? 0 : reader->Read(rest)) rest = rest.subspan(size);
