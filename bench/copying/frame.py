@@ -49,7 +49,7 @@ def make_tree(root: Path, files: int, file_bytes: int, files_per_folder: int = 1
         folder = root if files <= files_per_folder else root / f"group-{number // 32}" / f"folder-{number}"
         folder.mkdir(parents=True)
         for index in range(first, min(first + files_per_folder, files)):
-            with open(f"{folder}/part-{index:07}.dat", "wb", buffering=0) as file:
+            with (folder / f"part-{index:07}.dat").open("wb", buffering=0) as file:
                 for written in range(0, file_bytes, 1 << 24):
                     file.write(chance.randbytes(min(1 << 24, file_bytes - written)))
     os.sync()
@@ -57,13 +57,8 @@ def make_tree(root: Path, files: int, file_bytes: int, files_per_folder: int = 1
 
 
 def checksums(root: Path) -> dict[str, int]:
-    found = {}
-    for folder, _, names in os.walk(root):
-        relative = os.path.relpath(folder, root)
-        for name in names:
-            with open(f"{folder}/{name}", "rb", buffering=0) as file:
-                found[f"{relative}/{name}"] = zlib.crc32(file.read())
-    return found
+    files = (folder / name for folder, _, names in root.walk() for name in names)
+    return {str(path).removeprefix(f"{root}/"): zlib.crc32(path.read_bytes()) for path in files}
 
 
 def check_same(expected: Mapping[str, int], copy: Path, tool: str) -> None:

@@ -27,7 +27,6 @@ struct Root {
 enum class Comparison : uint8_t {
   kSizeAndTime,
   kSizeAndChecksum,  // By the stores' own checksums where they can be compared, and otherwise by reading.
-  kSizeAndNotOlder,  // The target was written no sooner than the source.
   kSize,
   kSkipExisting,
   kCopyAlways,

@@ -17,7 +17,7 @@ bool Precedes(const store::FileStatus& left, const store::FileStatus& right);
 // file in TMPDIR, so that a folder of any size takes a few megabytes. For one thread at a time.
 class SortedEntries {
  public:
-  explicit SortedEntries(size_t run_entries = 8192) : run_entries_(run_entries) {}
+  explicit SortedEntries(size_t run_entries = 4096) : run_entries_(run_entries) {}
 
   // Not after Next.
   void Add(store::FileStatus entry);

@@ -49,6 +49,10 @@ def temporaries(folder):
     ]
 
 
+def names_in(folder):
+    return sorted(path.name for path in folder.iterdir())
+
+
 def counts(summary):
     return summary["files_copied"], summary["files_skipped"], summary["deleted"]
 
@@ -108,7 +112,7 @@ def test_deletes_only_when_told_and_spares_what_is_excluded(copy, disk, source, 
     assert copy(*excludes)["deleted"] == 0
     copy("--delete", *excludes)
     assert disk.read_tree(target) == spared
-    assert sorted(os.listdir(target)) == ["a", "cache", "gone", "kept", "old.log"]
+    assert names_in(target) == ["a", "cache", "gone", "kept", "old.log"]
 
 
 def test_a_dry_run_lists_the_work_and_does_none(fulmar, disk, source, target):
@@ -121,7 +125,7 @@ def test_a_dry_run_lists_the_work_and_does_none(fulmar, disk, source, target):
         f"delete {target}/extra",
         "Would copy 1 file (3 B); 0 unchanged, 1 to delete.",
     ]
-    assert sorted(os.listdir(target)) == sorted(before)
+    assert names_in(target) == sorted(before)
 
 
 def test_a_file_takes_the_place_of_a_folder_only_with_delete(copy, disk, source, target):
@@ -141,7 +145,7 @@ def test_keeps_links_and_reports_special_files(fulmar, copy, disk, source, targe
         (source / name).symlink_to(where)
     os.mkfifo(source / "pipe")
     assert f"left out: {source}/pipe is a device, a pipe or a socket" in fulmar("copy", source, target).stderr
-    assert {name: os.readlink(target / name) for name in links} == links
+    assert {name: str((target / name).readlink()) for name in links} == links
     assert counts(copy("--delete")) == (0, 4, 0)
 
 
@@ -189,12 +193,12 @@ def test_keeps_holes(copy, source, target, size, flags):
 
 
 def test_merges_folders_too_large_to_sort_in_memory(copy, disk, source, target):
-    disk.write_tree(source, {str(number): b"" for number in range(9000)})
-    assert counts(copy()) == (9000, 0, 0)
+    disk.write_tree(source, {str(number): b"" for number in range(4500)})
+    assert counts(copy()) == (4500, 0, 0)
     (source / "17").rename(source / "9000")
-    (source / "8999").write_bytes(b"more")
-    assert counts(copy("--delete")) == (2, 8998, 1)
-    assert sorted(os.listdir(target)) == sorted(os.listdir(source))
+    (source / "4499").write_bytes(b"more")
+    assert counts(copy("--delete")) == (2, 4498, 1)
+    assert names_in(target) == names_in(source)
 
 
 def test_refuses_overlaps(fulmar, disk, source, tmp_path):
@@ -236,7 +240,7 @@ def test_a_job_on_one_file_removes_only_its_own_temporaries(fulmar, disk, source
     with held(source / "large", target):
         wait_until(lambda: len(temporaries(target)) == 2)
     fulmar("copy", source / "large", target)
-    assert sorted(os.listdir(target)) == [".fulmar-tmp.another", "large"]
+    assert names_in(target) == [".fulmar-tmp.another", "large"]
 
 
 def test_atomic_refuses_a_target_that_exists(copy, disk, source):
@@ -248,7 +252,7 @@ def test_atomic_refuses_a_target_that_exists(copy, disk, source):
 def test_shows_a_bar_on_a_terminal_and_stops_cleanly_on_ctrl_c(disk, source, target):
     disk.write_tree(source, {"large": b"x" * 3_000_000})
     screen, terminal = pty.openpty()
-    with held(source, target, stderr=terminal) as process, open(screen, "rb", buffering=0) as shown:
+    with held(source, target, stderr=terminal) as process, os.fdopen(screen, "rb", buffering=0) as shown:
         os.close(terminal)
         text = b""
         while b"% of 3.0 MB" not in text:
@@ -258,4 +262,4 @@ def test_shows_a_bar_on_a_terminal_and_stops_cleanly_on_ctrl_c(disk, source, tar
         while b"error: stopped on request" not in text:
             text += shown.read(1000)
         assert process.wait() == 1
-    assert os.listdir(target) == []
+    assert names_in(target) == []
