@@ -2,6 +2,7 @@
 #include "store/disk/disk.h"
 #include "store/file_system.h"
 #include "store/gcs/gcs_file_system.h"
+#include "store/hdfs/hdfs_file_system.h"
 #include "store/retrier.h"
 #include "store/s3/s3_file_system.h"
 
@@ -13,6 +14,7 @@ std::shared_ptr<FileSystem> OpenFileSystem(const Url& url, const FileSystemOptio
   if (url.scheme == "gs") return OpenGcsFileSystem(url, complete);
   if (url.scheme == "s3") return s3::OpenBucket(url.authority, complete);
   if (url.scheme == "file") return std::make_shared<Disk>(url.path);
+  if (url.scheme.ends_with("hdfs")) return OpenHdfs(url, complete);
   throw Error(sqlstate::kBadParameter, "no store has the scheme {}", url.scheme);
 }
 

@@ -147,12 +147,7 @@ std::optional<std::string> HadoopConfiguration::Get(const std::string& name) con
 }
 
 std::vector<std::string> HadoopConfiguration::GetList(const std::string& name) const {
-  std::vector<std::string> items;
-  const std::string text = Get(name).value_or("");
-  for (const auto piece : std::views::split(text, ',')) {
-    if (std::string item = Trimmed({piece.begin(), piece.end()}); !item.empty()) items.push_back(std::move(item));
-  }
-  return items;
+  return SplitHadoopList(Get(name).value_or(""));
 }
 
 std::optional<uint64_t> HadoopConfiguration::GetNumber(const std::string& name) const {
@@ -173,6 +168,14 @@ HadoopProperties ReadHadoopProperties(const fs::path& file) {
   HadoopProperties properties;
   SiteReader(properties).ReadFile(file);
   return properties;
+}
+
+std::vector<std::string> SplitHadoopList(const std::string& text) {
+  std::vector<std::string> items;
+  for (const auto piece : std::views::split(text, ',')) {
+    if (std::string item = Trimmed({piece.begin(), piece.end()}); !item.empty()) items.push_back(std::move(item));
+  }
+  return items;
 }
 
 std::string HadoopUserName() {

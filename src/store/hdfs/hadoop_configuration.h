@@ -36,6 +36,9 @@ class HadoopConfiguration {
 // The properties in one file, such as that of Hadoop's -conf, and in those that it includes.
 HadoopProperties ReadHadoopProperties(const std::filesystem::path& file);
 
+// The items between commas, trimmed, less the empty ones.
+std::vector<std::string> SplitHadoopList(const std::string& text);
+
 // Who this process is to a cluster without Kerberos: HADOOP_USER_NAME, or else the user of this machine.
 std::string HadoopUserName();
 

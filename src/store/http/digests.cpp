@@ -5,6 +5,7 @@
 #include <openssl/md5.h>
 
 #include <array>
+#include <charconv>
 #include <span>
 
 #include "base/error.h"
@@ -30,6 +31,16 @@ std::string Base64(std::string_view bytes) {
 
 std::string Hex(std::string_view bytes) {
   return fmt::format("{:02x}", fmt::join(std::span(Unsigned(bytes), bytes.size()), ""));
+}
+
+std::string FromHex(std::string_view text) {
+  std::string bytes(text.size() / 2, '\0');
+  for (size_t index = 0; index < bytes.size(); ++index) {
+    uint8_t byte = 0;
+    std::from_chars(&text[2 * index], &text[2 * index] + 2, byte, 16);
+    bytes[index] = static_cast<char>(byte);
+  }
+  return bytes;
 }
 
 std::string EncodeCrc(uint32_t crc) { return EncodeBigEndian(crc, sizeof crc); }

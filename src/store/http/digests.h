@@ -13,6 +13,7 @@ namespace fulmar::store {
 
 std::string Base64(std::string_view bytes);
 std::string Hex(std::string_view bytes);
+std::string FromHex(std::string_view text);
 
 // Big-endian, in base64.
 std::string EncodeCrc(uint32_t crc);

@@ -1,0 +1,173 @@
+#include "store/hdfs/hdfs_reads.h"
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "store/checksum.h"
+#include "store/errors.h"
+#include "store/http/range_reader.h"
+
+namespace fulmar::store {
+namespace {
+
+constexpr uint64_t kUsualChunkBytes = 512;
+
+// What a failure must be for the file's change to be its likely cause.
+bool MayComeOfChange(const Error& error) {
+  return error.State() == kChecksumMismatch || error.State() == sqlstate::kIoError ||
+         error.State() == sqlstate::kUndefinedFile;
+}
+
+uint64_t BlockBytes(const FileStatus& status) {
+  return std::max<uint64_t>(status.attributes.block_bytes.value_or(0), 1);
+}
+
+uint64_t TotalSize(std::span<const Part> parts) {
+  uint64_t size = 0;
+  for (const Part& part : parts) size += part.size;
+  return size;
+}
+
+}  // namespace
+
+// With no status, it checks nothing.
+class HdfsReads::Download final : public RangeReader {
+ public:
+  Download(HdfsReads& reads, const std::string& path, std::optional<FileStatus> status, uint64_t offset, uint64_t size)
+      : RangeReader(reads.client_.Retries(), reads.client_.UrlOf(path), status ? status->size : UINT64_MAX, offset,
+                    size),
+        reads_(reads),
+        path_(path),
+        status_(std::move(status)),
+        digester_(reads.LayoutFor(status_ ? BlockBytes(*status_) : UINT64_MAX)) {}
+
+ private:
+  // WebHDFS can't ask for a version. A mix of two is found by CheckRead.
+  std::unique_ptr<HttpResponse> Request(uint64_t offset, uint64_t size) override {
+    try {
+      std::unique_ptr<HttpResponse> response =
+          reads_.client_.Download({.method = "GET",
+                                   .operation = "OPEN",
+                                   .path = path_,
+                                   .parameters = {{"offset", std::to_string(offset)}, {"length", std::to_string(size)}},
+                                   .size = size});
+      if (const auto length = response->Header("Content-Length"); length && length != std::to_string(size)) {
+        throw Error(kUnavailable, "{} gave {} bytes for {}", reads_.client_.UrlOf(path_), *length, size);
+      }
+      has_failed_ = false;
+      return response;
+    } catch (const Error& error) {
+      // A file that has shrunk looks like a passing fault, but asking at each failure would multiply the retries.
+      const bool is_first = error.State() == kUnavailable && !std::exchange(has_failed_, true);
+      if (status_ && (is_first || MayComeOfChange(error))) reads_.CheckVersion(path_, *status_);
+      throw;
+    }
+  }
+  void Digest(std::string_view bytes) override { digester_.Add(bytes); }
+  std::string Receipt() const override { return digester_.Finish(); }
+  void CheckWhole(const Part& whole) override {
+    if (status_) reads_.CheckRead(path_, *status_, {&whole, 1});
+  }
+
+  HdfsReads& reads_;
+  std::string path_;
+  std::optional<FileStatus> status_;
+  mutable BlockDigester digester_;
+  bool has_failed_ = false;
+};
+
+HdfsReads::HdfsReads(WebHdfsClient& client, const HadoopConfiguration& configuration)
+    : client_(client),
+      chunk_bytes_(
+          std::max<uint64_t>(configuration.GetNumber("dfs.bytes-per-checksum").value_or(kUsualChunkBytes), 1)) {}
+
+std::unique_ptr<FileReader> HdfsReads::Open(const std::string& path, const FileStatus& status, uint64_t offset,
+                                            uint64_t size) {
+  return std::make_unique<Download>(*this, path, status, offset, size);
+}
+
+std::unique_ptr<FileReader> HdfsReads::OpenUnchecked(const std::string& path, uint64_t offset, uint64_t size) {
+  return std::make_unique<Download>(*this, path, std::nullopt, offset, size);
+}
+
+void HdfsReads::CheckRead(const std::string& path, const FileStatus& status, std::span<const Part> parts) {
+  try {
+    CheckBytes(path, BlockBytes(status), parts);
+  } catch (const Error& error) {
+    // The NameNode does not know how long such a file is.
+    if (error.State() == sqlstate::kInUse) throw Error(kFileChanged, "{} is open for writing", client_.UrlOf(path));
+    if (MayComeOfChange(error)) CheckVersion(path, status);
+    throw;
+  }
+  CheckVersion(path, status);
+}
+
+std::optional<std::string> HdfsReads::Fingerprint(const std::string& path) {
+  const HdfsChecksum checksum = Checksum(path);
+  if (checksum.algorithm.empty()) return std::nullopt;
+  return checksum.algorithm + ':' + checksum.hex;
+}
+
+void HdfsReads::CheckBytes(const std::string& path, uint64_t block_bytes, std::span<const Part> parts) {
+  const Part whole{.size = TotalSize(parts), .crc32c = CombineCrc32c(parts)};
+  const HdfsChecksum checksum = Checksum(path);
+  if (checksum.algorithm == "COMPOSITE-CRC32C") {
+    if (!checksum.hex.starts_with(fmt::format("{:08x}", whole.crc32c))) throw Mismatch(path);
+    return;
+  }
+  // The digest follows the size of a chunk and the number of chunks in a block.
+  constexpr size_t kDigestStart = 2 * (sizeof(uint32_t) + sizeof(uint64_t));
+  const bool is_digest = checksum.algorithm.starts_with("MD5-of-") && checksum.hex.size() > kDigestStart;
+  if (is_digest && checksum.hex.substr(kDigestStart).starts_with(FileDigest(parts))) return;
+  const bool has_same_chunks = checksum.algorithm.ends_with(fmt::format("MD5-of-{}CRC32C", chunk_bytes_));
+  if (has_same_chunks && HasLayout(path, block_bytes, parts)) throw Mismatch(path);
+  CheckTail(path, whole);
+}
+
+void HdfsReads::CheckTail(const std::string& path, const Part& tail) {
+  const std::optional<HdfsStatus> found = client_.Stat(path);
+  if (!found || found->status.size != tail.offset + tail.size) throw Mismatch(path);
+  // In two ranges, so that a fault which strikes each answer at the same place spoils other bytes than before.
+  const uint64_t split = tail.size / 3;
+  std::array ranges{Part{tail.offset, split}, Part{tail.offset + split, tail.size - split}};
+  std::vector<char> buffer(std::min<uint64_t>(tail.size, 256 << 10));
+  for (Part& range : ranges) {
+    const std::unique_ptr<FileReader> reader = OpenUnchecked(path, range.offset, range.size);
+    while (reader->Read(buffer) > 0) range.crc32c = reader->Crc32c();
+  }
+  if (CombineCrc32c(ranges) != tail.crc32c) throw Mismatch(path);
+}
+
+void HdfsReads::CheckVersion(const std::string& path, const FileStatus& status) {
+  const std::optional<HdfsStatus> now = client_.Stat(path);
+  if (!now) throw Error(sqlstate::kUndefinedFile, "{} no longer exists", client_.UrlOf(path));
+  if (now->status.version != status.version) throw Error(kFileChanged, "{} has changed", client_.UrlOf(path));
+}
+
+HdfsChecksum HdfsReads::Checksum(const std::string& path) {
+  try {
+    return ParseChecksum(client_.CallDataNode({"GET", "GETFILECHECKSUM", path}));
+  } catch (const Error& error) {
+    // HDFS has none for a file that was joined from files with different sizes of chunk.
+    if (std::string_view(error.what()).find("Byte-per-checksum not matched") == std::string_view::npos) throw;
+    return {};
+  }
+}
+
+// Whether the file's blocks are those that were digested. An erasure code or an earlier CONCAT makes others.
+bool HdfsReads::HasLayout(const std::string& path, uint64_t block_bytes, std::span<const Part> parts) {
+  const std::optional<HdfsStatus> found = client_.Stat(path);
+  if (!found || found->status.attributes.erasure_policy) return false;
+  std::vector<uint64_t> sizes;
+  for (const Part& part : parts) {
+    for (uint64_t at = 0; at < part.size; at += block_bytes) sizes.push_back(std::min(block_bytes, part.size - at));
+  }
+  return sizes == ParseBlockSizes(client_.Call({"GET", "GET_BLOCK_LOCATIONS", path}));
+}
+
+Error HdfsReads::Mismatch(const std::string& path) const {
+  return {kChecksumMismatch, "the checksum of {} differs from that of the bytes that were moved", client_.UrlOf(path)};
+}
+
+}  // namespace fulmar::store
