@@ -28,6 +28,8 @@ class Options:
     runs: int
     files: int
     many_files: int
+    objects: int
+    object_mib: int
     copy_runs: int
     reuse: bool
     reuse_peers: bool

@@ -140,7 +140,8 @@ void Transfers::Prepare(const File& file) {
   store::FileSystem& source = context_.StoreOf(pair.source);
   store::Upload& upload = file->upload = {.path = pair.target, .size = pair.status.size};
   AskSource(*file, [&] { upload.attributes = PreservedAttributes(context_, pair); });
-  upload.part_bytes = ChoosePartBytes(context_.TheJob(), source, context_.Target(), pair.status, upload);
+  upload.part_bytes =
+      ChoosePartBytes(context_.TheJob(), source, context_.Target(), pair.source.path, pair.status, upload);
   file->wants_stated_time = upload.attributes.modified_ns && !source.Can().has_folders;
   if (upload.PartCount() == 1 || file->verdict == Verdict::kAppend) return;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <utility>
 
 #include "base/version.h"
 #include "store/retrier.h"
@@ -46,7 +47,7 @@ void HttpConnection::Start(const HttpRequest& request) {
   address_ = std::string_view(request.url).substr(0, request.url.find('?'));
   is_cleanup_ = request.is_cleanup;
   sent_ = filled_ = waiting_taken_ = 0;
-  has_ended_ = false;
+  was_sent_ = has_ended_ = false;
   result_ = CURLE_OK;
   callback_error_ = nullptr;
   waiting_.clear();
@@ -83,6 +84,8 @@ void HttpConnection::Configure(const HttpRequest& request) {
   set(CURLOPT_TCP_KEEPALIVE, 1L);
   set(CURLOPT_ERRORBUFFER, error_text_);
   set(CURLOPT_BUFFERSIZE, kBufferBytes);
+  set(CURLOPT_PREREQFUNCTION, OnConnected);
+  set(CURLOPT_PREREQDATA, this);
   set(CURLOPT_WRITEFUNCTION, OnReceive);
   set(CURLOPT_WRITEDATA, this);
   if (!authorities_.empty()) set(CURLOPT_CAINFO, authorities_.c_str());
@@ -150,6 +153,7 @@ void HttpConnection::AwaitBytesOrEnd() {
 void HttpConnection::ThrowIfFailed() const {
   if (callback_error_) std::rethrow_exception(callback_error_);
   if (result_ == CURLE_OK) return;
+  if (result_ == CURLE_ABORTED_BY_CALLBACK) throw Error(kUnavailable, "the request to {} got no answer", address_);
   throw Error(StateOf(result_), "the request to {} failed: {}", address_,
               error_text_[0] != '\0' ? error_text_ : curl_easy_strerror(result_));
 }
@@ -188,6 +192,15 @@ void HttpConnection::Finish() noexcept {
   curl_multi_remove_handle(multi_.get(), easy_.get());
 }
 
+// libcurl would repeat in silence a request that got no answer on a kept socket. The caller must know, since the store
+// may have done the work.
+int HttpConnection::OnConnected(void* self, char*, char*, int, int) noexcept {
+  auto& connection = *static_cast<HttpConnection*>(self);
+  const bool may_be_challenged = connection.request_ && connection.request_->negotiate;
+  const bool is_repeat = std::exchange(connection.was_sent_, true) && !may_be_challenged;
+  return is_repeat ? CURL_PREREQFUNC_ABORT : CURL_PREREQFUNC_OK;
+}
+
 size_t HttpConnection::OnSend(char* bytes, size_t, size_t size, void* self) noexcept {
   auto& connection = *static_cast<HttpConnection*>(self);
   const HttpRequest* request = connection.request_;
@@ -206,7 +219,7 @@ size_t HttpConnection::OnSend(char* bytes, size_t, size_t size, void* self) noex
   }
 }
 
-// libcurl starts over after a challenge, and when the server had closed a socket that was kept.
+// libcurl starts over after a challenge.
 int HttpConnection::OnRewind(void* self, curl_off_t offset, int origin) noexcept {
   auto& connection = *static_cast<HttpConnection*>(self);
   const HttpRequest* request = connection.request_;

@@ -35,6 +35,7 @@ class HttpConnection {
   void SetHeaders(const HttpRequest& request);
   void AwaitBytesOrEnd();
   void ThrowIfFailed() const;
+  static int OnConnected(void* self, char*, char*, int, int) noexcept;
   static size_t OnSend(char* bytes, size_t, size_t size, void* self) noexcept;
   static int OnRewind(void* self, curl_off_t offset, int origin) noexcept;
   static size_t OnReceive(char* bytes, size_t, size_t size, void* self) noexcept;
@@ -50,6 +51,7 @@ class HttpConnection {
   const HttpRequest* request_ = nullptr;
   std::string address_;  // The URL less its query.
   bool is_cleanup_ = false;
+  bool was_sent_ = false;
   uint64_t sent_ = 0;
   int status_ = 0;
   bool has_ended_ = false;
