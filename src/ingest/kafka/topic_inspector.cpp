@@ -7,11 +7,21 @@ namespace fulmar::ingest::kafka {
 namespace {
 
 constexpr int kRequestMilliseconds = 15'000;
+constexpr std::chrono::milliseconds kLastAnswerWait{500};
 
 }  // namespace
 
 TopicInspector::TopicInspector(const sql::StreamOptions& options, std::stop_token stop)
     : client_(options.client), topic_(options.topic), stop_(std::move(stop)) {}
+
+// librdkafka 2.14 follows a null pointer if a client begins to close just as it parses the description of a topic.
+TopicInspector::~TopicInspector() {
+  const auto deadline = std::chrono::steady_clock::now() + kLastAnswerWait;
+  while (awaits_answer_ && std::chrono::steady_clock::now() < deadline) {
+    const Event event(rd_kafka_queue_poll(client_.Events(), static_cast<int>(kWaitSlice.count())));
+    awaits_answer_ = !event || rd_kafka_event_type(event.get()) == RD_KAFKA_EVENT_ERROR;
+  }
+}
 
 TopicShape TopicInspector::Describe() {
   const char* name = topic_.c_str();
@@ -67,9 +77,11 @@ TopicInspector::Request TopicInspector::NewRequest(rd_kafka_admin_op_t kind) con
 }
 
 Event TopicInspector::Answer() {
+  awaits_answer_ = true;
   while (!stop_.stop_requested()) {
     Event answer = client_.NextAnswer(kWaitSlice);
     if (!answer) continue;
+    awaits_answer_ = false;
     if (rd_kafka_event_error(answer.get()) == RD_KAFKA_RESP_ERR_NO_ERROR) return answer;
     throw Failure(rd_kafka_event_error_string(answer.get()));
   }

@@ -22,6 +22,7 @@ struct TopicShape {
 class TopicInspector {
  public:
   TopicInspector(const sql::StreamOptions& options, std::stop_token stop);
+  ~TopicInspector();
 
   TopicShape Describe();
   // The latest offset is that of the first open transaction, if there is one.
@@ -37,6 +38,7 @@ class TopicInspector {
   Client client_;
   std::string topic_;
   std::stop_token stop_;
+  bool awaits_answer_ = false;
 };
 
 }  // namespace fulmar::ingest::kafka
