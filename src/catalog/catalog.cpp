@@ -17,7 +17,7 @@
 #include "catalog/tablet_files.h"
 #include "store/folder_lock.h"
 #include "store/local_file.h"
-#include "store/local_store.h"
+#include "store/storage/storage.h"
 
 namespace fulmar::catalog {
 namespace {
@@ -72,7 +72,7 @@ void ReleaseDroppedFiles(const Commit& commit, const Snapshot& before, const Sna
 std::shared_ptr<Catalog> Catalog::Open(const std::filesystem::path& folder, const Replay& replay) {
   store::CreateFolders(folder);
   auto lock = std::make_shared<store::FolderLock>(folder);
-  auto store = std::make_shared<store::LocalStore>(folder);
+  auto store = store::OpenStorage(folder);
   const std::filesystem::path file = folder / "catalog.db";
   // Checked before SQLite sees the file, since it deletes the write-ahead log of an empty database.
   if (!std::filesystem::exists(file) || std::filesystem::is_empty(file)) RequireNoLaterTablets(*store, 0);

@@ -20,7 +20,9 @@ uint32_t Fingerprint(std::string_view tablet) {
 }
 
 TabletFiles::TabletFiles(std::shared_ptr<store::Store> store, size_t most_open)
-    : store_(std::move(store)), most_open_(most_open) {}
+    : store_(std::move(store)), most_open_(most_open) {
+  store_->OnEviction([this](const std::string& name) { ForgetEvicted(name); });
+}
 
 TabletFiles::Reader TabletFiles::Find(const TabletFile& file) {
   const std::lock_guard lock(mutex_);
@@ -47,6 +49,15 @@ void TabletFiles::Forget(const TabletFile& file) {
   if (const auto node = open_.extract(&file)) entry.splice(entry.begin(), recency_, node.mapped());
 }
 
+void TabletFiles::ForgetEvicted(const std::string& name) {
+  Recency entry;
+  const std::lock_guard lock(mutex_);
+  const auto found = std::ranges::find_if(recency_, [&](const auto& open) { return open.first->Name() == name; });
+  if (found == recency_.end()) return;
+  open_.erase(found->first);
+  entry.splice(entry.begin(), recency_, found);
+}
+
 TabletFile::TabletFile(std::shared_ptr<TabletFiles> files, std::string name, uint32_t fingerprint, bool is_live)
     : files_(std::move(files)), name_(std::move(name)), fingerprint_(fingerprint), is_live_(is_live) {}
 
@@ -67,7 +78,7 @@ std::shared_ptr<const format::TabletReader> TabletFile::Open() const {
     files_->Forget(*this);
   }
   auto reader = Checked(files_->Store().Read(name_));
-  files_->Remember(*this, reader);
+  if (!reader->IsStale()) files_->Remember(*this, reader);
   return reader;
 }
 

@@ -45,6 +45,7 @@ class TabletFiles {
   Reader Find(const TabletFile& file);
   void Remember(const TabletFile& file, Reader reader);
   void Forget(const TabletFile& file);
+  void ForgetEvicted(const std::string& name);
 
   const std::shared_ptr<store::Store> store_;
   const size_t most_open_;

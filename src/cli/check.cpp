@@ -43,7 +43,8 @@ class CheckCommand final : public Command {
       throw Error(sqlstate::kUndefinedFile, "there is no database in {}", database_.data);
     }
     std::optional<sql::Database> database;
-    const auto client = server_ ? ConnectToServer(*server_) : ConnectLocally(database.emplace(database_.Options()));
+    const auto client =
+        server_ ? ConnectToServer(*server_) : ConnectLocally(database.emplace(database_.PrepareFolder()));
     ProblemPrinter problems;
     client->Run("SELECT file || coalesce(' (table ' || table_name || ')', '') || ': ' || problem FROM fulmar_check()",
                 problems, nullptr);

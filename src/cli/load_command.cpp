@@ -62,7 +62,8 @@ class LoadCommand final : public Command {
   void Run() override {
     if (has_header_ || has_no_header_) options_.has_header = has_header_;
     const auto start = std::chrono::steady_clock::now();
-    const ingest::LoadSummary summary = server_url_ ? LoadIntoServer(*server_url_) : Load(database_.Options(), nullptr);
+    const ingest::LoadSummary summary =
+        server_url_ ? LoadIntoServer(*server_url_) : Load(database_.PrepareFolder(), nullptr);
     const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
     std::cerr << fmt::format("loaded {} from {} into {}{} in {:.1f} s\n", Counted(summary.rows, "row"),
                              Counted(summary.files, "file"), summary.created_table ? "the new table " : "",

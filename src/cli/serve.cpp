@@ -52,7 +52,7 @@ class ServeCommand final : public Command {
     } catch (const Error& error) {
       throw UsageError(error.what());
     }
-    sql::DatabaseOptions options = database_.Options();
+    sql::DatabaseOptions options = database_.PrepareFolder();
     options.allowed_directories.emplace(allowed_.begin(), allowed_.end());
     options.admission = admission_;
     sql::Database database(options);

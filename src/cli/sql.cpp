@@ -46,7 +46,8 @@ class SqlCommand final : public Command {
       if (!file) throw Error(sqlstate::kUndefinedFile, "{}: {}", *file_, std::generic_category().message(errno));
     }
     std::optional<sql::Database> database;
-    const auto client = server_ ? ConnectToServer(*server_) : ConnectLocally(database.emplace(database_.Options()));
+    const auto client =
+        server_ ? ConnectToServer(*server_) : ConnectLocally(database.emplace(database_.PrepareFolder()));
     const auto printer = MakePrinter(format_, std::cout);
     const bool is_interactive = !text_ && !file_ && isatty(STDIN_FILENO) != 0;
     const auto input = is_interactive ? ReadTerminal() : ReadStream(file ? file.get() : stdin);

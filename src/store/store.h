@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,13 +13,17 @@ namespace fulmar::store {
 // Thread-safe. Each failure is an Error that gives the file's location.
 class Store {
  public:
+  using EvictionHandler = std::function<void(const std::string& name)>;
+
   virtual ~Store() = default;
 
-  // Makes a new file, which is durable on return. Throws if the name is taken. A failure leaves no new file; a crash
-  // may leave part of one.
+  // Makes a new file, which is durable on return. Throws if the name is taken. A failure leaves no new file, unless
+  // the store is out of reach; a crash may leave part of one.
   virtual void Write(const std::string& name, std::string_view bytes) = 0;
   // The whole file. The bytes stay valid if it is removed.
   virtual SharedBytes Read(const std::string& name) const = 0;
+  // The same, past any cache. A cached copy that differs is dropped.
+  virtual SharedBytes ReadOriginal(const std::string& name) const { return Read(name); }
   // The names of the files directly in `folder`, in no order. None when there is no such folder.
   virtual std::vector<std::string> List(const std::string& folder) const = 0;
   // Does nothing when there is no such file. A crash may bring the file back.
@@ -26,6 +31,10 @@ class Store {
 
   // Where the file is, for people.
   virtual std::string Location(const std::string& name) const = 0;
+
+  // `handle` is told, on any thread, of each file that leaves a cache. The file's room is free only once its bytes are
+  // let go. Call this before any other use.
+  virtual void OnEviction(EvictionHandler /*handle*/) {}
 };
 
 }  // namespace fulmar::store

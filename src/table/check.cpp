@@ -70,7 +70,7 @@ void CheckColumn(const format::ColumnReader& reader, const catalog::ColumnDefini
 }
 
 void CheckFile(const store::Store& store, const catalog::TableDefinition& table, const catalog::TabletRecord& record) {
-  const SharedBytes bytes = store.Read(record.file);
+  const SharedBytes bytes = store.ReadOriginal(record.file);
   Require(bytes.view.size() == record.summary.file_bytes, "it has {} bytes, and the catalog says {}", bytes.view.size(),
           record.summary.file_bytes);
   const format::TabletReader reader(record.file, bytes);

@@ -68,8 +68,6 @@ TEST_F(Conformance, RefusesToJoinPartsThatDifferFromTheirChecksums) {
   Put("file", "old");
   const Upload upload = Begin("file", bytes.size());
   const std::vector<Part> parts = WriteParts(upload, bytes);
-  // A disk reports no checksum to compare with.
-  if (url_.scheme == "file") return;
   PieceReader other("damaged");
   store_->WritePart(upload, 1, other);
   EXPECT_THROW(store_->Commit(upload, parts), Error);

@@ -7,7 +7,7 @@ import pytest
 from driver import binary
 
 
-@pytest.mark.parametrize("kind", ["gcs", "hdfs", "minio"])
+@pytest.mark.parametrize("kind", ["disk", "gcs", "hdfs", "minio"])
 def test_store_keeps_the_contract(kind, request):
     store = request.getfixturevalue(kind)
     result = subprocess.run(

@@ -7,6 +7,7 @@ import socket
 import struct
 import threading
 from dataclasses import dataclass, field
+from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Self
 
@@ -121,11 +122,13 @@ class FaultProxy:
     """Passes requests at `address` to `upstream` until its `with` block ends. Bodies are held whole in memory.
 
     A redirect to another port of this machine leads to a further port of the proxy, under the same rules.
-    `requests` has a line such as "PUT /bucket/key?partNumber=2" for each request so far.
+    `requests` has a line such as "PUT /bucket/key?partNumber=2" for each request so far, and
+    `request_headers` their headers.
     """
 
     def __init__(self, upstream: str) -> None:
         self.requests: list[str] = []
+        self.request_headers: list[Message] = []
         self._rules: list[Rule] = []
         self._listeners: dict[str, _Listener] = {}
         self._lock = threading.Lock()
@@ -213,6 +216,7 @@ class _Exchange(BaseHTTPRequestHandler):
         proxy, line = self.server.proxy, f"{self.command} {self.path}"
         body = self._read_body()
         proxy.requests.append(line)
+        proxy.request_headers.append(self.headers)
         rule = proxy.rule_for(line, body, of_answer=False)
         if rule and not isinstance(rule.fault, Cut | HoldResponse):
             rule.strike()

@@ -5,10 +5,11 @@
 #include <charconv>
 #include <nlohmann/json.hpp>
 
-#include "store/gcs/gcs_text.h"
 #include "store/http/digests.h"
+#include "store/http/http_status.h"
 #include "store/http/range_reader.h"
 #include "store/retrier.h"
+#include "store/surroundings.h"
 
 namespace fulmar::store {
 namespace {

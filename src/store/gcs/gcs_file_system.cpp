@@ -11,8 +11,8 @@
 #include "store/checksum.h"
 #include "store/errors.h"
 #include "store/gcs/gcs_bucket.h"
-#include "store/gcs/gcs_text.h"
 #include "store/http/range_reader.h"
+#include "store/surroundings.h"
 
 namespace fulmar::store {
 namespace {
@@ -97,6 +97,10 @@ class GcsFileSystem final : public ObjectStore {
 
   void BeginUpload(Upload& upload) override { upload.id = KeyOf(TemporaryPath(upload.path)); }
 
+  uint64_t LargestWholeCopy(FileSystem& source) override {
+    return dynamic_cast<GcsFileSystem*>(&source) != nullptr ? kCapabilities.largest_part_bytes : 0;
+  }
+
   Part WritePart(const Upload& upload, uint64_t index, Reader& bytes) override {
     Part part{.offset = index * upload.part_bytes};
     part.size = upload.PartCount() == 1 ? upload.size : std::min(upload.part_bytes, upload.size - part.offset);
@@ -113,12 +117,11 @@ class GcsFileSystem final : public ObjectStore {
     return part;
   }
 
-  // The store copies only whole objects, so the first part is the whole file and the others are empty.
-  std::optional<Part> CopyPart(const Upload& upload, uint64_t index, FileSystem& source, const std::string& path,
+  // The store copies only whole objects.
+  std::optional<Part> CopyPart(const Upload& upload, uint64_t /*index*/, FileSystem& source, const std::string& path,
                                const FileStatus& status) override {
     auto* const other = dynamic_cast<GcsFileSystem*>(&source);
-    if (other == nullptr || !status.crc32c) return std::nullopt;
-    if (index > 0) return Part{.offset = status.size};
+    if (other == nullptr || !status.crc32c || upload.PartCount() > 1) return std::nullopt;
     Publish(upload, other->bucket_, {KeyOf(path), status.version}, *status.crc32c);
     return Part{.size = status.size, .crc32c = *status.crc32c};
   }

@@ -9,9 +9,10 @@
 #include <nlohmann/json.hpp>
 
 #include "store/errors.h"
-#include "store/gcs/gcs_text.h"
 #include "store/http/digests.h"
+#include "store/http/http_status.h"
 #include "store/local_file.h"
+#include "store/surroundings.h"
 
 namespace fulmar::store {
 namespace {

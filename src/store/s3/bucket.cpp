@@ -6,6 +6,8 @@
 #include <array>
 #include <sstream>
 
+#include "store/http/http_status.h"
+
 namespace fulmar::store::s3 {
 namespace {
 
@@ -40,7 +42,7 @@ SqlState StateOf(int status, std::string_view code) {
   if (status == 412 || status == 416) return kFileChanged;
   if (status == 501) return sqlstate::kUnsupported;
   if (status == 507) return sqlstate::kDiskFull;
-  return status == 408 || status == 429 || status >= 500 ? kUnavailable : sqlstate::kIoError;
+  return IsPassing(status) ? kUnavailable : sqlstate::kIoError;
 }
 
 // Empty if the text is not XML. A long job sends white space ahead of its answer.

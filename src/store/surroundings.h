@@ -2,11 +2,12 @@
 
 #include <string>
 
+// What stores take from the process that they run in.
 namespace fulmar::store {
 
 // An environment variable, or `otherwise` if it is unset or empty.
 std::string Variable(const char* name, const std::string& otherwise = "");
+// 32 hexadecimal digits that no other call, on any machine, will give.
 std::string RandomId();
-inline bool IsPassing(int status) { return status == 408 || status == 429 || status >= 500; }
 
 }  // namespace fulmar::store

@@ -1,4 +1,4 @@
-#include "store/gcs/gcs_text.h"
+#include "store/surroundings.h"
 
 #include <fmt/format.h>
 

@@ -1,0 +1,185 @@
+#include "store/storage/storage.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "base/version.h"
+#include "store/folder_lock.h"
+#include "store/local_file.h"
+#include "store/local_store.h"
+#include "store/storage/cached_store.h"
+#include "store/storage/remote_store.h"
+#include "store/surroundings.h"
+
+namespace fulmar::store {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kVersion = 1;
+constexpr const char* kTieFile = "storage.json";  // In the data folder.
+constexpr const char* kOwnerFile = "owner.json";  // In the storage.
+constexpr const char* kCatalogFile = "catalog.db";
+constexpr const char* kTabletFolder = "tablets";
+constexpr uint64_t kDefaultCacheBytes = uint64_t{10} << 30;
+
+// The content of both files. The storage's is as things were when it was claimed.
+struct Tie {
+  int version = kVersion;
+  std::string id;
+  std::string storage;
+  std::string data;
+  uint64_t cache_bytes = kDefaultCacheBytes;
+  // The data folder's file is written before the storage's and again after, so that a crash leaves neither stranded.
+  bool is_claimed = false;
+};
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tie, version, id, storage, data, cache_bytes, is_claimed)
+
+std::string Encode(const Tie& tie) {
+  return nlohmann::json(tie).dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
+}
+
+std::optional<Tie> ReadTie(const Store& store, const std::string& name) {
+  try {
+    const auto fields = nlohmann::json::parse(store.Read(name).view);
+    if (const int version = fields.at("version"); version > kVersion) {
+      throw Error(sqlstate::kUnsupported, "{} has version {}, but Fulmar {} reads only up to {}; use a newer Fulmar",
+                  store.Location(name), version, Version(), kVersion);
+    }
+    return fields.get<Tie>();
+  } catch (const nlohmann::json::exception& error) {
+    throw Error(sqlstate::kCorruptData, "{} is damaged: {}", store.Location(name), error.what());
+  } catch (const Error& error) {
+    if (error.State() != sqlstate::kUndefinedFile) throw;
+    return std::nullopt;
+  }
+}
+
+std::optional<Tie> TieOf(const fs::path& data) { return ReadTie(LocalStore(data), kTieFile); }
+
+void Save(const fs::path& data, const Tie& tie) {
+  const fs::path unfinished = data / fmt::format("{}.unfinished", kTieFile);
+  LocalFile file(unfinished, O_WRONLY | O_CREAT | O_TRUNC);
+  file.Write(Encode(tie));
+  file.Sync();
+  fs::rename(unfinished, data / kTieFile);
+  LocalFile(data, O_RDONLY | O_DIRECTORY).Sync();
+}
+
+std::shared_ptr<Store> StoreAt(const Url& url) {
+  if (url.scheme == "file") return std::make_shared<LocalStore>(url.path);
+  return std::make_shared<RemoteStore>(url);
+}
+
+std::string Resolved(const Url& url) {
+  return url.scheme == "file" ? fs::weakly_canonical(url.path).string() : ToString(url);
+}
+
+void RequireOwner(const Tie& tie, const std::optional<Tie>& owner) {
+  if (!owner) {
+    throw Error(sqlstate::kWrongState, "{} is not the storage of {} as that left it: it has no {}", tie.storage,
+                tie.data, kOwnerFile);
+  }
+  if (owner->id != tie.id) {
+    throw Error(sqlstate::kInUse, "the storage {} belongs to another data folder, which was made as {}", tie.storage,
+                owner->data);
+  }
+}
+
+void Claim(const fs::path& data, Tie& tie) {
+  const std::shared_ptr<Store> store = StoreAt(ParseUrl(tie.storage));
+  if (const std::optional<Tie> owner = ReadTie(*store, kOwnerFile)) {
+    RequireOwner(tie, owner);
+  } else {
+    const std::vector<std::string> files = store->List("");
+    const auto is_of_database = [](const std::string& name) { return name == kCatalogFile || name == kTieFile; };
+    if (std::ranges::any_of(files, is_of_database) || !store->List(kTabletFolder).empty()) {
+      throw Error(sqlstate::kInUse, "the storage {} holds the files of another database", tie.storage);
+    }
+    Save(data, tie);
+    store->Write(kOwnerFile, Encode(tie));
+  }
+  tie.is_claimed = true;
+  Save(data, tie);
+}
+
+// A folder may be moved, but a copy beside its original would remove tablets that the original needs.
+void FollowMove(const fs::path& data, Tie& tie) {
+  const std::string place = fs::canonical(data);
+  if (tie.data == place) return;
+  std::error_code unknown;
+  if (fs::exists(fs::path(tie.data) / kTieFile, unknown) && !fs::equivalent(tie.data, data, unknown) &&
+      TieOf(tie.data).value_or(Tie()).id == tie.id) {
+    throw Error(sqlstate::kInUse, "{} is a copy of the data folder {}, and the storage {} belongs to that one", place,
+                tie.data, tie.storage);
+  }
+  tie.data = place;
+  Save(data, tie);
+}
+
+void RefuseStorageAsData(const fs::path& data) {
+  if (const std::optional<Tie> owner = ReadTie(LocalStore(data), kOwnerFile)) {
+    throw Error(sqlstate::kInUse, "{} is not a data folder, but the storage of {}", data.string(), owner->data);
+  }
+}
+
+void TieTo(const fs::path& data, const std::string& storage) {
+  const std::string place = fs::canonical(data);
+  std::optional<Tie> tie = TieOf(data);
+  const bool is_tied = tie && tie->is_claimed;
+  if (is_tied || fs::exists(data / kCatalogFile) || fs::exists(data / kTabletFolder)) {
+    const std::string own = is_tied ? tie->storage : place;
+    if (Resolved(ParseUrl(own)) == storage) return;
+    throw Error(sqlstate::kWrongState, "the data folder {} keeps its tablets in {}, and can't be opened with {}", place,
+                own, storage);
+  }
+  if (storage == place) return;
+  if (IsWithin(storage, place)) {
+    throw Error(sqlstate::kBadParameter, "the storage {} can't be inside the data folder {}", storage, place);
+  }
+  if (!tie) tie = {.id = RandomId()};
+  tie->storage = storage;
+  tie->data = place;
+  Claim(data, *tie);
+}
+
+}  // namespace
+
+void ChooseStorage(const fs::path& data, const std::optional<std::string>& url, std::optional<uint64_t> cache_bytes) {
+  if (!url && !cache_bytes) return;
+  const std::string storage = url ? Resolved(ParseUrl(*url)) : "";
+  CreateFolders(data);
+  RefuseStorageAsData(data);
+  const FolderLock lock(data);
+  if (url) TieTo(data, storage);
+  if (std::optional<Tie> tie = TieOf(data); tie && cache_bytes && cache_bytes != tie->cache_bytes) {
+    tie->cache_bytes = *cache_bytes;
+    Save(data, *tie);
+  }
+}
+
+std::shared_ptr<Store> OpenStorage(const fs::path& data) {
+  RefuseStorageAsData(data);
+  std::optional<Tie> tie = TieOf(data);
+  if (!tie) {
+    if (fs::exists(data / "cache" / kTabletFolder)) {
+      throw Error(sqlstate::kCorruptData, "{} has a cache of tablets, but lacks the {} that says where they are",
+                  data.string(), kTieFile);
+    }
+    return std::make_shared<LocalStore>(data);
+  }
+  FollowMove(data, *tie);
+  if (!tie->is_claimed) Claim(data, *tie);
+  const Url url = ParseUrl(tie->storage);
+  const std::shared_ptr<Store> store = StoreAt(url);
+  RequireOwner(*tie, ReadTie(*store, kOwnerFile));
+  auto* const remote = dynamic_cast<RemoteStore*>(store.get());
+  if (remote == nullptr) return store;
+  remote->RemoveUnfinished(kTabletFolder);
+  return std::make_shared<CachedStore>(store, data / "cache", tie->cache_bytes);
+}
+
+}  // namespace fulmar::store
