@@ -30,6 +30,8 @@ class Options:
     many_files: int
     objects: int
     object_mib: int
+    hdfs_files: int
+    hdfs_gigabytes: float
     copy_runs: int
     reuse: bool
     reuse_peers: bool

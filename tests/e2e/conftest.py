@@ -1,18 +1,21 @@
 """Fixtures for tests that go through the built binary. The code behind them is in tools/driver."""
 
 import contextlib
+import os
 import sqlite3  # noqa: F401 - before duckdb, which would load the system's C++ library, too old for this one.
 import subprocess
 
 import pytest
 
 from driver import binary
+from driver.distcp import HadoopDistCp
 from driver.fake_gcs import FakeGcs
 from driver.hdfs import HdfsCluster
 from driver.kafka import Broker
 from driver.minio import Minio
 from driver.server import Server
 from driver.stores import Disk
+from support.distcp_twins import DiskPlace, HdfsPlace, Twins
 
 
 @pytest.fixture
@@ -113,3 +116,24 @@ def gcs(tmp_path_factory):
     """One fake-gcs-server for the whole run."""
     with FakeGcs(tmp_path_factory.mktemp("gcs")) as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def hadoop_distcp(tmp_path_factory, hdfs):
+    """Hadoop's own DistCp, in one JVM for the whole run."""
+    with HadoopDistCp(tmp_path_factory.mktemp("distcp"), hdfs.environment()) as running:
+        yield running
+
+
+@pytest.fixture
+def twins(hadoop_distcp, hdfs):
+    """Two folders on HDFS: one for Hadoop's DistCp, and one for ours."""
+    return Twins(hadoop_distcp, hdfs.environment(), lambda: HdfsPlace(hdfs))
+
+
+@pytest.fixture
+def disk_twins(hadoop_distcp, hdfs, tmp_path):
+    """The same on disk, under the umask that Hadoop applies whatever the process has."""
+    previous = os.umask(0o022)
+    yield Twins(hadoop_distcp, hdfs.environment(), lambda: DiskPlace(tmp_path))
+    os.umask(previous)

@@ -57,7 +57,7 @@ class NameGlob {
       store::Url url = Under(folder, name_);
       if (auto status = files.Stat(url)) found.push_back({std::move(url), std::move(*status)});
     } else if (const auto status = files.Stat(folder); status && status->kind == store::FileKind::kFolder) {
-      for (store::FileStatus& child : files.List(folder)) {
+      for (store::FileStatus& child : files.ListSources(folder)) {
         if (pattern_->Matches(child.name)) found.push_back({Under(folder, child.name), std::move(child)});
       }
     }

@@ -4,6 +4,8 @@
 #include <filesystem>
 
 #include "base/error.h"
+#include "base/log.h"
+#include "copy/finisher.h"
 #include "store/checksum.h"
 #include "store/disk/disk.h"
 
@@ -72,18 +74,30 @@ std::optional<store::FileStatus> Files::Stat(const store::Url& url) {
   return store::StatThroughLinks(Of(url), url.path);
 }
 
-std::vector<store::FileStatus> Files::List(const store::Url& folder, Links links) {
+std::vector<store::FileStatus> Files::List(const store::Url& folder) {
   std::vector<store::FileStatus> entries;
   Of(folder).List(folder.path, [&](auto& page) { std::ranges::move(page, std::back_inserter(entries)); });
-  for (store::FileStatus& entry : entries) {
-    if (entry.name.empty() || entry.name == "." || entry.name == "..") {
-      throw Error(sqlstate::kBadData, "{} holds an object whose name has the part \"{}\"", ToString(folder),
+  for (const store::FileStatus& entry : entries) {
+    if (!IsSafeName(entry.name)) {
+      throw Error(sqlstate::kBadData, "{} holds an entry named \"{}\", which is not safe to use", ToString(folder),
                   entry.name);
     }
-    if (entry.kind == store::FileKind::kLink && links == Links::kFollow)
-      entry = Stat(Under(folder, entry.name)).value_or(entry);
   }
   return entries;
+}
+
+std::vector<store::FileStatus> Files::ListSources(const store::Url& folder) {
+  std::vector<store::FileStatus> sources;
+  for (store::FileStatus& entry : List(folder)) {
+    const store::Url url = Under(folder, entry.name);
+    auto status = entry.kind == store::FileKind::kLink ? Stat(url) : std::move(entry);
+    if (!status) {
+      Log(LogLevel::kWarning, "{} is a link that leads nowhere", ToString(url));
+    } else if (!status->name.starts_with(store::kTemporaryPrefix)) {
+      sources.push_back(std::move(*status));
+    }
+  }
+  return sources;
 }
 
 void Files::Remove(const store::Url& url, store::FileKind kind) {

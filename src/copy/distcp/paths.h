@@ -23,16 +23,16 @@ store::Url WithPath(store::Url url, std::string path);
 // `relative` may have several parts, or none.
 store::Url Under(const store::Url& folder, std::string_view relative);
 
-enum class Links : uint8_t { kFollow, kKeep };
-
 // The stores of one call, with the little that the call reads and writes by itself. Thread-safe.
 class Files : public Stores {
  public:
   using Stores::Stores;
 
-  // Hadoop follows links on disk. One that dangles is missing to Stat, and stays a link in List.
+  // Follows a link, as Hadoop does on disk.
   std::optional<store::FileStatus> Stat(const store::Url& url);
-  std::vector<store::FileStatus> List(const store::Url& folder, Links links = Links::kFollow);
+  std::vector<store::FileStatus> List(const store::Url& folder);
+  // The same with links followed, and without unfinished copies or links that lead nowhere.
+  std::vector<store::FileStatus> ListSources(const store::Url& folder);
 
   void Remove(const store::Url& url, store::FileKind kind);
   std::string ReadFile(const store::Url& url);

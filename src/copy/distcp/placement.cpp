@@ -41,7 +41,7 @@ class SharedFolder {
       Place({std::move(source), "/" + name});
       return;
     }
-    for (store::FileStatus& child : files_.List(source.url)) {
+    for (store::FileStatus& child : files_.ListSources(source.url)) {
       const std::string name = child.name;
       Place({{Under(source.url, name), std::move(child)}, "/" + name});
     }
@@ -63,7 +63,7 @@ class SharedFolder {
   }
 
   bool BringsAnything(const store::Url& folder) {
-    return std::ranges::any_of(files_.List(folder), [&](const store::FileStatus& child) {
+    return std::ranges::any_of(files_.ListSources(folder), [&](const store::FileStatus& child) {
       const store::Url url = Under(folder, child.name);
       return !filter_.Excludes(url) || (child.kind == store::FileKind::kFolder && BringsAnything(url));
     });

@@ -24,7 +24,7 @@ void PlaceAround(const std::set<std::string>& holes, Source source, const std::s
   const bool is_whole = next == holes.end() || !store::IsWithin(*next, path);
   placed.push_back({.source = source, .path = path, .has_contents = is_whole});
   if (is_whole) return;
-  for (store::FileStatus& child : files.List(source.url)) {
+  for (store::FileStatus& child : files.ListSources(source.url)) {
     const std::string child_path = store::JoinPath(path, child.name);
     if (holes.contains(child_path)) continue;
     PlaceAround(holes, {Under(source.url, child.name), std::move(child)}, child_path, files, placed);

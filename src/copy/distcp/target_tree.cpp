@@ -11,7 +11,7 @@ namespace {
 bool RemoveUnlessKept(const store::Url& url, store::FileKind kind, const Filter& keep, Files& files) {
   bool is_free = !keep.Matches(url);
   if (kind == store::FileKind::kFolder && keep.HasPatterns()) {
-    for (const store::FileStatus& entry : files.List(url, Links::kKeep)) {
+    for (const store::FileStatus& entry : files.List(url)) {
       is_free &= RemoveUnlessKept(Under(url, entry.name), entry.kind, keep, files);
     }
   }
@@ -20,7 +20,7 @@ bool RemoveUnlessKept(const store::Url& url, store::FileKind kind, const Filter&
 }
 
 void ListInto(const store::Url& folder, const std::string& path, const Filter& filter, Files& files, Listing& listing) {
-  for (store::FileStatus& status : files.List(folder, Links::kKeep)) {
+  for (store::FileStatus& status : files.List(folder)) {
     const std::string entry_path = path + "/" + status.name;
     Source entry{Under(folder, status.name), std::move(status)};
     if (entry.IsFolder()) ListInto(entry.url, entry_path, filter, files, listing);
@@ -47,7 +47,7 @@ void RemoveUnplaced(const Placement& placement, const store::Url& target, const 
   if (!files.Stat(target)) return;
   std::set<std::string_view> paths;
   for (const Placed& placed : placement.sources) paths.insert(placed.path);
-  for (const store::FileStatus& entry : files.List(target, Links::kKeep)) {
+  for (const store::FileStatus& entry : files.List(target)) {
     if (!paths.contains("/" + entry.name)) RemoveUnlessKept(Under(target, entry.name), entry.kind, keep, files);
   }
   files.Of(target).Sync(target.path);
