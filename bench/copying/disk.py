@@ -15,7 +15,7 @@ MOST_MEMORY_MB = 256
 PEERS = {
     "rclone": [
         *("rclone", "copy", "--config=", "--metadata", "--inplace", "--local-no-preallocate"),
-        *("--transfers=8", "--checkers=8", "--stats=0"),
+        *("--ignore-checksum", "--transfers=4", "--checkers=4", "--stats=0"),
     ],
     "rsync": ["rsync", "--recursive", "--times", "--perms", "--whole-file", "--inplace"],
     "cp": ["cp", "--recursive", "--preserve=mode,timestamps", "--update", "--no-target-directory"],

@@ -14,10 +14,24 @@
 
 namespace fulmar::copy {
 
+// A folder that is built under a temporary name, and renamed when each of its files is durable or has failed.
+struct StagedFolder {
+  const std::string temporary;
+  const std::string path;
+  size_t files_left;
+  std::mutex mutex;
+  std::vector<std::shared_ptr<FileCopy>> written;
+  std::vector<std::string> failed;
+};
+
 struct FileCopy {
-  explicit FileCopy(Pair pair) : pair(std::move(pair)), queued_bytes(this->pair.status.size) {}
+  FileCopy(Pair pair, std::shared_ptr<StagedFolder> folder)
+      : pair(std::move(pair)), folder(std::move(folder)), queued_bytes(this->pair.status.size) {}
+
+  std::string StagedPath() const { return store::JoinPath(folder->temporary, store::NameOf(pair.target)); }
 
   Pair pair;
+  const std::shared_ptr<StagedFolder> folder;  // Null for a file that is renamed by itself.
   const uint64_t queued_bytes;
   unsigned starts = 0;
   std::atomic<int64_t> metered_bytes = 0;
@@ -89,7 +103,14 @@ Transfers::Transfers(Context& context, unsigned widest)
       committers_(context.TheJob().committers > 0 ? context.TheJob().committers : widest, kQueuedFiles),
       unsynced_([this](SyncBatcher::Batch& batch) { SyncAndCommit(batch); }) {}
 
-void Transfers::Add(std::vector<Pair> pairs) {
+void Transfers::Add(std::vector<Pair> pairs) { Queue(std::move(pairs), nullptr); }
+
+void Transfers::AddFolder(std::string temporary, std::string path, std::vector<Pair> pairs) {
+  const auto folder = std::make_shared<StagedFolder>(std::move(temporary), std::move(path), pairs.size());
+  Queue(std::move(pairs), folder);
+}
+
+void Transfers::Queue(std::vector<Pair> pairs, const std::shared_ptr<StagedFolder>& folder) {
   if (pairs.empty()) return;
   const bool is_on_disk = context_.Target().Can().needs_sync && context_.StoreOf(pairs[0].source).Can().needs_sync;
   const size_t row_files = is_on_disk ? kRowFiles : 1;
@@ -99,7 +120,7 @@ void Transfers::Add(std::vector<Pair> pairs) {
     uint64_t bytes = 0;
     for (; next != pairs.end() && row.size() < row_files && bytes < kRowBytes; ++next) {
       bytes += next->status.size;
-      row.push_back(std::make_shared<FileCopy>(std::move(*next)));
+      row.push_back(std::make_shared<FileCopy>(std::move(*next), folder));
     }
     const size_t files = row.size();
     context_.CountQueued(files, bytes);
@@ -142,6 +163,10 @@ void Transfers::Prepare(const File& file) {
   AskSource(*file, [&] { upload.attributes = PreservedAttributes(context_, pair); });
   upload.part_bytes =
       ChoosePartBytes(context_.TheJob(), source, context_.Target(), pair.source.path, pair.status, upload);
+  if (file->folder) {
+    upload.id = file->StagedPath();
+    upload.part_bytes = std::max(upload.part_bytes, upload.size);
+  }
   file->wants_stated_time = upload.attributes.modified_ns && !source.Can().has_folders;
   if (upload.PartCount() == 1 || file->verdict == Verdict::kAppend) return;
 
@@ -230,6 +255,7 @@ void Transfers::SyncAndCommit(SyncBatcher::Batch& batch) {
 }
 
 void Transfers::Commit(const File& file) {
+  if (file->folder) return LeaveFolder(file, true);
   const Pair& pair = file->pair;
   const auto failure = FailureOf([&] {
     if (!file->read.empty()) {
@@ -238,6 +264,27 @@ void Transfers::Commit(const File& file) {
     context_.Target().Commit(file->upload, file->written);
   });
   failure ? Recover(file, *failure) : Settle(*file);
+}
+
+void Transfers::LeaveFolder(const File& file, bool is_written) {
+  StagedFolder& folder = *file->folder;
+  {
+    const std::scoped_lock lock(folder.mutex);
+    is_written ? folder.written.push_back(file) : folder.failed.push_back(file->StagedPath());
+    if (--folder.files_left > 0) return;
+  }
+  const auto failure = FailureOf([&] {
+    store::FileSystem& target = context_.Target();
+    if (!folder.failed.empty()) {
+      target.RemoveFiles(folder.failed);
+      if (!folder.written.empty()) target.Sync(folder.temporary);
+    }
+    target.Rename(folder.temporary, folder.path);
+  });
+  if (failure) FailureOf([&] { context_.TargetForCleaning().RemoveFolder(folder.temporary); });
+  for (const File& written : std::exchange(folder.written, {})) {
+    failure ? GiveUp(*written, *failure, false) : Settle(*written);
+  }
 }
 
 void Transfers::Recover(const File& file, const Error& error) {
@@ -253,12 +300,17 @@ void Transfers::Recover(const File& file, const Error& error) {
     });
     return;
   }
+  if (file->folder) LeaveFolder(file, false);
+  GiveUp(*file, error, is_read_failure);
+}
+
+void Transfers::GiveUp(FileCopy& file, const Error& error, bool is_read_failure) {
   if (is_read_failure && context_.TheJob().tolerate_read_failures && error.State() != sqlstate::kCancelled) {
-    context_.Report(Event::Kind::kFailed, file->pair, 0, &error);
+    context_.Report(Event::Kind::kFailed, file.pair, 0, &error);
   } else {
-    context_.Fail(file->pair, error);
+    context_.Fail(file.pair, error);
   }
-  context_.CountSettled(static_cast<int64_t>(file->queued_bytes));
+  context_.CountSettled(static_cast<int64_t>(file.queued_bytes) - file.metered_bytes);
   --unsettled_;
 }
 

@@ -17,7 +17,10 @@ using store::FileKind;
 using store::FileStatus;
 
 constexpr size_t kQueuedFolders = 8192;
-constexpr size_t kFilesAtOnce = 256;
+constexpr size_t kFilesAtOnce = 1000;
+// A new folder with fewer files than that, none larger than this, is renamed as a whole, which saves a rename for each
+// file.
+constexpr uint64_t kStagedFileBytes = 64 << 10;
 
 bool IsFolder(const FileStatus& status) { return status.kind == FileKind::kFolder; }
 bool IsTemporary(const FileStatus& status) { return status.name.starts_with(store::kTemporaryPrefix); }
@@ -49,28 +52,39 @@ class Walker::FolderWalk {
         target_(context_.Target()),
         folder_(folder),
         pair_(folder.pair),
-        exists_(pair_.old_status.has_value()) {}
+        exists_(pair_.old_status.has_value()),
+        may_stage_(!exists_ && !folder.is_root && !folder.is_excluded && target_.Can().needs_sync && !job_.dry_run &&
+                   job_.roots.size() == 1) {}
 
   void Run() {
     context_.ThrowIfStopping();
-    const bool existed = exists_;
-    if (!folder_.is_excluded) Make();
+    if (!folder_.is_excluded && !may_stage_) Make(pair_.target);
     if (folder_.recurse) {
-      if (existed) List(target_, pair_.target, [&](FileStatus& entry) { AddOld(entry); });
+      if (exists_) List(target_, pair_.target, [&](FileStatus& entry) { AddOld(entry); });
       old_entries_.IsEmpty() ? Stream() : Merge();
-      walker_.transfers_.Add(std::move(files_));
+      HandOverFiles();
     }
     if (folder_.is_excluded) return;
     // A bucket needs a marker for a folder with nothing in it.
-    const bool may_vanish = !existed || has_extras_;
+    const bool may_vanish = !exists_ || has_extras_;
     if (!target_.Can().has_folders && !has_entries_ && may_vanish && !job_.dry_run) target_.MakeFolder(pair_.target);
     context_.Report(Event::Kind::kFolder, pair_);
   }
 
  private:
-  void Make() {
+  void HandOverFiles() {
+    if (may_stage_ && !is_made_) {
+      const std::string path = files_.empty() ? pair_.target : store::TemporaryPath(pair_.target);
+      Make(path);
+      if (!files_.empty()) return walker_.transfers_.AddFolder(path, pair_.target, std::move(files_));
+    }
+    walker_.transfers_.Add(std::move(files_));
+  }
+
+  // `path` is the folder's own, or the temporary one that it is built under.
+  void Make(const std::string& path) {
     if (std::exchange(is_made_, true) || !target_.Can().has_folders || job_.dry_run) return;
-    if (!exists_) target_.MakeFolder(pair_.target);
+    if (!exists_) target_.MakeFolder(path);
     if (folder_.is_excluded || !folder_.keep_attributes) return;
     store::Attributes attributes = PreservedAttributes(context_, pair_);
     // Until the end, the folder must let us write, and must show no more than the source does.
@@ -78,7 +92,7 @@ class Walker::FolderWalk {
       const bool is_closed =
           exists_ && (pair_.old_status->attributes.permissions.value_or(S_IRWXU) & S_IRWXU) != S_IRWXU;
       if (is_closed || (!exists_ && (*wanted & S_IROTH) == 0)) {
-        target_.SetAttributes(pair_.target, FileKind::kFolder, {.permissions = *wanted | S_IRWXU});
+        target_.SetAttributes(path, FileKind::kFolder, {.permissions = *wanted | S_IRWXU});
       }
     }
     walker_.finisher_.NoteFolder(pair_.target, std::move(attributes));
@@ -167,12 +181,22 @@ class Walker::FolderWalk {
         return;
       }
       if (old != nullptr) pair.old_status = std::move(*old);
-      if (!entry.is_excluded) Make();
+      if (old == nullptr) RefuseOtherSpelling(pair);
+      const bool is_small = pair.status.kind == FileKind::kFile && pair.status.size <= kStagedFileBytes;
+      may_stage_ &= is_small && files_.size() + 1 < kFilesAtOnce;
+      if (!may_stage_ && (!entry.is_excluded || !folder_.is_excluded)) Make(pair_.target);
       has_entries_ |= !entry.is_excluded && (pair.status.kind == FileKind::kFile || IsFolder(pair.status));
       if (walker_.Visit(entry)) files_.push_back(std::move(pair));
     });
     if (failure) context_.Fail(pair, *failure);
     if (files_.size() == kFilesAtOnce) walker_.transfers_.Add(std::exchange(files_, {}));
+  }
+
+  // A disk that ignores case would take the new name for an extra one, and the copy would then be deleted.
+  void RefuseOtherSpelling(const Pair& pair) {
+    if (exists_ && job_.delete_extra && target_.Can().has_links && target_.Stat(pair.target)) {
+      throw Error(store::kFileExists, "{} exists already, under another spelling", pair.target);
+    }
   }
 
   void NoteExtra(const FileStatus& old) {
@@ -190,6 +214,7 @@ class Walker::FolderWalk {
   const Folder& folder_;
   const Pair& pair_;
   const bool exists_;
+  bool may_stage_;
   bool is_made_ = false;
   bool has_entries_ = false;
   bool has_extras_ = false;
@@ -244,7 +269,7 @@ void Walker::VisitRoot(const Root& root, Pair& pair) {
   if (pair.status.kind == FileKind::kFile && !pair.old_status && target.Can().has_folders && !job_.dry_run) {
     target.MakeFolder(std::string(store::ParentOf(root.target)));
   }
-  Folder entry{pair, root.recurse, root.keep_attributes};
+  Folder entry{.pair = pair, .recurse = root.recurse, .keep_attributes = root.keep_attributes, .is_root = true};
   if (!Visit(entry)) return;
   finisher_.NoteLoneFile(root.target);
   transfers_.Add({std::move(entry.pair)});

@@ -28,6 +28,7 @@ class Walker {
     bool recurse = true;
     bool keep_attributes = true;
     bool is_excluded = false;
+    bool is_root = false;
   };
 
   void VisitRoot(const Root& root, Pair& pair);

@@ -20,6 +20,7 @@ class Disk final : public FileSystem {
   void CheckRead(const std::string& path, const FileStatus& status, std::span<const Part> parts) override;
   std::optional<std::string> Fingerprint(const std::string&, const FileStatus&) override { return std::nullopt; }
 
+  // An id that is set already is kept, as the path of the temporary.
   void BeginUpload(Upload& upload) override;
   // Blocks of zeros become holes.
   Part WritePart(const Upload& upload, uint64_t index, Reader& bytes) override;

@@ -197,7 +197,7 @@ void Disk::CheckRead(const std::string& path, const FileStatus& status, std::spa
 }
 
 void Disk::BeginUpload(Upload& upload) {
-  upload.id = TemporaryPath(upload.path);
+  if (upload.id.empty()) upload.id = TemporaryPath(upload.path);
   if (upload.PartCount() > 1) Temporary(upload, true).File().Truncate(upload.size);
 }
 

@@ -107,7 +107,10 @@ void ApplyAttributes(int descriptor, const std::string& path, FileKind kind, con
   }
   if (attributes.permissions && kind != FileKind::kLink) {
     const mode_t mode = *attributes.permissions;
-    if ((is_open ? fchmod(descriptor, mode) : chmod(path.c_str(), mode)) != 0) {
+    struct stat now{};
+    // Asking costs a fraction of changing, and a new file mostly has the right ones.
+    const bool has_them = is_open && fstat(descriptor, &now) == 0 && (now.st_mode & ALLPERMS) == mode;
+    if (!has_them && (is_open ? fchmod(descriptor, mode) : chmod(path.c_str(), mode)) != 0) {
       ThrowFileError(errno, "set the permissions of", path);
     }
   }

@@ -57,7 +57,10 @@ class HookedDisk final : public store::FileSystem {
   void Abort(const Upload& upload) override { disk_.Abort(upload); }
   void Sync(const std::string& path) override { hook_("sync", path); }
   void MakeFolder(const std::string& path) override { disk_.MakeFolder(path); }
-  void Rename(const std::string& from, const std::string& to) override { disk_.Rename(from, to); }
+  void Rename(const std::string& from, const std::string& to) override {
+    hook_("rename", from);
+    disk_.Rename(from, to);
+  }
   void RemoveFiles(std::span<const std::string> paths) override {
     hook_("remove", paths[0]);
     disk_.RemoveFiles(paths);

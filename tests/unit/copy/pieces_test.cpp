@@ -56,7 +56,7 @@ TEST(GlobsTest, MatchAsInAnIgnoreFile) {
 TEST(SplitTest, MakesPartsOfWholeBlocksAndNotTooMany) {
   store::Disk disk("/");
   const auto part_bytes = [&](const Job& job, uint64_t size) {
-    return ChoosePartBytes(job, disk, disk, {.attributes = {.block_bytes = 1000}}, {.size = size});
+    return ChoosePartBytes(job, disk, disk, "/file", {.attributes = {.block_bytes = 1000}}, {.size = size});
   };
   EXPECT_EQ(part_bytes({.chunk_bytes = 2500}, 100'000), 3000);
   EXPECT_EQ(part_bytes({.chunk_bytes = 2500, .chunk_blocks = 7}, 100'000), 7000);

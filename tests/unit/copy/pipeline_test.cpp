@@ -206,7 +206,7 @@ TEST_F(PipelineTest, RefusesNamesThatWouldLeaveTheTarget) {
 
 TEST_F(PipelineTest, SyncsBytesBeforeNamesAndNamesBeforeDeleting) {
   for (int index = 0; index < 600; ++index) Write(source_, {{fmt::format("{}/{}", index % 3, index), "bytes"}});
-  Write(target_, {{"extra", "1"}});
+  Write(target_, {{"0/extra", "1"}});
   job_.delete_extra = true;
   std::set<std::string> unsynced;
   int commits = 0;
@@ -214,13 +214,42 @@ TEST_F(PipelineTest, SyncsBytesBeforeNamesAndNamesBeforeDeleting) {
   hook_ = [&](std::string_view step, const std::string& path) {
     if (step == "written") unsynced.insert(path);
     if (step == "sync") unsynced.clear();
-    if (step == "commit") commits += unsynced.contains(path) ? 0 : 1;
+    if (step == "commit" || step == "rename") {
+      ++commits;
+      EXPECT_TRUE(std::ranges::none_of(unsynced, [&](const auto& file) { return store::IsWithin(file, path); }));
+    }
     EXPECT_TRUE(step != "remove" || last_step == "sync");
     last_step = step;
   };
   EXPECT_EQ(Run().deleted, 1);
-  EXPECT_EQ(commits, 600);
+  // The two new folders are renamed whole.
+  EXPECT_EQ(commits, 202);
   EXPECT_EQ(last_step, "sync");
+}
+
+TEST_F(PipelineTest, GivesANewFolderItsNameWithOnlyWholeFiles) {
+  Write(source_, {{"new/bad", kLong}, {"new/changing", kLong}, {"new/good", "1"}});
+  On("read", [&](const std::string& path) {
+    if (path.ends_with("bad")) throw Error(sqlstate::kIoError, "injected");
+    if (path.ends_with("changing") && fs::file_size(path) == kLong.size()) Write(source_, {{"new/changing", "2"}});
+  });
+  EXPECT_TRUE(Fails(sqlstate::kIoError, "injected"));
+  EXPECT_EQ(Read(target_), (Tree{{"new/changing", "2"}, {"new/good", "1"}}));
+
+  for (const char* step : {"sync", "rename"}) {
+    fs::remove_all(target_);
+    FailAt(step, target_, sqlstate::kIoError);
+    EXPECT_TRUE(Fails(sqlstate::kIoError, "injected"));
+    EXPECT_EQ(Read(target_), Tree{});
+  }
+}
+
+TEST_F(PipelineTest, DeletesNoCopyFromADiskThatIgnoresCase) {
+  Write(source_, {{"name", "1"}});
+  Write(target_, {{"name", "2"}});
+  job_.delete_extra = true;
+  On("list", [&](const std::string& path) { disk_->listed_as["name"] = path == target_ ? "NAME" : "name"; });
+  EXPECT_TRUE(Fails(store::kFileExists, "another spelling"));
 }
 
 TEST_F(PipelineTest, StopsOnRequestAndLeavesNoTemporary) {
