@@ -40,7 +40,7 @@ def downloads(proxy):
 
 
 def cached_bytes(data):
-    return sum(path.stat().st_size for path in (data / "cache").rglob("*.tablet"))
+    return sum(path.stat().st_size for path in (data / "tablet-cache").rglob("*.tablet"))
 
 
 @pytest.fixture
@@ -86,14 +86,14 @@ def test_tablets_live_in_the_store_and_every_command_finds_it(kind, request, sta
     assert len(tablets(store, url)) == 1
     assert not (data / "tablets").exists()
 
-    shutil.rmtree(data / "cache", ignore_errors=True)
+    shutil.rmtree(data / "tablet-cache", ignore_errors=True)
     (files / "more.csv").write_text("k,v\n6000,last\n")
     fulmar("load", "--data", data, "t", files / "more.csv", env=env)
     answer = fulmar("sql", "--data", data, "--format", "csv", "-c", TOTALS, env=env).stdout
     assert answer.splitlines()[1] == "6001,18003000,6001"
     assert fulmar("check", "--data", data, env=env).stdout == "No problems found.\n"
     fulmar("sql", "--data", data, "-c", "DROP TABLE t", env=env)
-    assert list(store.read_tree(url)) == ["owner.json"]
+    assert list(store.read_tree(url)) == ["fulmar-owner.json"]
 
 
 def test_the_cache_outlasts_a_restart_and_may_be_deleted_at_any_time(serve, proxy, data):
@@ -103,7 +103,7 @@ def test_the_cache_outlasts_a_restart_and_may_be_deleted_at_any_time(serve, prox
     connection = server.connect()
     assert rows(connection, TOTALS) == totals(6000)
     assert downloads(proxy) == 0
-    shutil.rmtree(data / "cache")
+    shutil.rmtree(data / "tablet-cache")
     for _ in range(2):
         assert rows(connection, TOTALS) == totals(6000)
         assert downloads(proxy) == 3
@@ -135,7 +135,7 @@ def test_a_cache_smaller_than_a_tablet_still_serves_keys(serve):
 
 def test_a_cache_that_cannot_be_written_only_costs_time(serve, data):
     server = serve()
-    (data / "cache/tablets").write_text("in the way")
+    (data / "tablet-cache/tablets").write_text("in the way")
     connection = server.connect()
     fill(connection, 2)
     assert rows(connection, TOTALS) == totals(4000)
@@ -153,7 +153,7 @@ def test_an_outage_gives_errors_and_loses_no_row(serve, proxy, minio, url, data)
     connection.execute("DROP TABLE dropped")
     connection.execute(insert(4000, 10))
     assert rows(connection, TOTALS) == totals(4010)
-    shutil.rmtree(data / "cache")
+    shutil.rmtree(data / "tablet-cache")
     for statement in (TOTALS, "CALL flush('t')"):
         with pytest.raises(psycopg.errors.IoError, match=r"the storage is unavailable.*\.tablet"):
             connection.execute(statement)
@@ -168,11 +168,37 @@ def test_an_outage_gives_errors_and_loses_no_row(serve, proxy, minio, url, data)
     assert rows(server.connect(), TOTALS) == totals(4020)
 
 
+def test_a_write_by_key_that_needs_the_store_fails_alone(serve, proxy, data):
+    server = serve()
+    connection = server.connect()
+    connection.execute("CREATE TABLE t (k BIGINT PRIMARY KEY, v TEXT); CREATE TABLE other (k INT)")
+    connection.execute(insert(0, 2000))
+    connection.execute("CALL flush('t')")
+    server.stop()
+    shutil.rmtree(data / "tablet-cache")
+    outage = proxy.inject(Respond(503), r"\.tablet", times=None)
+    server.start()
+    connection = server.connect()
+    with pytest.raises(psycopg.errors.IoError, match="the storage is unavailable"):
+        connection.execute("INSERT INTO t VALUES (5, 'refused')")
+    connection.execute("INSERT INTO other VALUES (1)")
+    outage.release()
+    connection.execute("INSERT INTO t VALUES (6, 'kept')")
+    server.kill()
+    server.start()
+    connection = server.connect()
+    assert rows(connection, TOTALS) == totals(2000)
+    assert rows(connection, "SELECT k FROM t WHERE v IN ('refused', 'kept') UNION ALL FROM other ORDER BY k") == [
+        (1,),
+        (6,),
+    ]
+
+
 def test_damage_and_lost_answers_in_transit_are_made_good(serve, proxy, minio, url, data):
     connection = serve().connect()
     faults = [proxy.inject(fault, r"PUT .*\.tablet") for fault in (FlipRequest(), Cut(0))]
     fill(connection, 1)
-    shutil.rmtree(data / "cache")
+    shutil.rmtree(data / "tablet-cache")
     faults += [proxy.inject(fault, r"GET .*\.tablet") for fault in (FlipResponse(), Cut())]
     assert rows(connection, TOTALS) == totals(2000)
     assert [fault.hits for fault in faults] == [1] * 4
@@ -204,7 +230,7 @@ def test_a_kill_during_a_flush_loses_no_row_and_leaves_no_object(fault, serve, p
 def test_check_reads_the_store_and_not_the_cache(sql, fulmar, minio, url, data):
     make_table(sql, "--storage", url)
     [(name, content)] = minio.read_tree(f"{url}/tablets").items()
-    (data / "cache/tablets" / name).write_bytes(content[::-1])
+    (data / "tablet-cache/tablets" / name).write_bytes(content[::-1])
     assert "cached copy" in fulmar("check", "--data", data, env=minio.environment()).stderr
     assert sql("SELECT k FROM t") == ["7"]
 
@@ -258,12 +284,12 @@ def test_a_storage_serves_only_its_own_data_folder(sql, minio, url, data, tmp_pa
 def test_a_storage_with_no_owner_or_another_is_refused(sql, minio, url, tmp_path):
     make_table(sql, "--storage", url)
     before = tablets(minio, url)
-    owner = json.loads(minio.read_tree(url)["owner.json"])
+    owner = json.loads(minio.read_tree(url)["fulmar-owner.json"])
     for change, message in [({"id": "other"}, "belongs to another"), ({"version": 2}, "has version 2")]:
-        minio.write_tree(url, {"owner.json": json.dumps(owner | change).encode()})
+        minio.write_tree(url, {"fulmar-owner.json": json.dumps(owner | change).encode()})
         assert message in sql("SELECT 1", status=1)
-    minio.request("DELETE", f"{url}/owner.json")
-    assert "has no owner.json" in sql("SELECT 1", status=1)
+    minio.request("DELETE", f"{url}/fulmar-owner.json")
+    assert "has no fulmar-owner.json" in sql("SELECT 1", status=1)
     assert "files of another database" in sql("SELECT 1", "--storage", url, data=tmp_path / "new", status=1)
     assert tablets(minio, url) == before
 

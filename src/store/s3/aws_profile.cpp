@@ -4,6 +4,8 @@
 #include <aws/core/auth/AWSCredentialsProviderChain.h>
 #include <aws/core/config/EndpointResolver.h>
 
+#include "store/surroundings.h"
+
 namespace fulmar::store::s3 {
 namespace {
 
@@ -25,8 +27,6 @@ Aws::Auth::AWSCredentialsProvider& Chain() {
 }
 
 }  // namespace
-
-std::string Variable(const char* name) { return Aws::Environment::GetEnv(name); }
 
 std::string AwsSetting(const char* variable, const char* key) {
   std::string value = Variable(variable);

@@ -11,8 +11,6 @@ struct Keys {
   std::string session_token;
 };
 
-// Empty if the variable is not set.
-std::string Variable(const char* name);
 // The variable, or else the setting `key` of the profile in use. Empty if there is neither.
 std::string AwsSetting(const char* variable, const char* key);
 // Empty unless the environment or the profile names an endpoint for S3.

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "store/hdfs/hadoop_configuration.h"
+#include "store/surroundings.h"
 
 namespace fulmar::store::s3 {
 namespace {

@@ -20,10 +20,11 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int kVersion = 1;
-constexpr const char* kTieFile = "storage.json";  // In the data folder.
-constexpr const char* kOwnerFile = "owner.json";  // In the storage.
+constexpr const char* kTieFile = "storage.json";         // In the data folder.
+constexpr const char* kOwnerFile = "fulmar-owner.json";  // In the storage.
 constexpr const char* kCatalogFile = "catalog.db";
 constexpr const char* kTabletFolder = "tablets";
+constexpr const char* kCacheFolder = "tablet-cache";
 constexpr uint64_t kDefaultCacheBytes = uint64_t{10} << 30;
 
 // The content of both files. The storage's is as things were when it was claimed.
@@ -165,7 +166,7 @@ std::shared_ptr<Store> OpenStorage(const fs::path& data) {
   RefuseStorageAsData(data);
   std::optional<Tie> tie = TieOf(data);
   if (!tie) {
-    if (fs::exists(data / "cache" / kTabletFolder)) {
+    if (fs::exists(data / kCacheFolder)) {
       throw Error(sqlstate::kCorruptData, "{} has a cache of tablets, but lacks the {} that says where they are",
                   data.string(), kTieFile);
     }
@@ -179,7 +180,7 @@ std::shared_ptr<Store> OpenStorage(const fs::path& data) {
   auto* const remote = dynamic_cast<RemoteStore*>(store.get());
   if (remote == nullptr) return store;
   remote->RemoveUnfinished(kTabletFolder);
-  return std::make_shared<CachedStore>(store, data / "cache", tie->cache_bytes);
+  return std::make_shared<CachedStore>(store, data / kCacheFolder, tie->cache_bytes);
 }
 
 }  // namespace fulmar::store
