@@ -17,7 +17,7 @@ include(cmake/Layers.cmake)
 # From the bottom up. A layer sees only the headers of the layers before it.
 fulmar_layer(base spdlog::spdlog)
 fulmar_layer(store AWS::aws-checksums aws-cpp-sdk-core CURL::libcurl OpenSSL::Crypto pugixml::pugixml)
-fulmar_layer(copy PkgConfig::pcre2)
+fulmar_layer(copy OpenSSL::Crypto PkgConfig::pcre2 pugixml::pugixml)
 # The database does not stand on the copy engine.
 set(fulmar_top_layer fulmar_store)
 fulmar_layer(format hwy::hwy Crc32c::crc32c)
@@ -41,6 +41,8 @@ target_compile_definitions(fulmar_base PRIVATE FULMAR_VERSION="${PROJECT_VERSION
 
 add_executable(fulmar src/cli/main.cpp)
 target_link_libraries(fulmar PRIVATE fulmar_cli)
+
+include(cmake/YarnMaster.cmake)
 
 add_executable(pruning_bench EXCLUDE_FROM_ALL bench/native/pruning.cpp)
 target_link_libraries(pruning_bench PRIVATE fulmar_catalog)

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from bench import events, pruning, tpch
-from bench.copying import disk, hdfs, s3
+from bench.copying import disk, hdfs, s3, yarn
 from bench.measure import Options
 from bench.realtime import dashboard, lookups, memory, writes
 from bench.report import print_targets
@@ -29,6 +29,7 @@ COPYING = {
     "copy-s3-large": s3.run_large_files,
     "copy-hdfs-small": hdfs.run_small_files,
     "copy-hdfs-large": hdfs.run_large_files,
+    "copy-yarn": yarn.run_small_job,
 }
 BENCHMARKS = {"events": events.run, "tpch": tpch.run, "pruning": pruning.run, **REAL_TIME, **COPYING}
 GROUPS = {"realtime": REAL_TIME, "copy": COPYING, None: BENCHMARKS}
@@ -52,6 +53,7 @@ def main() -> None:
     add("--object-mib", type=int, default=256, help="of each large file to and from MinIO (default: %(default)s)")
     add("--hdfs-files", type=int, default=5000, help="small files on HDFS (default: %(default)s)")
     add("--hdfs-gigabytes", type=float, default=4, help="of large files on HDFS (default: %(default)s)")
+    add("--listed-files", type=int, default=5000, help="in copy-yarn's submission (default: %(default)s)")
     add("--copy-runs", type=int, default=3, help="timed runs of each copy (default: %(default)s)")
     add("--reuse", action="store_true", help="keep the stores of an earlier run, and show its load times")
     add("--reuse-peers", action="store_true", help="the same, but load Fulmar anew")

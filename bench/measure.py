@@ -32,6 +32,7 @@ class Options:
     object_mib: int
     hdfs_files: int
     hdfs_gigabytes: float
+    listed_files: int
     copy_runs: int
     reuse: bool
     reuse_peers: bool

@@ -57,5 +57,6 @@ std::unique_ptr<Command> MakeLoadCommand();
 std::unique_ptr<Command> MakeDemoCommand();
 std::unique_ptr<Command> MakeServeCommand();
 std::unique_ptr<Command> MakeSqlCommand();
+std::unique_ptr<Command> MakeYarnContainerCommand();
 
 }  // namespace fulmar::cli

@@ -1,24 +1,14 @@
 #include <chrono>
 #include <iostream>
-#include <mutex>
 
 #include "cli/command.h"
 #include "cli/copy_report.h"
-#include "copy/bandwidth.h"
-#include "copy/globs.h"
+#include "cli/yarn_copy.h"
+#include "cli/yarn_flags.h"
 #include "copy/pipeline.h"
-#include "store/disk/disk.h"
 
 namespace fulmar::cli {
 namespace {
-
-using copy::Event;
-using store::FileKind;
-
-bool IsKind(const store::Url& url, FileKind kind) {
-  const auto status = store::StatThroughLinks(*store::OpenFileSystem(url), url.path);
-  return status && status->kind == kind;
-}
 
 store::Url ParseArgument(const std::string& text) {
   try {
@@ -26,6 +16,26 @@ store::Url ParseArgument(const std::string& text) {
   } catch (const Error& error) {
     throw UsageError(error.what());
   }
+}
+
+// Sets `summary` even if it throws.
+void CopyHere(const CopyCall& call, copy::Summary& summary) {
+  const auto start = std::chrono::steady_clock::now();
+  const std::stop_source stop;
+  copy::Pipeline pipeline(MakeJob(call), {.stop = stop.get_token()});
+  const std::chrono::duration<double> submission = std::chrono::steady_clock::now() - start;
+  const auto record = [&] {
+    summary = pipeline.Progress();
+    summary.submission_seconds = submission.count();
+  };
+  try {
+    const CopyWatcher watcher(stop, [&] { return pipeline.Progress(); });
+    pipeline.Run();
+  } catch (const Error&) {
+    record();
+    throw;
+  }
+  record();
 }
 
 class CopyCommand final : public Command {
@@ -38,38 +48,39 @@ class CopyCommand final : public Command {
       flag.is_setting = false;
       return flag;
     };
-    return {
+    return yarn_.With({
         {"SOURCE", "URL", &source_, "A file or folder: a path, or a file, s3, gs, hdfs, webhdfs or swebhdfs URL"},
         {"TARGET", "URL", &target_, "Where it goes"},
-        once({"--delete", "", &delete_, "Once all is copied, remove what the source lacks"}),
-        once({"--exclude", "GLOB", &excludes_, "Neither copy nor delete what matches; may be repeated"}),
-        {"--checksum", "", &checksum_, "Compare files by checksum rather than by time"},
-        once({"--atomic", "", &atomic_, "Make a new TARGET appear at once, when it is whole"}),
-        once({"--dry-run", "", &dry_run_, "List what would be copied and deleted, and change nothing"}),
-        {"--bandwidth", "RATE", &bandwidth_, "The most bytes a second for the whole job, such as 50MB"},
-        once({"--json", "", &json_, "Print the summary as JSON"}),
-        once({"-v,--verbose", "", &verbose_, "List what is copied and deleted"}),
-        once({"--threads", "N", &threads_, "Transfers at a time; by default what suits the stores"}),
-        {"--listers", "N", &listers_, "Folders listed at a time"},
-        {"--committers", "N", &committers_, "Files committed at a time"},
-        {"--chunk-size", "SIZE", &chunk_size_, "Larger files are moved in parts of this size, in parallel"},
-    };
+        once({"--delete", "", &call_.delete_extra, "Once all is copied, remove what the source lacks"}),
+        once({"--exclude", "GLOB", &call_.excludes, "Neither copy nor delete what matches; may be repeated"}),
+        {"--checksum", "", &call_.checksum, "Compare files by checksum rather than by time"},
+        once({"--atomic", "", &call_.atomic, "Make a new TARGET appear at once, when it is whole"}),
+        once({"--dry-run", "", &call_.dry_run, "List what would be copied and deleted, and change nothing"}),
+        {"--bandwidth", "RATE", &call_.bandwidth, "The most bytes a second for the whole job, such as 50MB"},
+        once({"--json", "", &call_.json, "Print the summary as JSON"}),
+        once({"-v,--verbose", "", &call_.verbose, "List what is copied and deleted"}),
+        once({"--threads", "N", &call_.threads, "Transfers at a time; by default what suits the stores"}),
+        {"--listers", "N", &call_.listers, "Folders listed at a time"},
+        {"--committers", "N", &call_.committers, "Files committed at a time"},
+        {"--chunk-size", "SIZE", &call_.chunk_size, "Larger files are moved in parts of this size, in parallel"},
+    });
   }
 
   void Run() override {
-    const auto start = std::chrono::steady_clock::now();
-    std::stop_source stop;
-    copy::Pipeline pipeline(MakeJob(), {.stop = stop.get_token()});
-    const std::chrono::duration<double> submission = std::chrono::steady_clock::now() - start;
+    if (call_.bandwidth.bytes == 0) throw UsageError("--bandwidth must be more than 0");
+    call_.source = ParseArgument(source_);
+    call_.target = ParseArgument(target_);
+    call_.target_is_folder = target_.ends_with('/');
+    call_.properties = yarn_.Overrides();
+    copy::Summary summary;
     const auto print_summary = [&](const std::string& error) {
-      copy::Summary summary = pipeline.Progress();
-      summary.submission_seconds = submission.count();
       const bool has_begun = summary.folders + summary.files_queued > 0;
-      if (json_ || error.empty() || has_begun) std::cout << FormatSummary(summary, json_, dry_run_, error);
+      if (call_.json || error.empty() || has_begun)
+        std::cout << FormatSummary(summary, call_.json, call_.dry_run, error);
     };
     try {
-      const CopyWatcher watcher(stop, [&] { return pipeline.Progress(); });
-      pipeline.Run();
+      // A dry run moves nothing, and its list is for this terminal.
+      (yarn_.IsChosen() && !call_.dry_run ? CopyOnYarn : CopyHere)(call_, summary);
     } catch (const Error& error) {
       print_summary(error.what());
       throw;
@@ -78,68 +89,10 @@ class CopyCommand final : public Command {
   }
 
  private:
-  copy::Job MakeJob() {
-    if (bandwidth_.bytes == 0) throw UsageError("--bandwidth must be more than 0");
-    const store::Url source = ParseArgument(source_);
-    copy::Job job{.target = ParseArgument(target_)};
-    if (IsKind(source, FileKind::kFile) && (target_.ends_with('/') || IsKind(job.target, FileKind::kFolder))) {
-      job.target.path = store::JoinPath(job.target.path, store::NameOf(source.path));
-    }
-    job.roots = {{source, job.target.path}};
-    job.comparison = checksum_ ? copy::Comparison::kSizeAndChecksum : copy::Comparison::kSizeAndTime;
-    job.preserve = {.modified_time = true, .permissions = true, .block_size = true};
-    job.delete_extra = job.replace_clashes = delete_;
-    job.atomic = atomic_;
-    job.dry_run = dry_run_;
-    if (!excludes_.empty()) {
-      const auto match = [globs = copy::Globs(excludes_)](std::string_view path, const std::string& root,
-                                                          FileKind kind) {
-        return globs.Match(path.substr(root.size()), kind == FileKind::kFolder);
-      };
-      job.exclude = [match, source](const store::Url& url, FileKind kind) {
-        return match(url.path, source.path, kind);
-      };
-      job.protect = [match, root = job.target.path](const std::string& path, FileKind kind) {
-        return match(path, root, kind);
-      };
-    }
-    job.observe = [this, target = job.target](const Event& event) { Show(event, target); };
-    job.chunk_bytes = chunk_size_.bytes.value_or(0);
-    job.threads = threads_.value_or(0);
-    job.listers = listers_.value_or(0);
-    job.committers = committers_.value_or(0);
-    if (bandwidth_.bytes) job.bandwidth = std::make_shared<copy::Bandwidth>(static_cast<double>(*bandwidth_.bytes));
-    return job;
-  }
-
-  void Show(const Event& event, const store::Url& root) {
-    if (event.kind == Event::Kind::kFailed) PrintNote(fmt::format("failed: {}", event.error->what()));
-    if (event.kind == Event::Kind::kIgnored) PrintNote(fmt::format("left out: {}", event.error->what()));
-    const bool is_deleted = event.kind == Event::Kind::kDeleted;
-    if (!(verbose_ || dry_run_) || !(is_deleted || event.kind == Event::Kind::kCopied)) return;
-    const std::string line = fmt::format("{} {}{}", is_deleted ? "delete" : "copy",
-                                         store::ToString({root.scheme, root.authority, event.target}),
-                                         event.status.kind == FileKind::kFolder ? "/" : "");
-    if (json_ || !dry_run_) return PrintNote(line);
-    const std::scoped_lock lock(output_mutex_);
-    std::cout << line << '\n';
-  }
-
   std::string source_;
   std::string target_;
-  std::vector<std::string> excludes_;
-  bool delete_ = false;
-  bool checksum_ = false;
-  bool atomic_ = false;
-  bool dry_run_ = false;
-  bool json_ = false;
-  bool verbose_ = false;
-  ByteSize bandwidth_;
-  ByteSize chunk_size_;
-  std::optional<unsigned> threads_;
-  std::optional<unsigned> listers_;
-  std::optional<unsigned> committers_;
-  std::mutex output_mutex_;
+  CopyCall call_;
+  YarnFlags yarn_;
 };
 
 }  // namespace

@@ -90,8 +90,12 @@ void CopyWatcher::Watch(const std::stop_token& done) {
   std::unique_lock lock(mutex);
   while (!never.wait_for(lock, done, kInterval, [&] { return done.stop_requested(); })) {
     if (is_interrupted_) stop_.request_stop();
-    if (IsBarShown()) WriteError(Bar(progress_()));
+    if (progress_ && IsBarShown()) ShowProgress(progress_());
   }
+}
+
+void ShowProgress(const copy::Summary& progress) {
+  if (IsBarShown()) WriteError(Bar(progress));
 }
 
 void PrintNote(const std::string& line) { WriteError(fmt::format("{}{}\n", IsBarShown() ? kEraseLine : "", line)); }

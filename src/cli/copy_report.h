@@ -13,7 +13,7 @@ namespace fulmar::cli {
 // While it lives, Ctrl-C and SIGTERM request a stop, and a terminal on standard error shows a job's progress.
 class CopyWatcher {
  public:
-  // `progress` is called on another thread.
+  // `progress` is called on another thread. Without it, the owner calls ShowProgress.
   CopyWatcher(std::stop_source stop, std::function<copy::Summary()> progress);
   // Removes the bar.
   ~CopyWatcher();
@@ -27,6 +27,9 @@ class CopyWatcher {
   InterruptHandler interrupt_;
   std::jthread watcher_;
 };
+
+// Draws the bar, if standard error is a terminal.
+void ShowProgress(const copy::Summary& progress);
 
 // Writes a line to standard error, over the bar if there is one.
 void PrintNote(const std::string& line);

@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "cli/copy_report.h"
+#include "cli/yarn_copy.h"
 #include "copy/distcp/arguments.h"
 #include "copy/distcp/command_line.h"
 #include "copy/distcp/exit_code.h"
@@ -30,6 +31,10 @@ int RunDistcp(std::span<const std::string> arguments) {
       return 0;
     }
     const distcp::Options options = distcp::ParseArguments(arguments);
+    if (options.engine == distcp::Engine::kYarn) {
+      DistcpOnYarn(options);
+      return 0;
+    }
     copy::Summary summary;
     const distcp::Counters counters =
         distcp::Run(options, [&](const copy::Job& job) { return summary = RunInProcess(job); });

@@ -11,6 +11,8 @@
 #include "cli/interrupt.h"
 #include "cli/load_progress.h"
 #include "cli/load_to_server.h"
+#include "cli/yarn_flags.h"
+#include "cli/yarn_load.h"
 #include "ingest/files.h"
 #include "ingest/load.h"
 
@@ -56,14 +58,13 @@ class LoadCommand final : public Command {
                      .target = &server_url_,
                      .help = "Load into a running server, such as postgresql://localhost:5433",
                      .excludes = "--data"});
-    return database_.With(std::move(flags));
+    return database_.With(yarn_.With(std::move(flags)));
   }
 
   void Run() override {
     if (has_header_ || has_no_header_) options_.has_header = has_header_;
     const auto start = std::chrono::steady_clock::now();
-    const ingest::LoadSummary summary =
-        server_url_ ? LoadIntoServer(*server_url_) : Load(database_.PrepareFolder(), nullptr);
+    const ingest::LoadSummary summary = yarn_.IsChosen() ? LoadOnCluster() : LoadHere();
     const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
     std::cerr << fmt::format("loaded {} from {} into {}{} in {:.1f} s\n", Counted(summary.rows, "row"),
                              Counted(summary.files, "file"), summary.created_table ? "the new table " : "",
@@ -71,6 +72,16 @@ class LoadCommand final : public Command {
   }
 
  private:
+  ingest::LoadSummary LoadHere() const {
+    return server_url_ ? LoadIntoServer(*server_url_) : Load(database_.PrepareFolder(), nullptr);
+  }
+
+  ingest::LoadSummary LoadOnCluster() const {
+    if (server_url_) return LoadOnYarn(options_, yarn_.Overrides(), *ConnectToServer(*server_url_));
+    sql::Database database(database_.PrepareFolder());
+    return LoadOnYarn(options_, yarn_.Overrides(), *ConnectLocally(database));
+  }
+
   // The files are read here, by a database that lasts as long as the load.
   ingest::LoadSummary LoadIntoServer(const std::string& url) const {
     const std::unique_ptr<Client> server = ConnectToServer(url);
@@ -104,6 +115,7 @@ class LoadCommand final : public Command {
   bool has_header_ = false;
   bool has_no_header_ = false;
   std::optional<std::string> server_url_;
+  YarnFlags yarn_;
   DatabaseFlags database_;
 };
 

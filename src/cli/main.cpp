@@ -22,6 +22,7 @@ int main(int argc, char** argv) {
     commands.push_back(MakeCopyCommand());
     commands.push_back(MakeCheckCommand());
     commands.push_back(MakeDemoCommand());
+    commands.push_back(MakeYarnContainerCommand());
     if (Command* command = ParseArguments(argc, argv, commands)) command->Run();
     return 0;
   } catch (const UsageError& error) {

@@ -64,7 +64,7 @@ class Movement final : public store::Reader {
     const uint64_t size = std::min(upload.part_bytes, upload.size - offset);
     if (task_.wants_stated_time) FetchStatedTime(upload);
     if (is_whole) {
-      target_.BeginUpload(upload);
+      if (upload.id.empty()) target_.BeginUpload(upload);
       is_begun_here_ = true;
     }
     if (!CopyInStore(upload, size)) {

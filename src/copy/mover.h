@@ -15,7 +15,7 @@ struct Task {
   store::Url source;
   store::FileStatus status;  // The version of the source to read.
   store::Url target;
-  // The coordinator has begun an upload of several parts. The mover begins that of one part.
+  // The coordinator has begun an upload of several parts. The mover begins that of one part, if it has no id.
   store::Upload upload;
   uint64_t part_index = 0;
   // Whether `upload` has the time of an object's listing, and is to get the one that its writer stated.

@@ -56,25 +56,6 @@ FileFormat FormatOf(const std::string& name, const LoadOptions& options) {
   throw Error(sqlstate::kBadParameter, "{}: its name doesn't tell its format; give --format", name);
 }
 
-std::vector<std::string> Expand(const std::string& pattern, sql::Session& session) {
-  std::error_code ignored;
-  if (fs::is_directory(pattern, ignored)) {
-    throw Error(sqlstate::kBadParameter, "{} is a folder; name its files, as in '{}'", pattern,
-                (fs::path(pattern) / "*.csv").string());
-  }
-  if (pattern == "-" || fs::exists(pattern, ignored)) return {pattern};
-  if (pattern.find_first_of("*?[") == std::string::npos || pattern.find("://") != std::string::npos) {
-    throw Error(sqlstate::kUndefinedFile, "{}: no such file", pattern);
-  }
-  std::vector<std::string> names;
-  for (const sql::Value& name :
-       session.Query(fmt::format("FROM glob({}) ORDER BY 1", sql::QuoteLiteral(pattern))).values) {
-    names.push_back(name.As<std::string>());
-  }
-  if (names.empty()) throw Error(sqlstate::kUndefinedFile, "no file matches {}", pattern);
-  return names;
-}
-
 void Unpack(const InputFile& file, const std::string& encoding, const fs::path& target, const LoadObserver& observer) {
   std::optional<Transcoder> transcoder;
   if (!encoding.empty()) transcoder.emplace(encoding);
@@ -131,10 +112,29 @@ ScratchFolder::~ScratchFolder() {
   fs::remove_all(path_, ignored);
 }
 
+std::vector<std::string> ExpandPattern(const std::string& pattern, sql::Session& session) {
+  std::error_code ignored;
+  if (fs::is_directory(pattern, ignored)) {
+    throw Error(sqlstate::kBadParameter, "{} is a folder; name its files, as in '{}'", pattern,
+                (fs::path(pattern) / "*.csv").string());
+  }
+  if (pattern == "-" || fs::exists(pattern, ignored)) return {pattern};
+  if (pattern.find_first_of("*?[") == std::string::npos || pattern.find("://") != std::string::npos) {
+    throw Error(sqlstate::kUndefinedFile, "{}: no such file", pattern);
+  }
+  std::vector<std::string> names;
+  for (const sql::Value& name :
+       session.Query(fmt::format("FROM glob({}) ORDER BY 1", sql::QuoteLiteral(pattern))).values) {
+    names.push_back(name.As<std::string>());
+  }
+  if (names.empty()) throw Error(sqlstate::kUndefinedFile, "no file matches {}", pattern);
+  return names;
+}
+
 std::vector<InputFile> PrepareFiles(const LoadContext& context, ScratchFolder& scratch) {
   std::vector<InputFile> files;
   for (const std::string& pattern : context.options.files) {
-    for (const std::string& match : Expand(pattern, context.session)) {
+    for (const std::string& match : ExpandPattern(pattern, context.session)) {
       const std::string name = context.options.is_upload ? "the body" : match == "-" ? "standard input" : match;
       files.push_back({name, match == "-" ? "/dev/stdin" : match, FormatOf(name, context.options)});
     }

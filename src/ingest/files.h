@@ -38,6 +38,9 @@ class ScratchFolder {
   size_t files_ = 0;
 };
 
+// The files on disk that a path or a pattern names, in order. Throws if there is none.
+std::vector<std::string> ExpandPattern(const std::string& pattern, sql::Session& session);
+
 // Expands the patterns. Pipes, compressed files and text in other encodings are copied to `scratch`, since each file
 // is read more than once, by all threads.
 std::vector<InputFile> PrepareFiles(const LoadContext& context, ScratchFolder& scratch);

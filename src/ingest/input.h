@@ -47,6 +47,8 @@ class Input {
   std::string filter = "true";
 };
 
+// With the one of the functions below that suits its format.
+std::unique_ptr<Input> OpenInput(const LoadContext& context, const InputFile& file, ScratchFolder& scratch);
 std::unique_ptr<Input> OpenCsv(const LoadContext& context, InputFile file, ScratchFolder& scratch);
 std::unique_ptr<Input> OpenJson(const LoadContext& context, InputFile file);
 std::unique_ptr<Input> OpenParquet(const LoadContext& context, const InputFile& file);

@@ -13,13 +13,6 @@
 namespace fulmar::ingest {
 namespace {
 
-std::unique_ptr<Input> Open(const LoadContext& context, const InputFile& file, ScratchFolder& scratch) {
-  context.observer.Stage("reading " + file.name);
-  if (file.format == FileFormat::kCsv) return OpenCsv(context, file, scratch);
-  if (file.format == FileFormat::kJson) return OpenJson(context, file);
-  return file.format == FileFormat::kParquet ? OpenParquet(context, file) : OpenArrowFile(context, file);
-}
-
 // The columns of a file with no header are those of the table, in order.
 void NameByPosition(Input& input, const TargetTable& table) {
   if (input.columns.size() > table.Columns().size()) {
@@ -71,6 +64,7 @@ class Loader {
       AddConversionToTable(selected_, {});
     }
     summary.rows = Write();
+    if (summary.created_table) summary.create_statement = table_.CreateStatement(conversions_.back().Targets());
     return summary;
   }
 
@@ -78,7 +72,7 @@ class Loader {
   void OpenFiles() {
     const bool by_position = context_.options.has_header == false && table_.Exists() && context_.options.select.empty();
     for (const InputFile& file : PrepareFiles(context_, scratch_)) {
-      files_.push_back(Open(context_, file, scratch_));
+      files_.push_back(OpenInput(context_, file, scratch_));
       if (by_position && file.format == FileFormat::kCsv) NameByPosition(*files_.back(), table_);
     }
   }

@@ -26,6 +26,7 @@ struct LoadSummary {
   uint64_t rows = 0;
   size_t files = 0;
   bool created_table = false;
+  std::string create_statement;  // If it did.
 };
 
 // Reads files through `session` and adds their rows to a table, which is created if it is missing. It is all durable

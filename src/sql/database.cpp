@@ -9,6 +9,7 @@
 #include "sql/catalog/attach.h"
 #include "sql/errors.h"
 #include "sql/load/load_functions.h"
+#include "sql/load/parcel_functions.h"
 #include "sql/native/lowering.h"
 #include "sql/rules/upkeep.h"
 #include "sql/served/plan_cache.h"
@@ -136,6 +137,7 @@ void Open(const DatabaseOptions& options, Instance& instance) {
   RegisterNativeEngine(database);
   Upkeep::Register(instance);
   RegisterLoadFunctions(instance);
+  RegisterParcelFunctions(instance);
   instance.session_settings = SessionSettingNames(database.config, built_in_settings);
 
   duckdb::Connection connection(database);

@@ -69,22 +69,6 @@ void CheckColumn(const format::ColumnReader& reader, const catalog::ColumnDefini
   Require(is_within_bounds, "column \"{}\" has a value outside the bounds that the catalog gives", column.name);
 }
 
-void CheckFile(const store::Store& store, const catalog::TableDefinition& table, const catalog::TabletRecord& record) {
-  const SharedBytes bytes = store.ReadOriginal(record.file);
-  Require(bytes.view.size() == record.summary.file_bytes, "it has {} bytes, and the catalog says {}", bytes.view.size(),
-          record.summary.file_bytes);
-  const format::TabletReader reader(record.file, bytes);
-  reader.CheckPages();
-  Require(catalog::Fingerprint(bytes.view) == record.fingerprint,
-          "it is not the tablet that was committed under this name");
-  Require(reader.Rows() == record.summary.rows, "it has {} rows, and the catalog says {}", reader.Rows(),
-          record.summary.rows);
-  for (const catalog::ColumnDefinition& column : table.columns) {
-    const format::ColumnSummary* summary = catalog::FindSummary(record.summary, column.id);
-    if (summary != nullptr) CheckColumn(reader.Column(column.id, column.backfill), column, *summary);
-  }
-}
-
 void CheckDeadRows(const TableSnapshot& table, TabletPosition tablet) {
   size_t end = 0;
   table.Dead(tablet).ForEach([&](size_t row) { end = row + 1; });
@@ -183,7 +167,7 @@ class Checker {
         if (table->Segment(tablet) != nullptr) return;
         const auto record = records.find(table->Stored()->At(tablet).id);
         Require(record != records.end(), "the catalog has no record of it");
-        CheckFile(store_, table->Definition(), record->second);
+        CheckTablet(store_.ReadOriginal(record->second.file), table->Definition(), record->second);
       });
     }
     Try(name, kCatalogFile,
@@ -207,6 +191,21 @@ class Checker {
 };
 
 }  // namespace
+
+void CheckTablet(const SharedBytes& bytes, const catalog::TableDefinition& table, const catalog::TabletRecord& record) {
+  Require(bytes.view.size() == record.summary.file_bytes, "it has {} bytes, and the catalog says {}", bytes.view.size(),
+          record.summary.file_bytes);
+  const format::TabletReader reader(record.file, bytes);
+  reader.CheckPages();
+  Require(catalog::Fingerprint(bytes.view) == record.fingerprint,
+          "it is not the tablet that was committed under this name");
+  Require(reader.Rows() == record.summary.rows, "it has {} rows, and the catalog says {}", reader.Rows(),
+          record.summary.rows);
+  for (const catalog::ColumnDefinition& column : table.columns) {
+    const format::ColumnSummary* summary = catalog::FindSummary(record.summary, column.id);
+    if (summary != nullptr) CheckColumn(reader.Column(column.id, column.backfill), column, *summary);
+  }
+}
 
 std::vector<Problem> CheckTables(Tables& tables, const Pace& pace) { return Checker(tables, pace).Run(); }
 

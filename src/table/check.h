@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "base/shared_bytes.h"
 #include "table/rewrite.h"
 
 namespace fulmar::table {
@@ -20,5 +21,8 @@ struct Problem {
 // Reads every file of a database from its store, past any cache, against its checksums and the catalog. It changes
 // nothing, and writes go on meanwhile. Only what `pace` throws leaves it.
 std::vector<Problem> CheckTables(Tables& tables, const Pace& pace);
+
+// Throws sqlstate::kCorruptData unless the bytes are intact, and are the tablet that the record describes.
+void CheckTablet(const SharedBytes& bytes, const catalog::TableDefinition& table, const catalog::TabletRecord& record);
 
 }  // namespace fulmar::table

@@ -16,6 +16,7 @@ from driver.minio import Minio
 from driver.server import Server
 from driver.stores import Disk
 from support.distcp_twins import DiskPlace, HdfsPlace, Twins
+from driver.yarn import YarnCluster
 
 
 @pytest.fixture
@@ -137,3 +138,10 @@ def disk_twins(hadoop_distcp, hdfs, tmp_path):
     previous = os.umask(0o022)
     yield Twins(hadoop_distcp, hdfs.environment(), lambda: DiskPlace(tmp_path))
     os.umask(previous)
+
+
+@pytest.fixture(scope="session")
+def yarn(tmp_path_factory, hdfs):
+    """One YARN cluster for the whole run. It gives a silent master up after a minute."""
+    with YarnCluster(tmp_path_factory.mktemp("yarn"), hdfs, liveness_seconds=60) as running:
+        yield running

@@ -1,6 +1,7 @@
 #include "store/http/http_client.h"
 
 #include <array>
+#include <cstdlib>
 #include <mutex>
 
 #include "store/http/http_connection.h"
@@ -14,6 +15,7 @@ class HttpConnections {
   HttpConnections(std::shared_ptr<Retrier> retrier, std::string authorities)
       : retrier_(std::move(retrier)), authorities_(std::move(authorities)) {
     [[maybe_unused]] static const CURLcode prepared = curl_global_init(CURL_GLOBAL_DEFAULT);
+    if (authorities_.empty()) authorities_ = DefaultAuthorities();
   }
 
   std::unique_ptr<HttpConnection> Take() {
@@ -97,6 +99,12 @@ HttpClient::~HttpClient() = default;
 
 std::unique_ptr<HttpResponse> HttpClient::Send(const HttpRequest& request) {
   return std::make_unique<PooledResponse>(*connections_, request);
+}
+
+std::string DefaultAuthorities() {
+  const char* file = std::getenv("SSL_CERT_FILE");
+  if (file == nullptr) file = curl_version_info(CURLVERSION_NOW)->cainfo;
+  return file == nullptr ? "" : file;
 }
 
 std::string EscapeUrlPart(std::string_view text) { return Escape(text, "-._~"); }

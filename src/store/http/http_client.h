@@ -63,6 +63,9 @@ class HttpClient {
   std::unique_ptr<HttpConnections> connections_;
 };
 
+// The PEM file that a client trusts unless it is given another: SSL_CERT_FILE, or else libcurl's own. May be empty.
+std::string DefaultAuthorities();
+
 // Percent-encodes all but letters, digits and "-._~". The second also leaves '/'.
 std::string EscapeUrlPart(std::string_view text);
 std::string EscapeUrlPath(std::string_view path);
