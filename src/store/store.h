@@ -34,7 +34,7 @@ class Store {
 
   // `handle` is told, on any thread, of each file that leaves a cache. The file's room is free only once its bytes are
   // let go. Call this before any other use.
-  virtual void OnEviction(EvictionHandler /*handle*/) {}
+  virtual void OnEviction(const EvictionHandler& /*handle*/) {}
 };
 
 }  // namespace fulmar::store

@@ -27,7 +27,7 @@ class CachedStore final : public Store {
   std::vector<std::string> List(const std::string& folder) const override { return origin_->List(folder); }
   void Remove(const std::string& name) override;
   std::string Location(const std::string& name) const override { return origin_->Location(name); }
-  void OnEviction(EvictionHandler handle) override { on_eviction_ = std::move(handle); }
+  void OnEviction(const EvictionHandler& handle) override { on_eviction_ = handle; }
 
  private:
   struct Copy {

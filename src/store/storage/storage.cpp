@@ -174,8 +174,7 @@ std::shared_ptr<Store> OpenStorage(const fs::path& data) {
   }
   FollowMove(data, *tie);
   if (!tie->is_claimed) Claim(data, *tie);
-  const Url url = ParseUrl(tie->storage);
-  const std::shared_ptr<Store> store = StoreAt(url);
+  std::shared_ptr<Store> store = StoreAt(ParseUrl(tie->storage));
   RequireOwner(*tie, ReadTie(*store, kOwnerFile));
   auto* const remote = dynamic_cast<RemoteStore*>(store.get());
   if (remote == nullptr) return store;
