@@ -57,6 +57,8 @@ def _measure(work: str, files: int, file_bytes: int, maps: int, goal: float, opt
             return cost
 
         say("copying them")
+        # Loading has had the servers' JVM compile the code that DistCp uses. This does the same for WebHDFS.
+        copy(FULMAR, -1)
         costs = take_turns({tool: functools.partial(copy, tool) for tool in (FULMAR, DISTCP)}, options.copy_runs)
     print_figures("HDFS to HDFS", {f"{work}, s": {tool: cost.seconds for tool, cost in costs.items()}})
     return [at_least(f"{work}: HDFS to HDFS", costs[DISTCP].seconds / costs[FULMAR].seconds, "times DistCp", goal)]

@@ -21,7 +21,9 @@ void Flatten(const std::string& glob, std::vector<std::string>& flat) {
     if (letter == '\\') ++at;
     if (letter == '{' && ++depth == 1) bounds = {at};
     if (letter == ',' && depth == 1) bounds.push_back(at);
-    if (letter != '}' || depth == 0 || --depth > 0 || glob.find('/', bounds.front()) > at) continue;
+    if (letter != '}' || depth == 0) continue;
+    --depth;
+    if (depth > 0 || glob.find('/', bounds.front()) > at) continue;
     bounds.push_back(at);
     for (size_t index = 1; index < bounds.size(); ++index) {
       const size_t start = bounds[index - 1] + 1;

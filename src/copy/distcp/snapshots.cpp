@@ -18,7 +18,7 @@ store::Url SnapshotOf(const store::Url& folder, const std::string& snapshot) {
 }
 
 // Adds `source` with all that is in it, but for `holes`, which get to the target in another way.
-void PlaceAround(const std::set<std::string>& holes, Source source, const std::string& path, Files& files,
+void PlaceAround(const std::set<std::string>& holes, const Source& source, const std::string& path, Files& files,
                  std::vector<Placed>& placed) {
   const auto next = holes.lower_bound(path + "/");
   const bool is_whole = next == holes.end() || !store::IsWithin(*next, path);
