@@ -3,16 +3,19 @@
 import argparse
 import os
 import sys
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from bench import events, pruning, tpch
-from bench.copying import disk, hdfs, s3, yarn
+from bench.copying import disk, hdfs, s3, stages, yarn
 from bench.measure import Options
 from bench.realtime import dashboard, lookups, memory, writes
-from bench.report import print_targets
+from bench.report import Target, print_targets
+
+type Benchmarks = dict[str, Callable[[Options], Sequence[Target]]]
 
 # Those that only read come first, so that a table is seldom loaded twice.
-REAL_TIME = {
+REAL_TIME: Benchmarks = {
     "lookups": lookups.run_alone,
     "pipelined": lookups.run_pipelined,
     "dashboard": dashboard.run,
@@ -22,16 +25,17 @@ REAL_TIME = {
     "increments": writes.run_increments,
     "memory": memory.run,
 }
-COPYING = {
+COPYING: Benchmarks = {
     "copy-disk": disk.run_small_files,
     "copy-million": disk.run_many_files,
     "copy-s3-small": s3.run_small_files,
     "copy-s3-large": s3.run_large_files,
     "copy-hdfs-small": hdfs.run_small_files,
     "copy-hdfs-large": hdfs.run_large_files,
+    "copy-stages": stages.run,
     "copy-yarn": yarn.run_small_job,
 }
-BENCHMARKS = {"events": events.run, "tpch": tpch.run, "pruning": pruning.run, **REAL_TIME, **COPYING}
+BENCHMARKS: Benchmarks = {"events": events.run, "tpch": tpch.run, "pruning": pruning.run, **REAL_TIME, **COPYING}
 GROUPS = {"realtime": REAL_TIME, "copy": COPYING, None: BENCHMARKS}
 
 

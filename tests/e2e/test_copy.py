@@ -115,6 +115,18 @@ def test_deletes_only_when_told_and_spares_what_is_excluded(copy, disk, source, 
     assert names_in(target) == ["a", "cache", "gone", "kept", "old.log"]
 
 
+def test_updates_and_deletes_read_only_folders(disk, source, target):
+    # Root would pass over the permissions.
+    limited = ["setpriv", "--bounding-set", "-dac_override"] if os.geteuid() == 0 else []
+    command = [*limited, *binary.command("copy", "--delete", source, target)]
+    disk.write_tree(source, {"kept/new": b"1"})
+    disk.write_tree(target, {"kept/old": b"2", "gone/inner/old": b"3"})
+    for folder in (source / "kept", target / "kept", target / "gone/inner", target / "gone"):
+        folder.chmod(0o555)
+    subprocess.run(command, env=binary.environment(), check=True)
+    assert (disk.read_tree(target), (target / "kept").stat().st_mode & 0o777) == ({"kept/new": b"1"}, 0o555)
+
+
 def test_a_dry_run_lists_the_work_and_does_none(fulmar, disk, source, target):
     disk.write_tree(source, {"inner/new": b"123"})
     before = {"extra": b"1", ".fulmar-tmp.0": b"2"}

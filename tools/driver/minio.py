@@ -82,7 +82,7 @@ class Minio:
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
                 [*command, str(folder / "data")],
-                env={"PATH": os.environ["PATH"], "HOME": str(folder)} | SETTINGS,
+                env={"PATH": os.environ["PATH"], "HOME": str(folder), **SETTINGS},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

@@ -83,6 +83,15 @@ std::vector<std::pair<ino_t, std::string>> NextNames(DIR* stream, const std::str
   return names;
 }
 
+// Lets the owner empty a folder that was copied read-only, and those in it. What stays closed fails its removal.
+void OpenUp(const std::filesystem::path& folder) {
+  namespace fs = std::filesystem;
+  std::error_code ignored;
+  if (!fs::is_directory(fs::symlink_status(folder, ignored))) return;
+  fs::permissions(folder, fs::perms::owner_all, fs::perm_options::add, ignored);
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) OpenUp(entry.path());
+}
+
 // The folders that other file systems are mounted on, under `folder`.
 std::vector<std::string> MountsUnder(const std::string& folder) {
   std::vector<std::string> mounts;
@@ -179,6 +188,10 @@ void Disk::RemoveFiles(std::span<const std::string> paths) {
 void Disk::RemoveFolder(const std::string& path) {
   std::error_code failure;
   std::filesystem::remove_all(path, failure);
+  if (failure == std::errc::permission_denied) {
+    OpenUp(path);
+    std::filesystem::remove_all(path, failure);
+  }
   if (failure) ThrowFileError(failure.value(), "remove", path);
 }
 

@@ -14,8 +14,8 @@ namespace fulmar::copy {
 namespace {
 
 TEST(SortedEntriesTest, GivesEveryEntryInOrderHoweverManyAreSpilled) {
-  std::minstd_rand random(1);
   for (const size_t count : {0, 1, 300, 301, 5000}) {
+    std::minstd_rand random(count);
     SortedEntries entries(300);
     std::vector<std::string> names;
     for (size_t index = 0; index < count; ++index) {

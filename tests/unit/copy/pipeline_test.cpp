@@ -48,9 +48,9 @@ class PipelineTest : public testing::Test {
     runtime_.open = [this](const store::Url&, const store::FileSystemOptions&) { return disk_; };
   }
 
-  Summary Run() { return Pipeline(job_, runtime_).Run(); }
+  Summary Copy() { return Pipeline(job_, runtime_).Run(); }
   testing::AssertionResult Fails(SqlState state, std::string_view text) {
-    return FailsWith(state, text, [&] { Run(); });
+    return FailsWith(state, text, [&] { Copy(); });
   }
 
   // Hooks run one at a time.
@@ -101,7 +101,7 @@ TEST_F(PipelineTest, DeletesNothingUnlessAllWasListedAndCopied) {
     EXPECT_TRUE(Read(target_).contains("extra") && Read(target_).contains("inner/extra")) << step;
   }
   hook_ = nullptr;
-  EXPECT_EQ(Run().deleted, 2);
+  EXPECT_EQ(Copy().deleted, 2);
   EXPECT_EQ(Read(target_), Read(source_));
 }
 
@@ -113,7 +113,7 @@ TEST_F(PipelineTest, StartsOverWhenTheSourceGrowsShrinksOrIsRewritten) {
       fs::last_write_time(source_ / "file", fs::last_write_time(source_ / "file") - std::chrono::hours(1));
       job_.chunk_bytes = chunk_bytes;
       Once("read", [&](const std::string&) { Write(source_, {{"file", later}}); });
-      EXPECT_EQ(Run().retries, 1);
+      EXPECT_EQ(Copy().retries, 1);
       EXPECT_EQ(Read(target_), (Tree{{"file", later}}));
     }
   }
@@ -123,7 +123,7 @@ TEST_F(PipelineTest, SeesAChangeBetweenTheLastPartAndTheCommit) {
   Write(source_, {{"file", kLong}});
   job_.chunk_bytes = 1024;
   Once("check", [&](const std::string&) { Write(source_, {{"file", "later"}}); });
-  Run();
+  Copy();
   EXPECT_EQ(Read(target_), (Tree{{"file", "later"}}));
 }
 
@@ -159,7 +159,7 @@ TEST_F(PipelineTest, ToleratesOnlyFailuresOfTheSource) {
   FailAt("write", target_, sqlstate::kIoError);
   EXPECT_TRUE(Fails(sqlstate::kIoError, "injected (and 1 more)"));
   FailAt("read", source_ / "bad", sqlstate::kIoError);
-  const Summary summary = Run();
+  const Summary summary = Copy();
   EXPECT_EQ(summary.files_failed, 1);
   EXPECT_EQ(summary.bytes_failed, 2);
   EXPECT_EQ(Read(target_), (Tree{{"good", "3"}}));
@@ -171,7 +171,7 @@ TEST_F(PipelineTest, WritesAPartAgainAfterAPassingFault) {
   for (const SqlState state : {store::kUnavailable, store::kChecksumMismatch}) {
     fs::remove_all(target_);
     Once("written", [&](const std::string&) { throw Error(state, "injected"); });
-    EXPECT_EQ(Run().retries, 1);
+    EXPECT_EQ(Copy().retries, 1);
     EXPECT_EQ(Read(target_), Read(source_));
   }
 }
@@ -181,7 +181,7 @@ TEST_F(PipelineTest, JoinsThreeChunksAndRefusesADamagedOne) {
   job_.chunk_bytes = 1000;
   int parts = 0;
   On("write", [&](const std::string&) { ++parts; });
-  Run();
+  Copy();
   EXPECT_EQ(parts, 3);
   EXPECT_EQ(fs::last_write_time(target_ / "file"), fs::last_write_time(source_ / "file"));
 
@@ -191,7 +191,7 @@ TEST_F(PipelineTest, JoinsThreeChunksAndRefusesADamagedOne) {
   EXPECT_TRUE(Fails(store::kChecksumMismatch, "target/file"));
   EXPECT_EQ(Read(target_), (Tree{{"file", kLong}}));
   Once("commit", damage);
-  Run();
+  Copy();
   EXPECT_EQ(Read(target_), Read(source_));
 }
 
@@ -221,7 +221,7 @@ TEST_F(PipelineTest, SyncsBytesBeforeNamesAndNamesBeforeDeleting) {
     EXPECT_TRUE(step != "remove" || last_step == "sync");
     last_step = step;
   };
-  EXPECT_EQ(Run().deleted, 1);
+  EXPECT_EQ(Copy().deleted, 1);
   // The two new folders are renamed whole.
   EXPECT_EQ(commits, 202);
   EXPECT_EQ(last_step, "sync");
@@ -286,7 +286,7 @@ TEST_F(PipelineTest, LooksIntoExcludedFoldersIfAsked) {
   job_.exclusions_cover_folders = false;
   job_.exclude = [](const store::Url& url, store::FileKind) { return url.path.ends_with("skip"); };
   job_.protect = [](const std::string& path, store::FileKind) { return path.ends_with("skip"); };
-  Run();
+  Copy();
   EXPECT_EQ(Read(target_), (Tree{{"skip/kept", "1"}, {"old/inner/skip", "4"}}));
   EXPECT_FALSE(fs::exists(target_ / "skip/skip"));
 }
@@ -298,7 +298,7 @@ TEST_F(PipelineTest, FollowsLinksButNotInCircles) {
   fs::create_symlink(target_, source_ / "to-target");
   fs::create_symlink("nowhere", source_ / "dangling");
   job_.follow_links = true;
-  EXPECT_EQ(Run().files_ignored, 4);
+  EXPECT_EQ(Copy().files_ignored, 4);
   EXPECT_EQ(Read(target_), (Tree{{"a/file", "1"}, {"a/to-b/file", "2"}, {"b/file", "2"}, {"b/to-a/file", "1"}}));
 }
 
