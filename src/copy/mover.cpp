@@ -9,6 +9,8 @@
 namespace fulmar::copy {
 namespace {
 
+constexpr size_t kTailBufferBytes = 256 << 10;
+
 // One run of a task. As the source's bytes, it calls the meter, and remembers whether the source is what failed.
 class Movement final : public store::Reader {
  public:
@@ -29,6 +31,10 @@ class Movement final : public store::Reader {
     if (task_.step_bytes > 0) buffer = buffer.first(std::min(buffer.size(), task_.step_bytes));
     const size_t size = FromSource([&] { return reader_->Read(buffer); });
     if (size > 0) meter_(size);
+    read_bytes_ += size;
+    if (first_reading_ && read_bytes_ == first_reading_->size && Crc32c() != first_reading_->crc32c) {
+      throw Error(store::kChecksumMismatch, "two readings of the end of {} differ", store::ToString(task_.source));
+    }
     return size;
   }
   uint32_t Crc32c() const override { return reader_->Crc32c(); }
@@ -51,6 +57,11 @@ class Movement final : public store::Reader {
 
   void Append() {
     const uint64_t size = task_.status.size - task_.append_to->size;
+    OpenSource(task_.append_to->size, size);
+    // No store has a checksum of a tail, so it is read twice, and the second reading must agree before it ends.
+    std::vector<char> buffer(kTailBufferBytes);
+    for (size_t count = 1; count > 0;) count = FromSource([&] { return reader_->Read(buffer); });
+    first_reading_ = std::exchange(reader_, nullptr)->Finished();
     OpenSource(task_.append_to->size, size);
     target_.Append(task_.target.path, *task_.append_to, *this, size);
     target_.SetAttributes(task_.target.path, store::FileKind::kFile, task_.upload.attributes);
@@ -114,6 +125,8 @@ class Movement final : public store::Reader {
   store::FileSystem& source_;
   store::FileSystem& target_;
   std::unique_ptr<store::FileReader> reader_;
+  uint64_t read_bytes_ = 0;
+  std::optional<store::Part> first_reading_;
   Outcome outcome_;
   bool is_begun_here_ = false;
 };

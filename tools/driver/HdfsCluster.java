@@ -5,6 +5,7 @@ import java.nio.file.Files;
 import java.util.EnumSet;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.CreateFlag;
+import org.apache.hadoop.fs.FSDataOutputStream;
 import org.apache.hadoop.fs.Options.ChecksumOpt;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.fs.SafeModeAction;
@@ -13,8 +14,10 @@ import org.apache.hadoop.hdfs.DistributedFileSystem;
 import org.apache.hadoop.hdfs.HdfsConfiguration;
 import org.apache.hadoop.hdfs.MiniDFSCluster;
 import org.apache.hadoop.hdfs.MiniDFSNNTopology;
+import org.apache.hadoop.hdfs.security.token.delegation.DelegationTokenIdentifier;
 import org.apache.hadoop.hdfs.server.namenode.EditLogFileOutputStream;
 import org.apache.hadoop.hdfs.server.namenode.NameNode;
+import org.apache.hadoop.hdfs.server.namenode.NameNodeAdapter;
 import org.apache.hadoop.io.Text;
 import org.apache.hadoop.security.Credentials;
 import org.apache.hadoop.security.UserGroupInformation;
@@ -29,6 +32,7 @@ public final class HdfsCluster {
   private final MiniDFSCluster cluster;
   private final String nameService;
   private int active = 0;
+  private FSDataOutputStream writer;
 
   /** Takes a configuration file and a folder for data. */
   public static void main(String[] arguments) {
@@ -68,8 +72,8 @@ public final class HdfsCluster {
     switch (words[0]) {
       case "ports":
         NameNode node = cluster.getNameNode(Integer.parseInt(words[1]));
-        return node.getNameNodeAddress().getPort() + " "
-            + (node.getHttpsAddress() == null ? node.getHttpAddress() : node.getHttpsAddress()).getPort();
+        return node.getNameNodeAddress().getPort() + " " + node.getHttpAddress().getPort() + " "
+            + (node.getHttpsAddress() == null ? 0 : node.getHttpsAddress().getPort());
       case "activate":
         cluster.transitionToStandby(active);
         active = Integer.parseInt(words[1]);
@@ -82,6 +86,20 @@ public final class HdfsCluster {
       case "create":
         create(files, new Path(words[1]), new File(words[2]), Long.parseLong(words[3]),
             new ChecksumOpt(DataChecksum.Type.valueOf(words[4]), Integer.parseInt(words[5])));
+        return "done";
+      case "open":
+        writer = files.append(new Path(words[1]));
+        writer.write(new byte[100]);
+        writer.hflush();
+        return "done";
+      case "close":
+        writer.close();
+        return "done";
+      case "new-token":
+        return files.getDelegationToken("hdfs").encodeToUrlString();
+      case "cancel-token":
+        NameNodeAdapter.getDtSecretManager(cluster.getNamesystem(active))
+            .cancelToken(decode(words[1]), ownerOf(words[1]));
         return "done";
       case "save-token":
         saveToken(words[1], new Path(words[2]), Credentials.SerializedFormat.valueOf(words[3]));
@@ -99,10 +117,19 @@ public final class HdfsCluster {
     }
   }
 
+  private static Token<DelegationTokenIdentifier> decode(String text) throws Exception {
+    Token<DelegationTokenIdentifier> token = new Token<>();
+    token.decodeFromUrlString(text);
+    return token;
+  }
+
+  private static String ownerOf(String token) throws Exception {
+    return decode(token).decodeIdentifier().getUser().getUserName();
+  }
+
   /** Saves a token as a YARN container gets it: for the RPC service, among tokens and secrets of other kinds. */
   private void saveToken(String text, Path file, Credentials.SerializedFormat format) throws Exception {
-    Token<?> token = new Token<>();
-    token.decodeFromUrlString(text);
+    Token<?> token = decode(text);
     token.setKind(new Text("HDFS_DELEGATION_TOKEN"));
     token.setService(new Text("ha-hdfs:" + nameService));
     Credentials credentials = new Credentials();

@@ -1,18 +1,20 @@
 """A real HDFS, from Hadoop's minicluster, on free loopback ports."""
 
+import itertools
 import os
 import select
 import subprocess
 import tempfile
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
 from driver import hadoop
+from driver.ports import HOST
 from driver.webhdfs import WAIT_SECONDS, WebHdfs, path_of
 
-HOST = "127.0.0.1"
 NAME_SERVICE = "lake"
 SUPERUSER = "hdfs"
 LAUNCHER = Path(__file__).with_name("HdfsCluster.java")
@@ -50,6 +52,8 @@ QUICK_SERVER_SETTINGS = {
     "dfs.ls.limit": 50,
     "dfs.heartbeat.interval": "1s",
 }
+# A DataNode serves two HTTP requests at a time for each core, and they wait on disks. This is as for 16 cores.
+FULL_SPEED_OPTIONS = ("-Dio.netty.eventLoopThreads=32",)
 
 
 class HdfsCluster(WebHdfs):
@@ -73,10 +77,11 @@ class HdfsCluster(WebHdfs):
         self._log = folder / "hdfs.log"
         self._settings = {**CLIENT_SETTINGS, **({} if full_speed else QUICK_CLIENT_SETTINGS), **(settings or {})}
         servers = {**SERVER_SETTINGS, **({} if full_speed else QUICK_SERVER_SETTINGS), **self._settings}
-        self._start(servers, (*(() if full_speed else hadoop.QUICK_START_OPTIONS), *java_options))
+        self._start(servers, (*(FULL_SPEED_OPTIONS if full_speed else hadoop.QUICK_START_OPTIONS), *java_options))
         ports = [self.command("ports", node).split() for node in range(2)]
-        self.rpc_addresses = [f"{HOST}:{rpc}" for rpc, _ in ports]
-        self.http_addresses = [f"{HOST}:{http}" for _, http in ports]
+        self.rpc_addresses, self.http_addresses, self.https_addresses = (
+            [f"{HOST}:{port}" for port in kind] for kind in zip(*ports, strict=True)
+        )
         super().__init__(self.http_addresses[0], SUPERUSER)
         self.configuration = self._write_configuration(self.http_addresses)
 
@@ -111,6 +116,15 @@ class HdfsCluster(WebHdfs):
             Path(source.name).write_bytes(content)
             self.command("create", path_of(url), source.name, block_bytes, checksum, chunk_bytes)
 
+    @contextmanager
+    def holding_open(self, url: str) -> Iterator[None]:
+        """Appends some bytes to a file, which readers can see but the NameNode does not yet count."""
+        self.command("open", path_of(url))
+        try:
+            yield
+        finally:
+            self.command("close")
+
     def command(self, *words: object) -> str:
         """Asks HdfsCluster.java."""
         assert self.process.stdin and self.process.stdout
@@ -140,9 +154,9 @@ class HdfsCluster(WebHdfs):
     def _write_configuration(self, http_addresses: list[str]) -> Path:
         folder = Path(tempfile.mkdtemp(prefix="conf-", dir=self._folder))
         settings = dict(self._settings)
-        for node, (rpc, http) in enumerate(zip(self.rpc_addresses, http_addresses * 2, strict=False)):
-            for kind, address in (("rpc", rpc), ("http", http), ("https", http)):
-                settings[f"dfs.namenode.{kind}-address.{NAME_SERVICE}.nn{node}"] = address
+        addresses = {"rpc": self.rpc_addresses, "http": http_addresses * 2, "https": self.https_addresses}
+        for kind, node in itertools.product(addresses, range(2)):
+            settings[f"dfs.namenode.{kind}-address.{NAME_SERVICE}.nn{node}"] = addresses[kind][node]
         core = {name: value for name, value in settings.items() if not name.startswith("dfs.")}
         hadoop.write_site(folder / "core-site.xml", {"fs.defaultFS": self.url} | core)
         hadoop.write_site(folder / "hdfs-site.xml", {name: settings[name] for name in settings if name not in core})

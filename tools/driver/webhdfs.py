@@ -24,11 +24,11 @@ class WebHdfs:
 
     def __init__(self, address: str, user: str) -> None:
         self.address = address
-        self.user = user
+        self.credentials = {"user.name": user}
 
     def call(self, method: str, url: str, operation: str, body: bytes = b"", **parameters: object) -> Any:
         """Any operation, as in `call("PUT", url, "SETOWNER", owner="ann")`. Gives its JSON, or the bytes of OPEN."""
-        query = urlencode({"op": operation, "user.name": self.user} | parameters, quote_via=quote)
+        query = urlencode({"op": operation} | self.credentials | parameters, quote_via=quote)
         target = f"http://{self.address}/webhdfs/v1{quote(path_of(url))}?{query}"
         status, location, answer = _send(method, target, b"")
         if status == 307:

@@ -65,9 +65,11 @@ class HdfsFileSystem final : public FileSystem {
 
   void BeginUpload(Upload& upload) override { uploads_.Begin(upload); }
   Part WritePart(const Upload& upload, uint64_t index, Reader& bytes) override {
-    return uploads_.WritePart(upload, index, bytes);
+    return Writing(upload, [&] { return uploads_.WritePart(upload, index, bytes); });
   }
-  void Commit(const Upload& upload, std::span<const Part> parts) override { uploads_.Commit(upload, parts); }
+  void Commit(const Upload& upload, std::span<const Part> parts) override {
+    Writing(upload, [&] { uploads_.Commit(upload, parts); });
+  }
   void Abort(const Upload& upload) override { uploads_.Abort(upload); }
   void Append(const std::string& path, const FileStatus& status, Reader& bytes, uint64_t size) override {
     uploads_.Append(path, status, bytes, size);
@@ -89,7 +91,7 @@ class HdfsFileSystem final : public FileSystem {
       if (error.State() != sqlstate::kUndefinedFile || !before) throw;
       // It was done, and the answer lost, if the very same file now has the new name.
       const std::optional<HdfsStatus> after = client_.Stat(to);
-      if (!after || after->id != before->id) throw;
+      if (!after || FileIdOf(after->status) != FileIdOf(before->status)) throw;
     }
   }
 
@@ -112,6 +114,17 @@ class HdfsFileSystem final : public FileSystem {
   }
 
  private:
+  // A failure would otherwise name only a temporary file.
+  template <typename Action>
+  std::invoke_result_t<Action> Writing(const Upload& upload, const Action& action) {
+    try {
+      return action();
+    } catch (const Error& error) {
+      if (error.State() == sqlstate::kCancelled) throw;
+      throw Error(error.State(), "can't write {}: {}", client_.UrlOf(upload.path), error.what());
+    }
+  }
+
   void Remove(const std::string& path, bool is_recursive) {
     const WebHdfsRequest request{"DELETE", "DELETE", path, {{"recursive", is_recursive ? "true" : "false"}}};
     // False may also mean that it was not there.

@@ -23,6 +23,13 @@ uint64_t BlockBytes(const FileStatus& status) {
   return std::max<uint64_t>(status.attributes.block_bytes.value_or(0), 1);
 }
 
+bool IsDigestOf(const HdfsChecksum& checksum, std::span<const Part> parts) {
+  // The digest follows the size of a chunk and the number of chunks in a block.
+  constexpr size_t kDigestStart = 2 * (sizeof(uint32_t) + sizeof(uint64_t));
+  return checksum.algorithm.starts_with("MD5-of-") && checksum.hex.size() > kDigestStart &&
+         checksum.hex.substr(kDigestStart).starts_with(FileDigest(parts));
+}
+
 uint64_t TotalSize(std::span<const Part> parts) {
   uint64_t size = 0;
   for (const Part& part : parts) size += part.size;
@@ -92,6 +99,11 @@ std::unique_ptr<FileReader> HdfsReads::OpenUnchecked(const std::string& path, ui
 }
 
 void HdfsReads::CheckRead(const std::string& path, const FileStatus& status, std::span<const Part> parts) {
+  // The id leads to the live file, so not to a snapshot's, and to its plain bytes, so not to the raw ones.
+  const bool tries_id = has_paths_by_id_ && status.size <= kSmallTransferBytes &&
+                        path.find("/.snapshot/") == std::string::npos && !IsWithin(path, "/.reserved");
+  const Agreement by_id = tries_id ? CompareById(status, parts) : Agreement::kOther;
+  if (by_id == Agreement::kSame) return;
   try {
     CheckBytes(path, BlockBytes(status), parts);
   } catch (const Error& error) {
@@ -101,6 +113,19 @@ void HdfsReads::CheckRead(const std::string& path, const FileStatus& status, std
     throw;
   }
   CheckVersion(path, status);
+  if (by_id == Agreement::kNoAnswer) has_paths_by_id_ = false;
+}
+
+// A file that takes another's place has another id. So this one request checks both the bytes and the version.
+HdfsReads::Agreement HdfsReads::CompareById(const FileStatus& status, std::span<const Part> parts) {
+  try {
+    const HdfsChecksum checksum = Checksum(JoinPath("/.reserved/.inodes", FileIdOf(status)));
+    if (checksum.algorithm.empty()) return Agreement::kNoAnswer;
+    return IsDigestOf(checksum, parts) ? Agreement::kSame : Agreement::kOther;
+  } catch (const Error& error) {
+    if (error.State() == sqlstate::kCancelled) throw;
+    return Agreement::kNoAnswer;
+  }
 }
 
 std::optional<std::string> HdfsReads::Fingerprint(const std::string& path) {
@@ -116,10 +141,7 @@ void HdfsReads::CheckBytes(const std::string& path, uint64_t block_bytes, std::s
     if (!checksum.hex.starts_with(fmt::format("{:08x}", whole.crc32c))) throw Mismatch(path);
     return;
   }
-  // The digest follows the size of a chunk and the number of chunks in a block.
-  constexpr size_t kDigestStart = 2 * (sizeof(uint32_t) + sizeof(uint64_t));
-  const bool is_digest = checksum.algorithm.starts_with("MD5-of-") && checksum.hex.size() > kDigestStart;
-  if (is_digest && checksum.hex.substr(kDigestStart).starts_with(FileDigest(parts))) return;
+  if (IsDigestOf(checksum, parts)) return;
   const bool has_same_chunks = checksum.algorithm.ends_with(fmt::format("MD5-of-{}CRC32C", chunk_bytes_));
   if (has_same_chunks && HasLayout(path, block_bytes, parts)) throw Mismatch(path);
   CheckTail(path, whole);
@@ -149,8 +171,8 @@ HdfsChecksum HdfsReads::Checksum(const std::string& path) {
   try {
     return ParseChecksum(client_.CallDataNode({"GET", "GETFILECHECKSUM", path}));
   } catch (const Error& error) {
-    // HDFS has none for a file that was joined from files with different sizes of chunk.
-    if (std::string_view(error.what()).find("Byte-per-checksum not matched") == std::string_view::npos) throw;
+    // HDFS has none for a file that was joined from files with different checksums, and fails in several ways.
+    if (error.State() != sqlstate::kIoError && error.State() != sqlstate::kUnsupported) throw;
     return {};
   }
 }

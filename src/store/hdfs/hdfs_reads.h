@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <optional>
 #include <span>
@@ -34,13 +35,17 @@ class HdfsReads {
 
  private:
   class Download;
+  enum class Agreement : uint8_t { kSame, kOther, kNoAnswer };
 
+  Agreement CompareById(const FileStatus& status, std::span<const Part> parts);
+  // Empty if HDFS has none to give.
   HdfsChecksum Checksum(const std::string& path);
   bool HasLayout(const std::string& path, uint64_t block_bytes, std::span<const Part> parts);
   Error Mismatch(const std::string& path) const;
 
   WebHdfsClient& client_;
   uint64_t chunk_bytes_;
+  std::atomic<bool> has_paths_by_id_ = true;  // A router or a gateway may have none.
 };
 
 }  // namespace fulmar::store

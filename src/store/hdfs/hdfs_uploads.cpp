@@ -181,7 +181,6 @@ void HdfsUploads::Publish(const Upload& upload, std::span<const Part> parts) {
                   PartPath(upload, 0),
                   {{"destination", upload.path}, {"renameoptions", upload.may_replace ? "OVERWRITE" : "NONE"}}});
   } catch (const Error& error) {
-    if (error.State() == kFileExists) throw Error(kFileExists, "{} exists", client_.UrlOf(upload.path));
     if (error.State() != sqlstate::kUndefinedFile) throw;
     // Either an answer was lost, or someone removed the temporary file.
     reads_.CheckBytes(upload.path, BlockBytes(upload), parts);
@@ -199,6 +198,8 @@ void HdfsUploads::Abort(const Upload& upload) {
 
 void HdfsUploads::Append(const std::string& path, const FileStatus& status, Reader& bytes, uint64_t size) {
   reads_.CheckVersion(path, status);
+  // This fails for a file that someone else is writing, whose bytes must not be cut off below.
+  reads_.Fingerprint(path);
   try {
     client_.CallDataNode(Appending(path, bytes, size));
     reads_.CheckTail(path, {status.size, size, bytes.Crc32c()});

@@ -58,6 +58,8 @@ std::string AccessEntry(std::string_view who, uint32_t bits) {
 
 }  // namespace
 
+std::string FileIdOf(const FileStatus& status) { return status.version.substr(0, status.version.find('-')); }
+
 bool IsWellFormed(const std::string& answer) { return answer.empty() || (answer[0] == '{' && json::accept(answer)); }
 
 std::optional<RemoteException> ParseException(const std::string& answer) {
@@ -69,9 +71,8 @@ std::optional<RemoteException> ParseException(const std::string& answer) {
 }
 
 HdfsStatus ParseStatus(const std::string& answer) {
-  return Parse(answer, "FileStatus", [](const json& entry) {
-    return HdfsStatus{ReadStatus(entry), entry.value("fileId", uint64_t{0}), entry.value("aclBit", false)};
-  });
+  return Parse(answer, "FileStatus",
+               [](const json& entry) { return HdfsStatus{ReadStatus(entry), entry.value("aclBit", false)}; });
 }
 
 ListingPage ParseListing(const std::string& answer) {
@@ -85,9 +86,8 @@ ListingPage ParseListing(const std::string& answer) {
 }
 
 HdfsChecksum ParseChecksum(const std::string& answer) {
-  return Parse(answer, "FileChecksum", [](const json& checksum) {
-    return checksum.is_null() ? HdfsChecksum{} : HdfsChecksum{Text(checksum, "algorithm"), Text(checksum, "bytes")};
-  });
+  return Parse(answer, "FileChecksum",
+               [](const json& checksum) { return HdfsChecksum{Text(checksum, "algorithm"), Text(checksum, "bytes")}; });
 }
 
 std::vector<uint64_t> ParseBlockSizes(const std::string& answer) {

@@ -17,7 +17,6 @@ struct RemoteException {
 
 struct HdfsStatus {
   FileStatus status;
-  uint64_t id = 0;  // It stays with a file that is renamed.
   bool has_access_list = false;
 };
 
@@ -27,9 +26,12 @@ struct ListingPage {
 };
 
 struct HdfsChecksum {
-  std::string algorithm;  // As in "MD5-of-0MD5-of-512CRC32C". Empty if the file's blocks have different kinds.
+  std::string algorithm;  // As in "MD5-of-0MD5-of-512CRC32C".
   std::string hex;
 };
+
+// The id of a file whose status was read here. It stays with a file that is renamed.
+std::string FileIdOf(const FileStatus& status);
 
 // Whether it is empty or a JSON object, as every answer is but for a file's bytes.
 bool IsWellFormed(const std::string& answer);

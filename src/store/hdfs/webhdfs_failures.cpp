@@ -35,6 +35,7 @@ constexpr auto kMeanings = std::to_array<Meaning>({
     {"IllegalArgumentException", sqlstate::kBadParameter},
     {"HadoopIllegalArgumentException", sqlstate::kBadParameter},
     {"InvalidPathException", sqlstate::kBadParameter},
+    {"NullPointerException", sqlstate::kIoError},
     {"RetriableException", kUnavailable},
     {"SafeModeException", kUnavailable},
     {"AlreadyBeingCreatedException", kUnavailable},
@@ -50,7 +51,6 @@ constexpr auto kMeanings = std::to_array<Meaning>({
     {"IOException", kUnavailable, "could only be written to"},
     {"IOException", kUnavailable, "Unable to close file"},
     {"IOException", kUnavailable, "All datanodes"},
-    {"IOException", kUnavailable, "Fail to get block checksum"},
     {"IOException", kUnavailable, "has not been initialized yet"},
 });
 
