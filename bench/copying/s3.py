@@ -36,7 +36,6 @@ class Copies:
             "S3_ENDPOINT_URL": f"http://{minio.address}",
             "RCLONE_S3_ENDPOINT": f"http://{minio.address}",
             "RCLONE_S3_REGION": REGION,
-            "AWS_CA_BUNDLE": "",
         }
         self._copy(FULMAR, source, self._objects)
 

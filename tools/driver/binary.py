@@ -17,8 +17,8 @@ def command(*arguments: Argument) -> list[str]:
 
 
 def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
-    """This process's environment, less the user's own Fulmar and libpq settings."""
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("FULMAR_", "PG"))}
+    """This process's environment, less the user's own Fulmar, libpq and AWS settings."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("FULMAR_", "PG", "AWS_"))}
     if jitter := inherited.get("JITTER_LIBRARY"):
         inherited["LD_PRELOAD"] = jitter
     return inherited | {"AWS_EC2_METADATA_DISABLED": "true", "NO_GCE_CHECK": "true", "TZ": "UTC"} | dict(extra or {})

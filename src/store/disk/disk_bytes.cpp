@@ -22,6 +22,7 @@ namespace {
 
 // Fits the processor's cache.
 constexpr size_t kBufferBytes = 256 << 10;
+constexpr size_t kWriteBackBytes = 32 * kBufferBytes;
 constexpr size_t kHoleBytes = 4096;
 // Below this, reading and writing takes fewer calls than asking the kernel to copy.
 constexpr uint64_t kSmallestKernelCopy = 64 << 10;
@@ -172,6 +173,17 @@ Part RangeOf(const Upload& upload, uint64_t index) {
   return {.offset = offset, .size = std::min(upload.part_bytes, upload.size - offset)};
 }
 
+// A network gives pieces of any size, and the kernel takes whole, aligned ones at less cost.
+size_t Fill(Reader& bytes, std::span<char> buffer) {
+  size_t filled = 0;
+  while (filled < buffer.size()) {
+    const size_t size = bytes.Read(buffer.subspan(filled));
+    if (size == 0) break;
+    filled += size;
+  }
+  return filled;
+}
+
 bool Reflink(const LocalFile& from, const LocalFile& to, const Part& part) {
   const file_clone_range range{from.Descriptor(), part.offset, part.size, part.offset};
   return ioctl(to.Descriptor(), FICLONERANGE, &range) == 0;
@@ -206,9 +218,14 @@ Part Disk::WritePart(const Upload& upload, uint64_t index, Reader& bytes) {
   Temporary temporary(upload, upload.PartCount() == 1);
   const std::span<char> buffer = ThreadBuffer();
   uint64_t written = 0;
-  while (const size_t size = bytes.Read(buffer)) {
+  while (const size_t size = Fill(bytes, buffer)) {
     temporary.WriteAroundZeros(part.offset + written, {buffer.data(), size});
     written += size;
+    // The disk then works while the rest arrives, rather than in the sync at the end.
+    if (written % kWriteBackBytes == 0) {
+      sync_file_range(temporary.File().Descriptor(), part.offset + written - kWriteBackBytes, kWriteBackBytes,
+                      SYNC_FILE_RANGE_WRITE);
+    }
   }
   if (written != part.size) {
     throw Error(kFileChanged, "{} bytes came for {} in place of {}", written, upload.path, part.size);

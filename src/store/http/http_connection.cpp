@@ -46,8 +46,8 @@ void HttpConnection::Start(const HttpRequest& request) {
   request_ = &request;
   address_ = std::string_view(request.url).substr(0, request.url.find('?'));
   is_cleanup_ = request.is_cleanup;
-  sent_ = filled_ = waiting_taken_ = 0;
-  was_sent_ = has_ended_ = false;
+  sent_ = received_ = filled_ = waiting_taken_ = 0;
+  was_sent_ = is_paused_ = has_ended_ = false;
   result_ = CURLE_OK;
   callback_error_ = nullptr;
   waiting_.clear();
@@ -130,14 +130,7 @@ void HttpConnection::AwaitBytesOrEnd() {
   std::chrono::milliseconds idle{0};
   while (!has_ended_) {
     if (!is_cleanup_ || idle >= kCleanupGrace) retrier_.ThrowIfStopped();
-    int running = 0;
-    const CURLMcode code = curl_multi_perform(multi_.get(), &running);
-    if (code != CURLM_OK)
-      throw Error(kUnavailable, "the request to {} failed: {}", address_, curl_multi_strerror(code));
-    if (const CURLMsg* message = curl_multi_info_read(multi_.get(), &running)) {
-      has_ended_ = true;
-      result_ = message->data.result;
-    }
+    Advance();
     if (has_ended_ || filled_ > 0 || !waiting_.empty()) return;
     const auto start = std::chrono::steady_clock::now();
     int ready = 0;
@@ -148,6 +141,23 @@ void HttpConnection::AwaitBytesOrEnd() {
       throw Error(kUnavailable, "the request to {} stalled for {} s", address_, retrier_.Policy().stall.count());
     }
   }
+}
+
+void HttpConnection::Advance() {
+  if (std::exchange(is_paused_, false)) curl_easy_pause(easy_.get(), CURLPAUSE_CONT);
+  int running = 0;
+  const CURLMcode code = curl_multi_perform(multi_.get(), &running);
+  if (code != CURLM_OK) throw Error(kUnavailable, "the request to {} failed: {}", address_, curl_multi_strerror(code));
+  if (const CURLMsg* message = curl_multi_info_read(multi_.get(), &running)) {
+    has_ended_ = true;
+    result_ = message->data.result;
+  }
+}
+
+bool HttpConnection::IsMoreToCome() const {
+  curl_off_t length = 0;
+  curl_easy_getinfo(easy_.get(), CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &length);
+  return std::cmp_less(received_, length);
 }
 
 void HttpConnection::ThrowIfFailed() const {
@@ -235,12 +245,18 @@ size_t HttpConnection::OnReceive(char* bytes, size_t, size_t size, void* self) n
   const std::span<char> room = connection.buffer_.subspan(connection.filled_);
   const size_t count = std::min(size, room.size());
   std::copy_n(bytes, count, room.data());
+  connection.received_ += size;
   connection.filled_ += count;
   try {
     connection.waiting_.append(bytes + count, size - count);
   } catch (...) {
     connection.callback_error_ = std::current_exception();
     return CURL_WRITEFUNC_ERROR;
+  }
+  // libcurl would go on for megabytes, which would all be copied twice. It must see the end, to keep the socket.
+  if (room.size() - count < kBufferBytes && connection.IsMoreToCome()) {
+    connection.is_paused_ = true;
+    curl_easy_pause(connection.easy_.get(), CURLPAUSE_RECV);
   }
   return size;
 }

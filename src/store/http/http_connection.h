@@ -34,6 +34,8 @@ class HttpConnection {
   void Configure(const HttpRequest& request);
   void SetHeaders(const HttpRequest& request);
   void AwaitBytesOrEnd();
+  void Advance();
+  bool IsMoreToCome() const;
   void ThrowIfFailed() const;
   static int OnConnected(void* self, char*, char*, int, int) noexcept;
   static size_t OnSend(char* bytes, size_t, size_t size, void* self) noexcept;
@@ -53,7 +55,9 @@ class HttpConnection {
   bool is_cleanup_ = false;
   bool was_sent_ = false;
   uint64_t sent_ = 0;
+  uint64_t received_ = 0;
   int status_ = 0;
+  bool is_paused_ = false;
   bool has_ended_ = false;
   CURLcode result_ = CURLE_OK;
   std::exception_ptr callback_error_;

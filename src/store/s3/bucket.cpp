@@ -127,11 +127,12 @@ pugi::xml_document Bucket::Parse(const Call& call, HttpResponse& response, std::
 
 Error Bucket::Refusal(const Call& call, int status, pugi::xml_node error) const {
   const std::string_view code = error.child_value("Code");
-  SqlState state = StateOf(status, code);
+  const SqlState state = StateOf(status, code);
   if (state == kFileChanged && std::ranges::find(call.headers, "If-None-Match: *") != call.headers.end()) {
     return Error(kFileExists, "{} exists already", UrlOf(call.key));
   }
-  if (state == kFileChanged) return Error(state, "the source of {} {} has changed", call.method, UrlOf(call.key));
+  if (state == kFileChanged)
+    return Error(state, "{} {} failed: the object to be read has changed", call.method, UrlOf(call.key));
   // The other elements may repeat the request's token.
   std::string reason = fmt::format("{}: {}", code, error.child_value("Message"));
   if (code.empty())
