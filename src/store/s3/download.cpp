@@ -36,7 +36,7 @@ std::optional<std::string> Combine(Kind kind, std::span<const Part> parts) {
   uint64_t crc = 0;
   for (const Part& part : parts) {
     if (!part.receipt.starts_with(kReceiptTag)) return std::nullopt;
-    const std::string digits = part.receipt.substr(kReceiptTag.size());
+    std::string digits = part.receipt.substr(kReceiptTag.size());
     if (kind == Kind::kMd5) return digits;
     const uint64_t own = std::strtoull(digits.c_str(), nullptr, 16);
     crc = kind == Kind::kCrc32 ? aws_checksums_crc32_combine(crc, own, part.size)
