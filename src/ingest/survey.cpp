@@ -38,6 +38,7 @@ std::string CreateStatementFor(const std::vector<SurveyedFile>& files, const Loa
   sql::LoadFunctions functions(session, options.date_format, OpenArrow);
   const LoadContext context{options, session, functions, observer};
   Inputs inputs;
+  inputs.reserve(files.size());
   for (const SurveyedFile& file : files) inputs.push_back(std::make_unique<AbsentInput>(file));
   const std::vector<TargetColumn> columns = InferColumns(context, inputs, ParseChosenTypes(context));
   if (columns.empty()) {

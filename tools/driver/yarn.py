@@ -22,6 +22,7 @@ NODES = 2
 # It runs one application at a time, and admits one more to wait.
 NARROW_QUEUE = "narrow"
 SERVER = "org.apache.hadoop.yarn.server"
+SHUFFLE = {"yarn.nodemanager.aux-services": "mapreduce_shuffle"}
 JAVA_OPTIONS = ("-Xmx512m", *hadoop.JAVA_OPTIONS, *hadoop.QUICK_START_OPTIONS)
 
 
@@ -41,10 +42,7 @@ class Process:
     id: int
     container: str
     arguments: list[str]
-
-    @property
-    def folder(self) -> Path:
-        return Path(f"/proc/{self.id}")
+    environment: str
 
     def kill(self) -> None:
         with contextlib.suppress(ProcessLookupError):
@@ -72,7 +70,7 @@ class YarnCluster:
 
         shutil.copytree(hdfs.configuration, self.configuration)
         sites = {
-            "yarn-site": self._settings(liveness_seconds) | (self._shuffle_settings() if runs_mapreduce else {}),
+            "yarn-site": self._settings(liveness_seconds) | (SHUFFLE if runs_mapreduce else {}),
             "capacity-scheduler": self._queue_settings(),
             "mapred-site": self._mapreduce_settings(),
         }
@@ -149,7 +147,8 @@ class YarnCluster:
                     and place.name.startswith("container_")
                     and application in str(place)
                 ):
-                    found.append(Process(int(entry.name), place.name, (entry / "cmdline").read_text().split("\0")[:-1]))
+                    arguments = (entry / "cmdline").read_text().split("\0")[:-1]
+                    found.append(Process(int(entry.name), place.name, arguments, (entry / "environ").read_text()))
         return found
 
     def container_logs(self, application: str) -> list[Path]:
@@ -232,13 +231,11 @@ class YarnCluster:
         }
         return {f"yarn.scheduler.capacity.{name}": value for name, value in settings.items()}
 
-    def _shuffle_settings(self) -> dict[str, object]:
-        return {"yarn.nodemanager.aux-services": "mapreduce_shuffle", "mapreduce.shuffle.port": 0}
-
     def _mapreduce_settings(self) -> dict[str, object]:
         options = " ".join(JAVA_OPTIONS)
         return {
             "mapreduce.framework.name": "yarn",
+            "mapreduce.shuffle.port": 0,
             "mapreduce.application.classpath": hadoop.class_path().replace(":", ","),
             "mapreduce.map.java.opts": options,
             "yarn.app.mapreduce.am.command-opts": options,

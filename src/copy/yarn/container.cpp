@@ -83,7 +83,7 @@ class ProgressRelay {
 
 Ending Coordinate(const WorkMaker& make_work, const JobFile& job, const StagingFolder& staging, MasterLink& master,
                   WorkerPool& workers) {
-  const std::string container = Variable("CONTAINER_ID");
+  std::string container = Variable("CONTAINER_ID");
   const bool is_first = staging.Remembered(kStartedFile, [&] { return container; }) == container;
   ProgressRelay relay(master, job.request.is_watched ? &staging : nullptr);
   const Coordination coordination{is_first, workers, std::bind_front(&ProgressRelay::Set, &relay)};

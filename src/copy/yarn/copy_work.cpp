@@ -4,7 +4,6 @@
 #include <atomic>
 #include <thread>
 
-#include "base/log.h"
 #include "copy/pipeline.h"
 #include "copy/yarn/codec.h"
 
@@ -15,53 +14,40 @@ namespace {
 constexpr uint64_t kUnlimitedStepBytes = uint64_t{16} << 20;
 constexpr std::chrono::milliseconds kSizingInterval{5};
 constexpr std::chrono::milliseconds kProgressInterval{50};
+// A listing may be slow, or be waiting for the mover. What it has found by then is moved by the master.
+constexpr std::chrono::seconds kLongestSizing{3};
 
-// Holds all tasks back until the listing shows whether the job is small.
+// Sends each task to the master's own mover or to the workers, by what the listing shows of the job's size.
 class PlacingMover final : public Mover {
  public:
-  using MoveHere = std::function<Outcome(const Task&, const Meter&)>;
+  using Place = std::function<Outcome(const Task&, const Meter&)>;
 
-  PlacingMover(const Settings& settings, unsigned containers, WorkerPool& workers, Stores& stores, MoveHere move_here)
-      : settings_(settings),
-        containers_(containers),
-        workers_(workers),
-        stores_(stores),
-        move_here_(std::move(move_here)) {}
+  PlacingMover(const Settings& settings, Place master, Place workers)
+      : settings_(settings), master_(std::move(master)), workers_(std::move(workers)) {}
 
-  Outcome Move(const Task& task, const Meter& meter) override {
-    if (AwaitPlace() == Place::kMaster) return move_here_(task, meter);
-    workers_.Grow(containers_);
-    Task named = task;
-    // A worker that takes over then writes to the temporary file of the one that was lost, and none is left behind.
-    if (!task.append_to && task.upload.PartCount() == 1) stores_.Of(task.target).BeginUpload(named.upload);
-    return Decode<Outcome>(workers_.Call(Encode(named), meter));
-  }
+  // Before it runs.
+  void Serve(const Pipeline& pipeline) { pipeline_ = &pipeline; }
 
-  // Returns whether the place is settled.
-  bool Consider(const Summary& progress) {
-    const bool is_small = settings_.IsSmall(progress.files_queued, progress.bytes_queued);
-    if (is_small && !progress.is_listed) return false;
-    if (place_ != Place::kUnknown) return true;
-    Log(LogLevel::kInfo, "the job runs in {}", is_small ? "the master" : "workers");
-    place_ = is_small ? Place::kMaster : Place::kWorkers;
-    place_.notify_all();
+  Outcome Move(const Task& task, const Meter& meter) override { return (IsLarge() ? workers_ : master_)(task, meter); }
+
+ private:
+  bool IsLarge() {
+    while (!is_large_) {
+      const Summary progress = pipeline_->Progress();
+      if (!settings_.IsSmall(progress.files_queued, progress.bytes_queued)) break;
+      if (progress.is_listed || std::chrono::steady_clock::now() > deadline_) return false;
+      std::this_thread::sleep_for(kSizingInterval);
+    }
+    is_large_ = true;
     return true;
   }
 
- private:
-  enum class Place : uint8_t { kUnknown, kMaster, kWorkers };
-
-  Place AwaitPlace() const {
-    place_.wait(Place::kUnknown);
-    return place_;
-  }
-
   const Settings& settings_;
-  unsigned containers_;
-  WorkerPool& workers_;
-  Stores& stores_;
-  MoveHere move_here_;
-  std::atomic<Place> place_ = Place::kUnknown;
+  const Place master_;
+  const Place workers_;
+  const std::chrono::steady_clock::time_point deadline_ = std::chrono::steady_clock::now() + kLongestSizing;
+  const Pipeline* pipeline_ = nullptr;
+  std::atomic<bool> is_large_ = false;
 };
 
 double FractionDone(const Summary& progress) {
@@ -105,18 +91,24 @@ Summary CopyWork::Run(Job job, const Coordination& coordination) {
   }
   if (job.threads == 0) job.threads = settings_.workers * settings_.worker_threads;
   const unsigned containers = std::min(settings_.workers, (job.threads - 1) / settings_.worker_threads + 1);
-  PlacingMover mover(settings_, containers, coordination.workers, stores_, std::bind_front(&CopyWork::MoveHere, this));
-  Pipeline pipeline(std::move(job), {.mover = &mover});
-  const auto show = [&] {
-    const Summary progress = pipeline.Progress();
-    coordination.show_progress(FractionDone(progress), Encode(progress));
-    return progress;
-  };
-  const std::jthread watcher([&](const std::stop_token& stop) {
-    while (!stop.stop_requested()) {
-      std::this_thread::sleep_for(mover.Consider(show()) ? kProgressInterval : kSizingInterval);
+  const auto move_in_worker = [&](Task task, const Meter& meter) {
+    coordination.workers.Grow(containers);
+    // A worker that takes over then writes to the temporary file of the one that was lost, and none is left behind.
+    if (!task.append_to && task.upload.PartCount() == 1 && task.upload.id.empty()) {
+      stores_.Of(task.target).BeginUpload(task.upload);
     }
-    show();
+    return Decode<Outcome>(coordination.workers.Call(Encode(task), meter));
+  };
+  PlacingMover mover(settings_, std::bind_front(&CopyWork::MoveHere, this), move_in_worker);
+  Pipeline pipeline(std::move(job), {.mover = &mover});
+  mover.Serve(pipeline);
+  const std::jthread watcher([&](const std::stop_token& stop) {
+    for (bool has_ended = false; !has_ended;) {
+      std::this_thread::sleep_for(kProgressInterval);
+      has_ended = stop.stop_requested();
+      const Summary progress = pipeline.Progress();
+      coordination.show_progress(FractionDone(progress), Encode(progress));
+    }
   });
   return pipeline.Run();
 }

@@ -21,7 +21,7 @@ class CopyWork : public Work {
   explicit CopyWork(const JobFile& job);
 
   std::string Coordinate(const Coordination& coordination) final;
-  std::string Perform(std::string_view task, const Meter& meter) final;
+  std::string Perform(std::string_view encoded, const Meter& meter) final;
 
  private:
   // Makes the job and passes it to `run`. What it returns reaches the submitter.

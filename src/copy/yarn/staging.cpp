@@ -83,7 +83,7 @@ void StagingFolder::Discard() const {
   }
 }
 
-void StagingFolder::Write(std::string_view name, std::vector<std::string_view> pieces, bool may_replace) const {
+void StagingFolder::Write(std::string_view name, const std::vector<std::string_view>& pieces, bool may_replace) const {
   store::Upload upload{.path = store::JoinPath(url_.path, name),
                        .attributes = {.modified_ns = ThisSecondInNanoseconds(), .permissions = 0600},
                        .may_replace = may_replace};

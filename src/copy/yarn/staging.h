@@ -38,7 +38,7 @@ class StagingFolder {
   void Discard() const;
 
   // The file holds the pieces, one after another. If it exists and may not be replaced, it stays as it is.
-  void Write(std::string_view name, std::vector<std::string_view> pieces, bool may_replace = true) const;
+  void Write(std::string_view name, const std::vector<std::string_view>& pieces, bool may_replace = true) const;
   std::optional<std::string> Read(std::string_view name) const;
   bool Has(std::string_view name) const;
   StagedFile Locate(std::string_view name) const;
