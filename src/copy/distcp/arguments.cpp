@@ -18,7 +18,6 @@ namespace {
 
 // These carry what only the submitting machine knows.
 constexpr auto kHomeProperty = "fulmar.distcp.home";
-constexpr auto kFiltersProperty = "fulmar.distcp.filters";
 
 std::string Trimmed(std::string_view text) {
   constexpr std::string_view kSpace = " \t\r\n";
@@ -101,8 +100,6 @@ store::Url FindHome(const store::HadoopConfiguration& configuration) {
 
 // The patterns, one a line.
 std::string ReadFilters(const CommandLine& line, const store::HadoopConfiguration& configuration) {
-  if (const auto given = configuration.All().find(kFiltersProperty); given != configuration.All().end())
-    return given->second;
   if (const auto name = configuration.Get("distcp.filters.class")) {
     if (*name == "org.apache.hadoop.tools.RegexpInConfigurationFilter") {
       return configuration.Get("distcp.exclude-file-regex").value_or("");
@@ -196,18 +193,6 @@ void CheckCombinations(const CommandLine& line, const Options& options) {
          "a snapshot's name can't be empty");
 }
 
-std::vector<std::string> MakePortable(const CommandLine& line, const Options& options, const std::string& filters) {
-  store::HadoopProperties properties = options.properties;
-  properties["fs.defaultFS"] = fmt::format("{}://{}/", options.home.scheme, options.home.authority);
-  properties[kHomeProperty] = options.home.path;
-  properties[kFiltersProperty] = filters;
-  std::vector<std::string> arguments;
-  for (const auto& [name, value] : properties) arguments.push_back(fmt::format("-D{}={}", name, value));
-  std::ranges::move(line.Without({"D", "conf", "fs", "jt", "tokenCacheFile", "filters", "engine", "async"}),
-                    std::back_inserter(arguments));
-  return arguments;
-}
-
 }  // namespace
 
 Options ParseArguments(std::span<const std::string> arguments) {
@@ -217,20 +202,15 @@ Options ParseArguments(std::span<const std::string> arguments) {
   if (const auto name = configuration.Get("distcp.copy.listing.class")) {
     throw Error(kInvalidInput, "distcp.copy.listing.class names the Java class {}, which can't be run; use -f", *name);
   }
-  const auto is_off = [&](const std::string& name) { return Lowered(configuration.Get(name).value_or("")) == "false"; };
   options.engine = ChooseEngine(line, configuration);
   options.home = FindHome(configuration);
-  options.compares_times = !is_off("distcp.update.modification.time");
-  options.was_target_missing = is_off("fulmar.distcp.target.exists");
+  options.compares_times = Lowered(configuration.Get("distcp.update.modification.time").value_or("")) != "false";
   ReadPaths(line, configuration, options);
   ReadNumbers(line, configuration, options);
   ReadSwitches(line, options);
   CheckCombinations(line, options);
 
-  const std::string filters = ReadFilters(line, configuration);
-  options.filters = LinesOf(filters);
-  options.portable_arguments = MakePortable(line, options, filters);
-  // Only now, so that the keys in core-site.xml stay on this machine.
+  options.filters = LinesOf(ReadFilters(line, configuration));
   for (const auto& [name, value] : configuration.All()) {
     if (name.starts_with("fs.s3a.")) options.properties[name] = configuration.Get(name).value_or("");
   }

@@ -116,19 +116,6 @@ std::span<const std::string> CommandLine::Values(std::string_view flag) const {
   return found->second;
 }
 
-std::vector<std::string> CommandLine::Without(std::initializer_list<std::string_view> flags) const {
-  std::vector<std::string> arguments;
-  for (const auto& [name, values] : values_) {
-    if (std::ranges::find(flags, name) != flags.end()) continue;
-    const size_t count = FindFlag(name)->ValueCount();
-    arguments.push_back(count == 0 ? fmt::format("-{}", name) : fmt::format("-{}={}", name, values.front()));
-    if (count == 2) arguments.push_back(values[1]);
-  }
-  arguments.emplace_back("--");
-  arguments.insert(arguments.end(), paths_.begin(), paths_.end());
-  return arguments;
-}
-
 std::string Usage() {
   std::string text = "Usage: fulmar distcp [FLAGS] SOURCE... TARGET\n\nTakes the arguments of `hadoop distcp`.\n\n";
   for (const Flag& flag : kFlags) {

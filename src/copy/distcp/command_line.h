@@ -18,8 +18,6 @@ class CommandLine {
   // Of each use of the flag, in order.
   std::span<const std::string> Values(std::string_view flag) const;
   const std::vector<std::string>& Paths() const { return paths_; }
-  // The same call without some of its flags.
-  std::vector<std::string> Without(std::initializer_list<std::string_view> flags) const;
 
  private:
   // Takes the flag at the start of `arguments`, with its values.

@@ -44,7 +44,7 @@ struct Options {
   bool is_atomic = false;
   bool is_async = false;
   bool is_verbose = false;
-  // From fulmar.distcp.target.exists=false: a job that is run again places its sources as it did at first.
+  // So that a job that is run again places its sources as it did at first.
   bool was_target_missing = false;
   std::string preserved;  // The letters of -p, in lower case.
   std::optional<SnapshotRange> snapshots;
@@ -56,9 +56,6 @@ struct Options {
   std::optional<unsigned> maps;
   std::optional<double> map_bytes_per_second;
   unsigned blocks_per_chunk = 0;
-
-  // Arguments that mean the same as these on another machine of the cluster.
-  std::vector<std::string> portable_arguments;
 
   bool Preserves(char letter) const { return preserved.find(letter) != std::string::npos; }
   // Whether a source folder gives its contents to the target, rather than itself.

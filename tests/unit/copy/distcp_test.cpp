@@ -38,21 +38,6 @@ TEST(DistcpArguments, TakesTheFirstOfAFlagAndTheLastOfAProperty) {
   EXPECT_EQ(options.sources.front().path, "/user/ann/-a");
 }
 
-TEST(DistcpArguments, PortableArgumentsMeanTheSame) {
-  const Options first =
-      Parse({"--engine", "yarn", "-async", "-Ddistcp.filters.class=org.apache.hadoop.tools.RegexpInConfigurationFilter",
-             "-Ddistcp.exclude-file-regex=a=b$", "-update", "-p", "-m", "-1", "-rdiff", "new", "old", "a", "b"});
-  EXPECT_EQ(first.engine, Engine::kYarn);
-  const Options second = ParseArguments(first.portable_arguments);
-  EXPECT_EQ(second.sources, first.sources);
-  EXPECT_EQ(second.target, first.target);
-  EXPECT_EQ(second.filters, Names{"a=b$"});
-  EXPECT_EQ(second.preserved, "rbugpct");
-  EXPECT_EQ(second.maps, 1U);
-  EXPECT_EQ(second.snapshots->older, "old");
-  EXPECT_TRUE(second.update && second.snapshots->is_reversed && !second.is_async);
-}
-
 TEST(DistcpBandwidth, IsThatOfAllTheMapsThatDistCpWouldStart) {
   const Options options = Parse({"-bandwidth", "0.5", "-m", "4", "a", "b"});
   const Placed file;
