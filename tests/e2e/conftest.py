@@ -15,8 +15,8 @@ from driver.kafka import Broker
 from driver.minio import Minio
 from driver.server import Server
 from driver.stores import Disk
-from support.distcp_twins import DiskPlace, HdfsPlace, Twins
 from driver.yarn import YarnCluster
+from support.distcp_twins import DiskPlace, HdfsPlace, Twins
 
 
 @pytest.fixture

@@ -54,8 +54,9 @@ public final class DistCpRunner {
       String[] arguments = Arrays.copyOfRange(words, 2, words.length);
       Configuration configuration = new Configuration(base);
       UserGroupInformation user = UserGroupInformation.createRemoteUser(words[0]);
-      int code = user.doAs((PrivilegedExceptionAction<Integer>) () ->
-          words[1].equals("distcp") ? distcp(configuration, arguments) : listing(configuration, arguments[0]));
+      int code = user.doAs(
+          (PrivilegedExceptionAction<Integer>) ()
+              -> words[1].equals("distcp") ? distcp(configuration, arguments) : listing(configuration, arguments[0]));
       // A file system keeps the properties of the call that opened it.
       FileSystem.closeAllForUGI(user);
       ANSWERS.println("exit " + (code & 0xFF));

@@ -41,7 +41,7 @@ public final class HdfsCluster {
       configuration.addResource(new Path(arguments[0]));
       HdfsCluster hdfs = new HdfsCluster(configuration, new File(arguments[1]));
       BufferedReader input = new BufferedReader(new InputStreamReader(System.in));
-      for (String line; (line = input.readLine()) != null; ) {
+      for (String line; (line = input.readLine()) != null;) {
         System.out.println(hdfs.answer(line.split("\t")));
       }
     } catch (Throwable failure) {
@@ -55,13 +55,13 @@ public final class HdfsCluster {
     EditLogFileOutputStream.setShouldSkipFsyncForTesting(!configuration.getBoolean("driver.sync", true));
     nameService = configuration.get("dfs.nameservices");
     MiniDFSNNTopology.NSConf nameNodes = new MiniDFSNNTopology.NSConf(nameService)
-        .addNN(new MiniDFSNNTopology.NNConf("nn0"))
-        .addNN(new MiniDFSNNTopology.NNConf("nn1"));
+                                             .addNN(new MiniDFSNNTopology.NNConf("nn0"))
+                                             .addNN(new MiniDFSNNTopology.NNConf("nn1"));
     cluster = new MiniDFSCluster.Builder(configuration, folder)
-        .nnTopology(new MiniDFSNNTopology().addNameservice(nameNodes))
-        .numDataNodes(configuration.getInt("driver.datanodes", 1))
-        .storagesPerDatanode(1)
-        .build();
+                  .nnTopology(new MiniDFSNNTopology().addNameservice(nameNodes))
+                  .numDataNodes(configuration.getInt("driver.datanodes", 1))
+                  .storagesPerDatanode(1)
+                  .build();
     cluster.transitionToActive(active);
     cluster.waitActive();
     cluster.getFileSystem(active).setPermission(new Path("/"), new FsPermission((short) 0777));
@@ -112,7 +112,7 @@ public final class HdfsCluster {
   private static void create(DistributedFileSystem files, Path path, File source, long blockBytes, ChecksumOpt checksum)
       throws Exception {
     try (var output = files.create(path, FsPermission.getFileDefault(), EnumSet.of(CreateFlag.CREATE), 4096, (short) 1,
-        blockBytes, null, checksum)) {
+             blockBytes, null, checksum)) {
       Files.copy(source.toPath(), output);
     }
   }
