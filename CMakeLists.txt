@@ -27,8 +27,13 @@ fulmar_layer(table Crc32c::crc32c)
 fulmar_layer(sql duckdb PkgConfig::rdkafka)
 fulmar_layer(ingest Arrow::arrow_shared Iconv::Iconv PkgConfig::rdkafka)
 fulmar_layer(server Arrow::arrow_shared prometheus-cpp::core)
+# Nor do the servers stand on the replicator.
+set(fulmar_top_layer fulmar_table)
+fulmar_layer(replicate PkgConfig::libpq PkgConfig::thrift prometheus-cpp::core ZLIB::ZLIB)
+target_link_libraries(fulmar_replicate PUBLIC fulmar_copy)
+set(fulmar_top_layer fulmar_server)
 fulmar_layer(cli Arrow::arrow_shared CLI11::CLI11 PkgConfig::libedit PkgConfig::libpq)
-target_link_libraries(fulmar_cli PUBLIC fulmar_copy)
+target_link_libraries(fulmar_cli PUBLIC fulmar_replicate)
 
 # These two rely on the compiler to vectorise their plain loops.
 target_compile_options(fulmar_format PRIVATE $<$<NOT:$<BOOL:${FULMAR_SANITIZE}>>:-O3>)

@@ -10,10 +10,15 @@ dependencies:
   - libarrow=23.0.1
   - libhwy=1.4
   - xxhash=0.8
+  - croaring=4.7
   - libcrc32c=1.1
   - libsqlite=3.54
   - libpq=18
   - librdkafka=2.14
+  - libthrift=0.22
+  - libprotobuf
+  - snappy
+  - zlib
   - libcurl=8.23
   - aws-sdk-cpp=1.11
   - openssl=3

@@ -14,10 +14,12 @@ find_package(pugixml REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
 pkg_check_modules(libedit REQUIRED IMPORTED_TARGET libedit)
 pkg_check_modules(libpq REQUIRED IMPORTED_TARGET libpq)
 pkg_check_modules(pcre2 REQUIRED IMPORTED_TARGET libpcre2-8)
 pkg_check_modules(rdkafka REQUIRED IMPORTED_TARGET rdkafka)
+pkg_check_modules(thrift REQUIRED IMPORTED_TARGET thrift)
 
 # Header-only libraries, such as Boost and xxHash, need nothing more than this.
 include_directories(SYSTEM ${CMAKE_PREFIX_PATH}/include)

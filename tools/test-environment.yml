@@ -11,5 +11,6 @@ dependencies:
   - maven
   - minio-server
   - krb5
+  - prometheus
   # Builds fake-gcs-server.
   - go-nocgo
