@@ -1,5 +1,6 @@
 #include "sql/session/parse.h"
 
+#include <array>
 #include <duckdb/common/string_util.hpp>
 #include <duckdb/parser/parser.hpp>
 #include <duckdb/parser/statement/multi_statement.hpp>
@@ -12,6 +13,12 @@ namespace {
 
 using duckdb::StatementType;
 using duckdb::StringUtil;
+
+// Each returns nothing for a statement that is not of its kind. See own_statements.h.
+constexpr std::array kOwnParsers = {
+    &ParseClientCopy,
+    &ParseStreamStatement,
+};
 
 // The statement's first word, and for a definition also the kind of object, as in "CREATE TABLE".
 std::string LeadingWords(TokenCursor tokens) {
@@ -28,8 +35,9 @@ ParsedStatement ParseStatement(duckdb::ClientContext& context, const std::string
                                std::span<const Token> tokens) {
   const TokenCursor cursor(tokens);
   if (auto command = ParseSessionCommand(context, cursor)) return std::move(*command);
-  if (auto copy = ParseClientCopy(context, script, cursor)) return std::move(*copy);
-  if (auto stream = ParseStreamStatement(context, script, cursor)) return std::move(*stream);
+  for (const auto parse : kOwnParsers) {
+    if (auto own = parse(context, script, cursor)) return std::move(*own);
+  }
 
   const size_t begin = tokens.front().offset;
   const size_t end = tokens.back().offset + tokens.back().length;

@@ -1,6 +1,7 @@
 #include <duckdb/parser/parser.hpp>
 
 #include "sql/load/spelling.h"
+#include "sql/session/own_statements.h"
 #include "sql/session/parse.h"
 #include "sql/streams/batch_plan.h"
 #include "sql/streams/client_settings.h"
@@ -8,14 +9,6 @@
 
 namespace fulmar::sql {
 namespace {
-
-template <typename Command>
-ParsedStatement StatementOf(std::string tag, const Command& command) {
-  ParsedStatement statement;
-  statement.command = std::move(tag);
-  statement.action = action::Procedure{[command](Connection& connection) { Run(connection, command); }};
-  return statement;
-}
 
 std::string ExpectOptionName(TokenCursor& tokens) {
   std::string name = tokens.ExpectConstant();
@@ -48,24 +41,10 @@ Properties ExpectOptions(TokenCursor& tokens) {
 
 // From after the opening parenthesis.
 std::string ExpectColumns(duckdb::ClientContext& context, const std::string& script, TokenCursor& tokens) {
-  if (TokenCursor(tokens).Take(")")) tokens.ThrowSyntaxError();
-  const size_t begin = TokenCursor(tokens).Skip().offset;
-  size_t end = begin;
-  for (int depth = 0; depth > 0 || !tokens.Take(")");) {
-    const Token& token = tokens.Skip();
-    if (token.text == "(") ++depth;
-    if (token.text == ")") --depth;
-    end = token.offset + token.length;
-  }
-  std::string columns = script.substr(begin, end - begin);
-  ParseMessageColumns(context, columns, begin);
-  return columns;
-}
-
-duckdb::QualifiedName ExpectTableName(TokenCursor& tokens) {
-  duckdb::vector<duckdb::Identifier> parts{duckdb::Identifier(tokens.ExpectName())};
-  while (tokens.Take(".")) parts.emplace_back(tokens.ExpectName());
-  return duckdb::QualifiedName::FromPath(std::move(parts));
+  ScriptPart columns = ExpectUntil(script, tokens, {")"});
+  tokens.Expect(")");
+  ParseMessageColumns(context, columns.text, columns.offset);
+  return std::move(columns.text);
 }
 
 std::string ExpectSelect(duckdb::ClientContext& context, const std::string& script, TokenCursor& tokens) {
@@ -96,7 +75,7 @@ CreateStream ParseCreate(duckdb::ClientContext& context, const std::string& scri
   create.name = tokens.ExpectName();
   if (tokens.Take("(")) create.columns_sql = ExpectColumns(context, script, tokens);
   tokens.Expect("INTO");
-  create.table = ExpectTableName(tokens);
+  create.table = ExpectQualifiedName(tokens);
   tokens.Expect("FROM KAFKA");
   create.options = ExpectOptions(tokens);
   if (tokens.Take("AS")) create.select_sql = ExpectSelect(context, script, tokens);
