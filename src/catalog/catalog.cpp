@@ -29,7 +29,8 @@ int64_t NowMicroseconds() {
 
 void SetAddedFilesLive(const Commit& commit, const Snapshot::FileFinder& find_file, bool is_live) {
   for (const Change& change : commit.changes) {
-    if (const auto* added = std::get_if<TabletAdded>(&change)) find_file(added->tablet.file)->SetLive(is_live);
+    const auto* added = std::get_if<TabletAdded>(&change);
+    if (added != nullptr && !added->tablet.external) find_file(added->tablet.file)->SetLive(is_live);
   }
 }
 
@@ -57,11 +58,11 @@ void ReleaseDroppedFiles(const Commit& commit, const Snapshot& before, const Sna
       for (TabletPosition tablet = 0; table && tablet < table->StoredTabletCount(); ++tablet) {
         table->Stored()->At(tablet).file->SetLive(false);
       }
-    } else if (const auto* removed = std::get_if<TabletRemoved>(&change)) {
+    } else if (const auto* removed = std::get_if<TabletRemoved>(&change); removed != nullptr && !removed->is_external) {
       const StoredTablets& tablets = *before.FindTable(removed->table)->Stored();
       tablets.At(tablets.Find(removed->tablet).value()).file->SetLive(false);
     } else if (const auto* added = std::get_if<TabletAdded>(&change);
-               added != nullptr && dropped.contains(added->table)) {
+               added != nullptr && !added->tablet.external && dropped.contains(added->table)) {
       find_file(added->tablet.file)->SetLive(false);
     }
   }

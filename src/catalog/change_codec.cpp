@@ -100,6 +100,7 @@ json Encode(const TableDefinition& table) {
           {"resident", table.is_resident},
           {"rules", table.rules},
           {"streams", table.streams},
+          {"external", table.external},
           {"tablet_rows", table.tablet_rows},
           {"encoding", table.forced_encoding ? format::EncodingName(*table.forced_encoding) : "auto"},
           {"next_column_id", table.next_column_id}};
@@ -118,6 +119,7 @@ TableDefinition DecodeTable(const json& stored) {
                         .tablet_rows = stored.at("tablet_rows"),
                         .forced_encoding = format::ParseEncoding(stored.at("encoding").get<std::string>()),
                         .next_column_id = stored.at("next_column_id")};
+  table.external = stored.value("external", table.external);
   for (const json& column : stored.at("columns")) table.columns.push_back(DecodeColumn(column));
   return table;
 }
@@ -149,15 +151,19 @@ json Encode(const TabletAdded& added) {
   for (const auto& value : added.tablet.partition) partition.push_back(value ? Encode(*value) : json());
   json columns = json::array();
   for (const format::ColumnSummary& column : added.tablet.summary.columns) columns.push_back(Encode(column));
-  return {{"change", "tablet"},
-          {"table", added.table},
-          {"id", added.tablet.id},
-          {"file", added.tablet.file},
-          {"fingerprint", added.tablet.fingerprint},
-          {"partition", std::move(partition)},
-          {"rows", added.tablet.summary.rows},
-          {"bytes", added.tablet.summary.file_bytes},
-          {"columns", std::move(columns)}};
+  json stored = {{"change", "tablet"},
+                 {"table", added.table},
+                 {"id", added.tablet.id},
+                 {"file", added.tablet.file},
+                 {"fingerprint", added.tablet.fingerprint},
+                 {"partition", std::move(partition)},
+                 {"rows", added.tablet.summary.rows},
+                 {"bytes", added.tablet.summary.file_bytes},
+                 {"columns", std::move(columns)}};
+  if (const auto& external = added.tablet.external) {
+    stored["external"] = json::array({external->version, external->is_folder});
+  }
+  return stored;
 }
 
 TabletAdded DecodeTablet(const json& stored) {
@@ -169,6 +175,9 @@ TabletAdded DecodeTablet(const json& stored) {
     tablet.partition.push_back(value.is_null() ? std::nullopt : std::optional(DecodeKey(value)));
   }
   for (const json& column : stored.at("columns")) tablet.summary.columns.push_back(DecodeSummary(column));
+  if (const auto external = stored.find("external"); external != stored.end()) {
+    tablet.external = {.version = external->at(0), .is_folder = external->at(1)};
+  }
   return {stored.at("table"), std::move(tablet)};
 }
 
@@ -182,7 +191,7 @@ json Encode(const ViewDefinition& view) {
 json Encode(const ObjectDropped& drop) { return {{"change", "drop"}, {"id", drop.id}}; }
 
 json Encode(const TabletRemoved& removed) {
-  return {{"change", "removal"}, {"table", removed.table}, {"id", removed.tablet}};
+  return {{"change", "removal"}, {"table", removed.table}, {"id", removed.tablet}, {"external", removed.is_external}};
 }
 
 json Encode(const RowsDeleted& deleted) {
@@ -208,7 +217,7 @@ json Encode(const Mark& mark) {
 
 std::optional<Change> Decode(const json& stored) {
   const std::string kind = stored.at("change");
-  if (kind == "removal") return TabletRemoved{stored.at("table"), stored.at("id")};
+  if (kind == "removal") return TabletRemoved{stored.at("table"), stored.at("id"), stored.value("external", false)};
   if (kind == "flush") return BufferFlushed{stored.at("table"), stored.at("end_row"), stored.at("sequence")};
   if (kind == "deletion") {
     return RowsDeleted{stored.at("table"),

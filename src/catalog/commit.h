@@ -40,6 +40,8 @@ struct TabletAdded {
 struct TabletRemoved {
   TableId table = 0;
   TabletId tablet = 0;
+  // The exception: the record of an external table goes, and its rows with it.
+  bool is_external = false;
 };
 
 struct RowsDeleted {

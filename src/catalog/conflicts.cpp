@@ -12,6 +12,11 @@ Error Conflict(std::string_view deed, const TableDefinition& table) {
 }
 
 void CheckTable(const Change& change, bool only_drops, const TableSnapshot& before, const TableSnapshot* after) {
+  // Both may have registered one file, whose rows would then count twice.
+  if (ChangesRows(change) && before.Definition().IsExternal() && after != nullptr &&
+      before.Version() != after->Version()) {
+    throw Conflict("changed the files of", before.Definition());
+  }
   if (ChangesRows(change)) return CheckAcceptsRows(before.Definition(), after);
   if (after == nullptr) throw Conflict("dropped", before.Definition());
   if (&before.Definition() != &after->Definition()) throw Conflict("altered", before.Definition());

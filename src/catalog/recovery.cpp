@@ -24,6 +24,10 @@ Snapshot::Table LoadTable(MetadataStore& metadata, TableDefinition definition, C
     std::vector<NewTablet> tablets;
     tablets.reserve(batch.size());
     for (const TabletRecord& record : batch) {
+      if (record.external) {
+        tablets.push_back(NewTablet::OfExternal(record));
+        continue;
+      }
       unclaimed.erase(record.file);
       tablets.push_back(
           {&record, std::make_shared<TabletFile>(files, record.file, record.fingerprint, /*is_live=*/true)});

@@ -75,7 +75,10 @@ TableSnapshot Changed(const TableSnapshot& table, const std::vector<const Tablet
                       const FileFinder& find_file) {
   std::vector<NewTablet> tablets;
   tablets.reserve(added.size());
-  for (const TabletAdded* change : added) tablets.push_back({&change->tablet, find_file(change->tablet.file)});
+  for (const TabletAdded* change : added) {
+    const TabletRecord& record = change->tablet;
+    tablets.push_back(record.external ? NewTablet::OfExternal(record) : NewTablet{&record, find_file(record.file)});
+  }
   return table.Appended(tablets);
 }
 
@@ -139,7 +142,8 @@ Snapshot Snapshot::With(std::span<const Change> changes, CommitNumber number, co
   Snapshot next = *this;
   next.number_ = number;
   const bool only_moves_rows = std::ranges::any_of(changes, [](const Change& change) {
-    return std::holds_alternative<TabletRemoved>(change) || std::holds_alternative<BufferFlushed>(change);
+    const auto* removed = std::get_if<TabletRemoved>(&change);
+    return (removed != nullptr && !removed->is_external) || std::holds_alternative<BufferFlushed>(change);
   });
   while (!changes.empty()) {
     size_t applied = 1;

@@ -56,6 +56,8 @@ struct TableDefinition {
   std::vector<const format::Column*> KeyOf(const std::vector<format::Column>& rows) const;
   // Whether a write can depend on the row that it replaces.
   bool Merges() const;
+  // Whether its rows lie in files that others own. Each of its TabletRecords is then external, and none can be opened.
+  bool IsExternal() const { return !external.empty(); }
 
   TableId id = 0;
   std::string schema;
@@ -71,6 +73,7 @@ struct TableDefinition {
   // The SQL layer's, by name. The catalog only stores them.
   std::map<std::string, std::string> rules;
   std::map<std::string, std::string> streams;
+  std::map<std::string, std::string> external;
   uint64_t tablet_rows = format::kDefaultTabletRows;
   std::optional<format::Encoding> forced_encoding;
   // Above the id of every column that the table has ever had.

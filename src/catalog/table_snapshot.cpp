@@ -143,6 +143,7 @@ TableSnapshot TableSnapshot::WithoutTablets(std::span<const TabletId> tablets) c
   std::vector<TabletId> removed(tablets.begin(), tablets.end());
   std::ranges::sort(removed);
   rest.stored_ = stored_->Without(*definition_, removed);
+  if (definition_->IsExternal()) ++rest.version_;
   rest.dead_.clear();
   for (const DeadInTablet& dead : dead_) {
     const std::optional<TabletPosition> tablet = rest.stored_->Find(stored_->At(dead.tablet).id);

@@ -61,7 +61,11 @@ void TabletFiles::ForgetEvicted(const std::string& name) {
 TabletFile::TabletFile(std::shared_ptr<TabletFiles> files, std::string name, uint32_t fingerprint, bool is_live)
     : files_(std::move(files)), name_(std::move(name)), fingerprint_(fingerprint), is_live_(is_live) {}
 
+TabletFile::TabletFile(std::string url, ExternalFile external)
+    : name_(std::move(url)), external_(std::make_unique<ExternalFile>(std::move(external))), is_live_(true) {}
+
 TabletFile::~TabletFile() {
+  if (external_) return;
   files_->Forget(*this);
   if (is_live_) return;
   try {
@@ -72,6 +76,8 @@ TabletFile::~TabletFile() {
 }
 
 std::shared_ptr<const format::TabletReader> TabletFile::Open() const {
+  if (external_)
+    throw Error(sqlstate::kUnsupported, "this can't be done to an external table, such as that of {}", name_);
   if (auto reader = resident_.load()) return reader;
   if (auto reader = files_->Find(*this)) {
     if (!reader->IsStale()) return reader;

@@ -10,6 +10,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "catalog/tablet_record.h"
 #include "store/store.h"
 
 namespace fulmar::format {
@@ -61,11 +62,15 @@ class TabletFiles {
 class TabletFile {
  public:
   TabletFile(std::shared_ptr<TabletFiles> files, std::string name, uint32_t fingerprint, bool is_live);
+  // For an external table. It is never removed, and Open throws.
+  TabletFile(std::string url, ExternalFile external);
   TabletFile(const TabletFile&) = delete;
   TabletFile& operator=(const TabletFile&) = delete;
   ~TabletFile();
 
   const std::string& Name() const { return name_; }
+  // Null for the database's own.
+  const ExternalFile* External() const { return external_.get(); }
   // Whether the durable catalog has the tablet, or may have it.
   void SetLive(bool is_live) { is_live_ = is_live; }
   std::shared_ptr<const format::TabletReader> Open() const;
@@ -87,7 +92,8 @@ class TabletFile {
 
   const std::shared_ptr<TabletFiles> files_;
   const std::string name_;
-  const uint32_t fingerprint_;
+  const uint32_t fingerprint_ = 0;
+  const std::unique_ptr<const ExternalFile> external_;
   std::atomic<bool> is_live_;
   mutable std::mutex loading_mutex_;
   mutable std::atomic<std::shared_ptr<const format::TabletReader>> resident_;

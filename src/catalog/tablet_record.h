@@ -24,6 +24,15 @@ struct RowAddress {
   uint64_t row = 0;
 };
 
+// Marks the record of an external table's file, whose name is a URL. The database never writes or removes the file.
+// The record has a summary only of the columns whose statistics are known; the others may hold anything.
+struct ExternalFile {
+  // What its store called the bytes that were registered.
+  std::string version;
+  // Each partition has one record with no rows, which names its folder.
+  bool is_folder = false;
+};
+
 // A tablet that is durable in the store, as its writer hands it to a commit.
 struct TabletRecord {
   // Relative to the store. Never used again for other bytes.
@@ -34,6 +43,7 @@ struct TabletRecord {
   // Tells the file from another intact tablet that has been put in its place.
   uint32_t fingerprint = 0;
   TabletId id = 0;
+  std::optional<ExternalFile> external;
 };
 
 }  // namespace fulmar::catalog

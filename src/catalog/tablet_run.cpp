@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "catalog/tablet_files.h"
+
 namespace fulmar::catalog {
 namespace {
 
@@ -23,12 +25,17 @@ ZoneArray ColumnZones(const ColumnDefinition& column, Members earlier, std::span
   for (const auto& [run, index] : earlier) zones.push_back(run->ColumnZone(index, column));
   for (const NewTablet& tablet : added) {
     const format::ColumnSummary* stored = FindSummary(tablet.record->summary, column.id);
-    zones.push_back(stored != nullptr ? Zone::OfColumn(*stored, tablet.record->summary.rows) : backfill);
+    const Zone missing = tablet.record->external ? Zone{.has_nulls = true, .has_values = true} : backfill;
+    zones.push_back(stored != nullptr ? Zone::OfColumn(*stored, tablet.record->summary.rows) : missing);
   }
   return ZoneArray(zones);
 }
 
 }  // namespace
+
+NewTablet NewTablet::OfExternal(const TabletRecord& record) {
+  return {&record, std::make_shared<TabletFile>(record.file, record.external.value())};
+}
 
 TabletRun::TabletRun(const TableDefinition& table, Members earlier, std::span<const NewTablet> added) {
   tablets_.reserve(earlier.size() + added.size());

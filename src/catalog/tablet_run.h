@@ -15,6 +15,9 @@ class TabletFile;
 
 // A tablet on its way into a snapshot.
 struct NewTablet {
+  // For a record that is external.
+  static NewTablet OfExternal(const TabletRecord& record);
+
   const TabletRecord* record = nullptr;
   std::shared_ptr<TabletFile> file;
 };

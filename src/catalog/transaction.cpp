@@ -9,6 +9,7 @@
 #include "catalog/conflicts.h"
 #include "catalog/metadata_store.h"
 #include "catalog/null_check.h"
+#include "catalog/stored_tablets.h"
 #include "catalog/tablet_files.h"
 #include "catalog/tablet_name.h"
 
@@ -88,12 +89,28 @@ void Transaction::AddTablets(TableId table, std::vector<TabletRecord> tablets) {
   Record(std::move(changes));
 }
 
+TabletRecord Transaction::AdoptExternal(TabletRecord record) {
+  record.id = catalog_.next_id_++;
+  return record;
+}
+
+void Transaction::RemoveExternal(TableId table, const std::vector<TabletId>& records) {
+  std::vector<Change> changes;
+  changes.reserve(records.size());
+  for (const TabletId id : records) changes.emplace_back(TabletRemoved{table, id, /*is_external=*/true});
+  Record(std::move(changes));
+}
+
 void Transaction::VisitTablets(TableId table, const std::function<void(const TabletRecord&)>& visit) const {
-  catalog_.metadata_->VisitTablets(table, base_->Number(), visit);
+  const Snapshot::Table current = Unsettled()->FindTable(table);
+  const auto visit_if_kept = [&](const TabletRecord& record) {
+    if (!record.external || current->Stored()->Find(record.id)) visit(record);
+  };
+  catalog_.metadata_->VisitTablets(table, base_->Number(), visit_if_kept);
   const std::lock_guard lock(mutex_);
   for (const Change& change : changes_) {
     const auto* added = std::get_if<TabletAdded>(&change);
-    if (added != nullptr && added->table == table) visit(added->tablet);
+    if (added != nullptr && added->table == table) visit_if_kept(added->tablet);
   }
 }
 

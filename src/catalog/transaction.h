@@ -45,6 +45,10 @@ class Transaction {
   const TabletFile& StoredFile(const TabletRecord& tablet) const;
   // Appends, in this order, tablets that this transaction has stored.
   void AddTablets(TableId table, std::vector<TabletRecord> tablets);
+  // For an external table: gives a record its id, after which AddTablets takes it. Touches no file.
+  TabletRecord AdoptExternal(TabletRecord record);
+  // Two transactions that add to or remove from one external table conflict.
+  void RemoveExternal(TableId table, const std::vector<TabletId>& records);
 
   // Calls `visit` with the whole record of each tablet that the table has in Current(), in order. Snapshots keep
   // only what pruning needs, so this reads the log. `visit` must not call the transaction.

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "format/column_writer.h"
+#include "format/tablet_writer.h"
 
 namespace fulmar::format {
 namespace {
@@ -25,10 +26,19 @@ TabletReader::TabletReader(std::string name, SharedBytes bytes) : container_(std
     StoredColumn& column = stored_.emplace_back();
     column.id = static_cast<ColumnId>(footer.Number());
     // The catalog's name and type are the current ones. These make the file readable without it.
-    footer.Text();
-    footer.Text();
+    column.name = footer.Text();
+    column.sql_type = footer.Text();
     column.footer_entries = footer.Text();
   }
+}
+
+std::vector<Field> TabletReader::Fields() const {
+  std::vector<Field> fields;
+  fields.reserve(stored_.size());
+  for (const StoredColumn& column : stored_) {
+    fields.push_back({.id = column.id, .name = std::string(column.name), .sql_type = std::string(column.sql_type)});
+  }
+  return fields;
 }
 
 TabletReader::BackfilledColumn::BackfilledColumn(const format::Column& backfill, size_t rows)

@@ -14,6 +14,8 @@
 
 namespace fulmar::format {
 
+struct Field;
+
 // An open tablet. Thread-safe. It owns the column readers that it gives out, and opens each on first use.
 class TabletReader {
  public:
@@ -21,6 +23,8 @@ class TabletReader {
   TabletReader(std::string name, SharedBytes bytes);
 
   size_t Rows() const { return rows_; }
+  // The names and types that its columns had when it was written.
+  std::vector<Field> Fields() const;
   // The columns by which its rows ascend.
   const std::vector<ColumnId>& SortKey() const { return sort_key_; }
   // Checks every page against its checksum now, rather than when it is first read.
@@ -38,6 +42,8 @@ class TabletReader {
  private:
   struct StoredColumn {
     ColumnId id = 0;
+    std::string_view name;
+    std::string_view sql_type;
     std::string_view footer_entries;
     std::unique_ptr<ColumnReader> reader;
     // The same, read and written atomically, so that an open column is found without the mutex.

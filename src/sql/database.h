@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "sql/session.h"
@@ -28,6 +29,8 @@ struct DatabaseOptions {
   // Set for a database that takes SQL from the network. Statements then reach no file outside these folders, none
   // in the data folder, and no setting that outlives their session. Unset, they have the process's own file access.
   std::optional<std::vector<std::filesystem::path>> allowed_directories;
+  // With them, the places in S3, GCS and HDFS that external tables may read.
+  std::vector<std::string> allowed_urls;
 
   // Set for a database that has many clients. The threads that run its large statements then have a low priority.
   std::optional<AdmissionLimits> admission;
