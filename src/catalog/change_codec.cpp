@@ -184,8 +184,10 @@ TabletAdded DecodeTablet(const json& stored) {
 json Encode(const SchemaDefinition& schema) { return {{"change", "schema"}, {"id", schema.id}, {"name", schema.name}}; }
 
 json Encode(const ViewDefinition& view) {
-  return {{"change", "view"},  {"id", view.id},   {"schema", view.schema},
-          {"name", view.name}, {"sql", view.sql}, {"serialized", ToBinary(view.serialized)}};
+  json stored = {{"change", "view"},  {"id", view.id},   {"schema", view.schema},
+                 {"name", view.name}, {"sql", view.sql}, {"serialized", ToBinary(view.serialized)}};
+  if (!view.virtual_table.empty()) stored["virtual_table"] = ToBinary(view.virtual_table);
+  return stored;
 }
 
 json Encode(const ObjectDropped& drop) { return {{"change", "drop"}, {"id", drop.id}}; }
@@ -233,8 +235,12 @@ std::optional<Change> Decode(const json& stored) {
   if (kind == "schema") return SchemaDefinition{stored.at("id"), stored.at("name")};
   if (kind == "drop") return ObjectDropped{stored.at("id")};
   if (kind != "view") return std::nullopt;
-  return ViewDefinition{stored.at("id"), stored.at("schema"), stored.at("name"), stored.at("sql"),
-                        FromBinary(stored.at("serialized"))};
+  return ViewDefinition{stored.at("id"),
+                        stored.at("schema"),
+                        stored.at("name"),
+                        stored.at("sql"),
+                        FromBinary(stored.at("serialized")),
+                        stored.contains("virtual_table") ? FromBinary(stored.at("virtual_table")) : ""};
 }
 
 }  // namespace

@@ -24,6 +24,8 @@ struct ViewDefinition {
   std::string sql;
   // The view as the SQL layer stores it.
   std::string serialized;
+  // Set in place of `serialized` for a virtual table. It too is the SQL layer's, and refers to tables by name.
+  std::string virtual_table;
 };
 
 // Removes an empty schema, a view, or a table with its tablets.

@@ -27,6 +27,8 @@ class Transaction {
   virtual ~Transaction() = default;
 
   std::shared_ptr<const Snapshot> Current() const;
+  // The same without its own changes.
+  const Snapshot& Base() const { return *base_; }
 
   // Each gives the definition a new id, and returns it.
   ObjectId CreateSchema(SchemaDefinition schema);
@@ -61,7 +63,6 @@ class Transaction {
   virtual void Commit();
 
  protected:
-  const Snapshot& Base() const { return *base_; }
   bool HasChanges() const;
   // Called before Current() gives the snapshot, for work that was put off.
   virtual void Settle() const {}

@@ -19,7 +19,8 @@ namespace action {
 
 struct Query {
   std::shared_ptr<const duckdb::SQLStatement> tree;
-  size_t offset = 0;  // Of its text within the script. Positions in the tree count from there.
+  size_t offset = 0;        // Of its text within the script. Positions in the tree count from there.
+  bool overwrites = false;  // For an INSERT: whether its rows replace the partitions that they fall in.
 };
 
 // A query that is known to be valid from a cached plan. Its script is parsed only if DuckDB has to run it.
