@@ -65,6 +65,7 @@ class Catalog {
   std::optional<Mark> ReadMark(TableId table, const std::string& name) const;
   MetadataStore& Metadata() const { return *metadata_; }
   TabletFiles& Files() const { return *files_; }
+  const std::shared_ptr<TabletFiles>& SharedFiles() const { return files_; }
 
   // A catalog that has a write-ahead log is changed only by the log's writer, through these three.
 

@@ -86,7 +86,17 @@ ColumnDefinition DecodeColumn(const json& stored) {
           .merge = DecodeMergeRule(stored.at("merge"))};
 }
 
+json Encode(const RollupDefinition& rollup) {
+  return json::array({rollup.id, rollup.schema, rollup.name, rollup.sql, rollup.time_zone, rollup.sorted_by});
+}
+
+RollupDefinition DecodeRollup(const json& stored) {
+  return {stored.at(0), stored.at(1), stored.at(2), stored.at(3), stored.at(4), stored.at(5)};
+}
+
 json Encode(const TableDefinition& table) {
+  json rollups = json::array();
+  for (const RollupDefinition& rollup : table.rollups) rollups.push_back(Encode(rollup));
   json columns = json::array();
   for (const ColumnDefinition& column : table.columns) columns.push_back(Encode(column));
   return {{"change", "table"},
@@ -101,6 +111,7 @@ json Encode(const TableDefinition& table) {
           {"rules", table.rules},
           {"streams", table.streams},
           {"external", table.external},
+          {"rollups", std::move(rollups)},
           {"tablet_rows", table.tablet_rows},
           {"encoding", table.forced_encoding ? format::EncodingName(*table.forced_encoding) : "auto"},
           {"next_column_id", table.next_column_id}};
@@ -120,6 +131,7 @@ TableDefinition DecodeTable(const json& stored) {
                         .forced_encoding = format::ParseEncoding(stored.at("encoding").get<std::string>()),
                         .next_column_id = stored.at("next_column_id")};
   table.external = stored.value("external", table.external);
+  for (const json& rollup : stored.value("rollups", json::array())) table.rollups.push_back(DecodeRollup(rollup));
   for (const json& column : stored.at("columns")) table.columns.push_back(DecodeColumn(column));
   return table;
 }

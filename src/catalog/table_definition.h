@@ -45,6 +45,21 @@ struct ColumnDefinition {
   MergeRule merge;
 };
 
+// A materialized view of a table. Each database builds its rows for itself, so the catalog has only this.
+struct RollupDefinition {
+  // Random, and new for each CREATE.
+  std::string id;
+  // Those of the ViewDefinition through which it is queried by name.
+  std::string schema;
+  std::string name;
+  // A SELECT from the table, under whatever name that then had.
+  std::string sql;
+  // The one in which it is computed.
+  std::string time_zone;
+  // Positions among its group keys.
+  std::vector<uint32_t> sorted_by;
+};
+
 struct TableDefinition {
   // What EncodeTablet needs to write a tablet of this table.
   format::TabletLayout Layout() const;
@@ -74,6 +89,7 @@ struct TableDefinition {
   std::map<std::string, std::string> rules;
   std::map<std::string, std::string> streams;
   std::map<std::string, std::string> external;
+  std::vector<RollupDefinition> rollups;
   uint64_t tablet_rows = format::kDefaultTabletRows;
   std::optional<format::Encoding> forced_encoding;
   // Above the id of every column that the table has ever had.

@@ -57,6 +57,7 @@ std::vector<TabletPosition> TableSnapshot::Prune(std::span<const Condition> cond
   if (dead_rows_ > 0) {
     std::erase_if(survivors, [&](TabletPosition tablet) { return Dead(tablet).Count() == TabletRows(tablet); });
   }
+  if (is_wanted_) std::erase_if(survivors, std::not_fn(std::cref(is_wanted_)));
   return survivors;
 }
 
@@ -122,6 +123,12 @@ TableSnapshot TableSnapshot::Altered(TableDefinition definition) const {
   altered.definition_ = std::make_shared<const TableDefinition>(std::move(definition));
   altered.stored_ = stored_->Altered(*definition_, *altered.definition_);
   return altered;
+}
+
+TableSnapshot TableSnapshot::Only(std::function<bool(TabletPosition)> is_wanted) const {
+  TableSnapshot part = *this;
+  part.is_wanted_ = std::move(is_wanted);
+  return part;
 }
 
 TableSnapshot TableSnapshot::Appended(std::span<const NewTablet> tablets) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -98,6 +99,8 @@ class TableSnapshot {
 
   // The same rows under another definition.
   TableSnapshot Altered(TableDefinition definition) const;
+  // For scans alone: Prune gives only the positions that `is_wanted`. All else still covers the whole table.
+  TableSnapshot Only(std::function<bool(TabletPosition)> is_wanted) const;
   // Shares all but the last few runs with this snapshot. Over many calls, a tablet is indexed O(log N) times.
   TableSnapshot Appended(std::span<const NewTablet> tablets) const;
   // Throws sqlstate::kConflict unless it has all the tablets.
@@ -128,6 +131,7 @@ class TableSnapshot {
   // Ascending, and only for the tablets that have dead rows.
   std::vector<DeadInTablet> dead_;
   std::vector<Buffered> buffer_;
+  std::function<bool(TabletPosition)> is_wanted_;
   uint64_t buffer_start_ = 0;
   uint64_t buffer_end_ = 0;
   uint64_t rows_ = 0;

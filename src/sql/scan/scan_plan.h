@@ -15,6 +15,8 @@ namespace fulmar::sql {
 
 inline constexpr const char* kTableScanName = "tablet_scan";
 
+struct RollupScan;
+
 // Their bind data. It holds a snapshot and facts proved from its statistics, so it serves one execution only.
 struct ScanPlan : duckdb::TableFunctionData {
   ScanPlan(duckdb::TableCatalogEntry& entry, std::shared_ptr<const catalog::TableSnapshot> snapshot)
@@ -29,6 +31,8 @@ struct ScanPlan : duckdb::TableFunctionData {
 
   duckdb::TableCatalogEntry& table;
   engine::Program program;
+  // Null unless it is one of the scans that together stand for a table which has a rollup.
+  std::shared_ptr<const RollupScan> rollup;
   // What lowering moved into the scan from the operators above it.
   std::vector<engine::NodeId> filters;
   std::vector<catalog::Condition> conditions;
