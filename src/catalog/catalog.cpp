@@ -124,7 +124,9 @@ void Catalog::Publish(Transaction& transaction, const std::function<Completion(c
   const Snapshot rebased = transaction.Rebase(*before);
   Completion completion = complete(rebased);
   const Snapshot::FileFinder find_file = transaction.StoredFiles();
-  auto after = std::make_shared<const Snapshot>(rebased.With(completion.changes, rebased.Number(), find_file));
+  Snapshot completed = rebased.With(completion.changes, rebased.Number(), find_file);
+  auto after =
+      std::make_shared<const Snapshot>(completion.finish ? completion.finish(completed) : std::move(completed));
   Commit commit{after->Number(), NowMicroseconds(), std::exchange(transaction.changes_, {}), completion.log_end,
                 completion.log_start};
   std::ranges::move(completion.changes, std::back_inserter(commit.changes));

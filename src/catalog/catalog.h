@@ -38,6 +38,8 @@ struct Completion {
   std::vector<Change> changes;
   LogSequence log_end = 0;
   LogSequence log_start = 1;
+  // If set, it is given the snapshot that all the changes lead to, and returns the one to make visible.
+  std::function<Snapshot(const Snapshot&)> finish;
 };
 
 // One database: its commit log, its tablet files and its latest snapshot. Thread-safe. It must outlive its

@@ -94,6 +94,15 @@ RollupDefinition DecodeRollup(const json& stored) {
   return {stored.at(0), stored.at(1), stored.at(2), stored.at(3), stored.at(4), stored.at(5)};
 }
 
+json Encode(const Lineage& lineage) {
+  return json::array({lineage.origin, lineage.is_replica, lineage.source, lineage.is_deposed});
+}
+
+Lineage LineageOf(const json& object) {
+  const auto stored = object.find("lineage");
+  return stored == object.end() ? Lineage() : Lineage{stored->at(0), stored->at(1), stored->at(2), stored->at(3)};
+}
+
 json Encode(const TableDefinition& table) {
   json rollups = json::array();
   for (const RollupDefinition& rollup : table.rollups) rollups.push_back(Encode(rollup));
@@ -101,6 +110,7 @@ json Encode(const TableDefinition& table) {
   for (const ColumnDefinition& column : table.columns) columns.push_back(Encode(column));
   return {{"change", "table"},
           {"id", table.id},
+          {"lineage", Encode(table.lineage)},
           {"schema", table.schema},
           {"name", table.name},
           {"columns", std::move(columns)},
@@ -132,6 +142,7 @@ TableDefinition DecodeTable(const json& stored) {
                         .next_column_id = stored.at("next_column_id")};
   table.external = stored.value("external", table.external);
   for (const json& rollup : stored.value("rollups", json::array())) table.rollups.push_back(DecodeRollup(rollup));
+  table.lineage = LineageOf(stored);
   for (const json& column : stored.at("columns")) table.columns.push_back(DecodeColumn(column));
   return table;
 }
@@ -193,11 +204,18 @@ TabletAdded DecodeTablet(const json& stored) {
   return {stored.at("table"), std::move(tablet)};
 }
 
-json Encode(const SchemaDefinition& schema) { return {{"change", "schema"}, {"id", schema.id}, {"name", schema.name}}; }
+json Encode(const SchemaDefinition& schema) {
+  return {{"change", "schema"}, {"id", schema.id}, {"name", schema.name}, {"lineage", Encode(schema.lineage)}};
+}
 
 json Encode(const ViewDefinition& view) {
-  json stored = {{"change", "view"},  {"id", view.id},   {"schema", view.schema},
-                 {"name", view.name}, {"sql", view.sql}, {"serialized", ToBinary(view.serialized)}};
+  json stored = {{"change", "view"},
+                 {"id", view.id},
+                 {"schema", view.schema},
+                 {"name", view.name},
+                 {"sql", view.sql},
+                 {"serialized", ToBinary(view.serialized)},
+                 {"lineage", Encode(view.lineage)}};
   if (!view.virtual_table.empty()) stored["virtual_table"] = ToBinary(view.virtual_table);
   return stored;
 }
@@ -244,7 +262,7 @@ std::optional<Change> Decode(const json& stored) {
   }
   if (kind == "tablet") return DecodeTablet(stored);
   if (kind == "table") return DecodeTable(stored);
-  if (kind == "schema") return SchemaDefinition{stored.at("id"), stored.at("name")};
+  if (kind == "schema") return SchemaDefinition{stored.at("id"), stored.at("name"), LineageOf(stored)};
   if (kind == "drop") return ObjectDropped{stored.at("id")};
   if (kind != "view") return std::nullopt;
   return ViewDefinition{stored.at("id"),
@@ -252,7 +270,8 @@ std::optional<Change> Decode(const json& stored) {
                         stored.at("name"),
                         stored.at("sql"),
                         FromBinary(stored.at("serialized")),
-                        stored.contains("virtual_table") ? FromBinary(stored.at("virtual_table")) : ""};
+                        stored.contains("virtual_table") ? FromBinary(stored.at("virtual_table")) : "",
+                        LineageOf(stored)};
 }
 
 }  // namespace

@@ -10,7 +10,7 @@
 namespace fulmar::catalog {
 
 // Raised whenever a release stores something that earlier ones would misread.
-inline constexpr int kCatalogVersion = 1;
+inline constexpr int kCatalogVersion = 2;
 
 std::string EncodeChange(const Change& change);
 // Nothing when the bytes are damaged.

@@ -14,6 +14,7 @@ namespace fulmar::catalog {
 struct SchemaDefinition {
   ObjectId id = 0;
   std::string name;
+  Lineage lineage;
 };
 
 struct ViewDefinition {
@@ -26,6 +27,7 @@ struct ViewDefinition {
   std::string serialized;
   // Set in place of `serialized` for a virtual table. It too is the SQL layer's, and refers to tables by name.
   std::string virtual_table;
+  Lineage lineage;
 };
 
 // Removes an empty schema, a view, or a table with its tablets.
@@ -38,7 +40,7 @@ struct TabletAdded {
   TabletRecord tablet;
 };
 
-// This and BufferFlushed come only in commits that move rows and change none.
+// Unless the table is a replica, this and BufferFlushed come only in commits that move rows and change none.
 struct TabletRemoved {
   TableId table = 0;
   TabletId tablet = 0;
@@ -63,7 +65,8 @@ struct BufferFlushed {
   LogSequence sequence = 0;
 };
 
-// A note that commits with a table's rows, such as a stream's offsets or an idempotency key. It goes with the table.
+// A note that commits with a table's rows, such as a stream's offsets or an idempotency key. It goes with the table,
+// also to its replicas unless its name starts with "local:".
 struct Mark {
   TableId table = 0;
   std::string name;

@@ -45,6 +45,10 @@ class MetadataStore {
   // Calls `visit` for the deletions in a table's present tablets and buffer. It must not call the store.
   virtual void VisitDeletions(TableId table, const std::function<void(RowsDeleted)>& visit) = 0;
   virtual std::optional<Mark> ReadMark(TableId table, const std::string& name) = 0;
+  // Calls `visit` for each of a table's marks. Commits go on meanwhile.
+  virtual void VisitMarks(TableId table, const std::function<void(Mark)>& visit) = 0;
+  // Throws sqlstate::kConflict if the commit that removed the tablet is no longer kept.
+  virtual TabletRecord ReadTablet(TabletId tablet) = 0;
 };
 
 }  // namespace fulmar::catalog

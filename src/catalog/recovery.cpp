@@ -1,12 +1,13 @@
 #include "catalog/recovery.h"
 
-#include <unordered_set>
+#include <unordered_map>
 #include <utility>
 
 #include "base/error.h"
 #include "catalog/table_editor.h"
 #include "catalog/tablet_name.h"
 #include "catalog/tablet_run.h"
+#include "store/file_system.h"
 
 namespace fulmar::catalog {
 namespace {
@@ -14,23 +15,45 @@ namespace {
 // Whole records are large, so only this many are held at a time.
 constexpr size_t kBatchTablets = 4096;
 
-// Takes the names of the table's files out of `unclaimed`.
+// One object for each file that the catalog names, however many tables have it.
+class ClaimedFiles {
+ public:
+  explicit ClaimedFiles(std::shared_ptr<TabletFiles> files) : files_(std::move(files)) {}
+
+  std::shared_ptr<TabletFile> Claim(const TabletRecord& record) {
+    if (const auto found = claimed_.find(record.file); found != claimed_.end()) {
+      found->second->SetLive(true);
+      return found->second;
+    }
+    auto file = std::make_shared<TabletFile>(files_, record.file, record.fingerprint, /*is_live=*/true);
+    claimed_.emplace(file->Name(), file);
+    return file;
+  }
+
+  std::vector<std::string> Orphans() const {
+    std::vector<std::string> names = files_->Store().List(kTabletFolder);
+    std::erase_if(names, [&](const std::string& name) {
+      // A replicator that writes straight to the store may have been killed.
+      const bool is_temporary = store::NameOf("/" + name).starts_with(store::kTemporaryPrefix);
+      return !is_temporary && (!CommitSeenBy(name) || claimed_.contains(name));
+    });
+    return names;
+  }
+
+ private:
+  std::shared_ptr<TabletFiles> files_;
+  std::unordered_map<std::string_view, std::shared_ptr<TabletFile>> claimed_;
+};
+
 Snapshot::Table LoadTable(MetadataStore& metadata, TableDefinition definition, CommitNumber through,
-                          const std::shared_ptr<TabletFiles>& files, std::unordered_set<std::string>& unclaimed,
-                          LogReplay& log) {
+                          ClaimedFiles& files, LogReplay& log) {
   TableSnapshot table(std::move(definition));
   std::vector<TabletRecord> batch;
   const auto append_batch = [&] {
     std::vector<NewTablet> tablets;
     tablets.reserve(batch.size());
     for (const TabletRecord& record : batch) {
-      if (record.external) {
-        tablets.push_back(NewTablet::OfExternal(record));
-        continue;
-      }
-      unclaimed.erase(record.file);
-      tablets.push_back(
-          {&record, std::make_shared<TabletFile>(files, record.file, record.fingerprint, /*is_live=*/true)});
+      tablets.push_back(record.external ? NewTablet::OfExternal(record) : NewTablet{&record, files.Claim(record)});
     }
     table = table.Appended(tablets);
     batch.clear();
@@ -69,10 +92,7 @@ Recovered Recover(MetadataStore& metadata, MetadataStore::State state, const std
   RequireNoLaterTablets(files->Store(), state.last_commit);
   log = {.start = state.log_start, .end = state.log_end};
   for (const BufferFlushed& flush : state.flushes) log.flushes.emplace(flush.table, flush);
-  std::unordered_set<std::string> unclaimed;
-  for (std::string& name : files->Store().List(kTabletFolder)) {
-    if (CommitSeenBy(name)) unclaimed.insert(std::move(name));
-  }
+  ClaimedFiles claimed(files);
   std::vector<Snapshot::Schema> schemas;
   std::vector<Snapshot::Table> tables;
   std::vector<Snapshot::View> views;
@@ -82,14 +102,15 @@ Recovered Recover(MetadataStore& metadata, MetadataStore::State state, const std
     } else if (auto* view = std::get_if<ViewDefinition>(&definition)) {
       views.push_back(std::make_shared<const ViewDefinition>(std::move(*view)));
     } else {
-      tables.push_back(LoadTable(metadata, std::get<TableDefinition>(std::move(definition)), state.last_commit, files,
-                                 unclaimed, log));
+      tables.push_back(
+          LoadTable(metadata, std::get<TableDefinition>(std::move(definition)), state.last_commit, claimed, log));
     }
   }
   // A tablet that damage has hidden looks like an orphan too.
-  if (!unclaimed.empty()) metadata.Verify();
+  std::vector<std::string> orphans = claimed.Orphans();
+  if (!orphans.empty()) metadata.Verify();
   const Snapshot snapshot(state.last_commit, std::move(schemas), std::move(tables), std::move(views));
-  return {snapshot.WithTables({}, state.log_end), {unclaimed.begin(), unclaimed.end()}};
+  return {snapshot.WithTables({}, state.log_end), std::move(orphans)};
 }
 
 }  // namespace fulmar::catalog

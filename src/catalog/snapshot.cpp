@@ -11,34 +11,17 @@
 namespace fulmar::catalog {
 namespace {
 
-// A name that compares as SQL identifiers do.
-struct Name {
-  static unsigned char Fold(unsigned char letter) {
-    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
-  }
+std::weak_ordering CompareNames(std::string_view left, std::string_view right) {
+  const auto fold = [](unsigned char letter) { return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter; };
+  return std::lexicographical_compare_three_way(left.begin(), left.end(), right.begin(), right.end(),
+                                                [&](char one, char other) { return fold(one) <=> fold(other); });
+}
 
-  std::strong_ordering operator<=>(const Name& other) const {
-    return std::lexicographical_compare_three_way(text.begin(), text.end(), other.text.begin(), other.text.end(),
-                                                  [](char left, char right) { return Fold(left) <=> Fold(right); });
-  }
-  bool operator==(const Name& other) const { return std::is_eq(*this <=> other); }
-
-  std::string_view text;
-};
-
-// A schema, and a table or view in it.
-using FullName = std::pair<Name, Name>;
-
-FullName FullNameOf(const Snapshot::Schema& schema) { return {{schema->name}, {}}; }
-FullName FullNameOf(const Snapshot::Table& table) { return {{table->Definition().schema}, {table->Definition().name}}; }
-FullName FullNameOf(const Snapshot::View& view) { return {{view->schema}, {view->name}}; }
+FullName FullNameOf(const Snapshot::Schema& schema) { return {schema->name, {}}; }
+FullName FullNameOf(const Snapshot::View& view) { return {view->schema, view->name}; }
 constexpr auto kByName = [](const auto& object) { return FullNameOf(object); };
-constexpr auto kBySchema = [](const auto& object) { return FullNameOf(object).first; };
-
-ObjectId IdOf(const Snapshot::Schema& schema) { return schema->id; }
-ObjectId IdOf(const Snapshot::Table& table) { return table->Definition().id; }
-ObjectId IdOf(const Snapshot::View& view) { return view->id; }
-constexpr auto kById = [](const auto& object) { return IdOf(object); };
+constexpr auto kBySchema = [](const Snapshot::View& view) { return FullName{view->schema, {}}; };
+constexpr auto kById = [](const auto& object) { return object->id; };
 
 template <typename Object>
 Object Find(const std::vector<Object>& objects, const FullName& name) {
@@ -109,32 +92,56 @@ TableSnapshot Changed(const TableSnapshot& table, const std::vector<const Mark*>
 
 }  // namespace
 
-Snapshot::Snapshot(CommitNumber number, std::vector<Schema> schemas, std::vector<Table> tables, std::vector<View> views)
-    : number_(number), schemas_(std::move(schemas)), tables_(std::move(tables)), views_(std::move(views)) {
-  std::ranges::sort(schemas_, {}, kByName);
-  std::ranges::sort(tables_, {}, kByName);
-  std::ranges::sort(views_, {}, kByName);
+std::weak_ordering FullName::operator<=>(const FullName& other) const {
+  const std::weak_ordering order = CompareNames(schema, other.schema);
+  return std::is_eq(order) ? CompareNames(name, other.name) : order;
 }
 
-std::span<const Snapshot::Table> Snapshot::Tables(std::string_view schema) const {
-  return std::ranges::equal_range(tables_, Name{schema}, {}, kBySchema);
+Snapshot::Snapshot(CommitNumber number, std::vector<Schema> schemas, std::vector<Table> tables, std::vector<View> views)
+    : number_(number), schemas_(std::move(schemas)), views_(std::move(views)) {
+  std::ranges::sort(schemas_, {}, kByName);
+  std::ranges::sort(views_, {}, kByName);
+  for (Table& table : tables) Put(std::move(table));
+}
+
+std::vector<Snapshot::Table> Snapshot::Tables() const {
+  std::vector<Table> tables;
+  table_names_.VisitFrom({}, [&](const Definition& table) {
+    tables.push_back(TableOf(table->id));
+    return true;
+  });
+  return tables;
+}
+
+std::vector<Snapshot::Table> Snapshot::Tables(std::string_view schema) const {
+  std::vector<Table> tables;
+  table_names_.VisitFrom({schema, {}}, [&](const Definition& table) {
+    if (std::is_neq(CompareNames(table->schema, schema))) return false;
+    tables.push_back(TableOf(table->id));
+    return true;
+  });
+  return tables;
 }
 
 std::span<const Snapshot::View> Snapshot::Views(std::string_view schema) const {
-  return std::ranges::equal_range(views_, Name{schema}, {}, kBySchema);
+  return std::ranges::equal_range(views_, FullName{schema, {}}, {}, kBySchema);
 }
 
-Snapshot::Schema Snapshot::FindSchema(std::string_view name) const { return Find(schemas_, FullName{{name}, {}}); }
+Snapshot::Schema Snapshot::FindSchema(std::string_view name) const { return Find(schemas_, FullName{name, {}}); }
 
 Snapshot::Table Snapshot::FindTable(std::string_view schema, std::string_view name) const {
-  return Find(tables_, FullName{{schema}, {name}});
+  const Definition* found = table_names_.Find({schema, name});
+  return found != nullptr ? TableOf((*found)->id) : nullptr;
 }
 
 Snapshot::View Snapshot::FindView(std::string_view schema, std::string_view name) const {
-  return Find(views_, FullName{{schema}, {name}});
+  return Find(views_, FullName{schema, name});
 }
 
-Snapshot::Table Snapshot::FindTable(TableId id) const { return Find(tables_, id); }
+Snapshot::Table Snapshot::FindTable(TableId id) const {
+  const Table* found = tables_.Find(id);
+  return found != nullptr ? *found : nullptr;
+}
 
 Snapshot::View Snapshot::FindView(ObjectId id) const { return Find(views_, id); }
 
@@ -165,19 +172,33 @@ Snapshot Snapshot::With(std::span<const Change> changes, CommitNumber number, co
 Snapshot Snapshot::WithTables(std::span<const Table> tables, LogSequence sequence) const {
   Snapshot next = *this;
   next.sequence_ = sequence;
-  for (const Table& table : tables) *std::ranges::find(next.tables_, IdOf(table), kById) = table;
+  for (const Table& table : tables) next.tables_.Put(table);
   return next;
 }
 
+void Snapshot::Put(Table table) {
+  table_names_.Put(table->SharedDefinition());
+  tables_.Put(std::move(table));
+}
+
+Snapshot::Table Snapshot::TakeTable(TableId id) {
+  Table table = FindTable(id);
+  if (!table) return nullptr;
+  table_names_.Remove(ByName()(table->SharedDefinition()));
+  tables_.Remove(id);
+  return table;
+}
+
 void Snapshot::Apply(const SchemaDefinition& schema) {
+  Take(schemas_, schema.id);
   if (FindSchema(schema.name)) throw Error(sqlstate::kDuplicateSchema, "schema \"{}\" already exists", schema.name);
   Insert(schemas_, schema);
 }
 
 void Snapshot::Apply(const TableDefinition& table) {
-  const Table old = Take(tables_, table.id);
+  const Table old = TakeTable(table.id);
   RequireFreeName(table.schema, table.name);
-  Insert(tables_, old ? old->Altered(table) : TableSnapshot(table));
+  Put(std::make_shared<const TableSnapshot>(old ? old->Altered(table) : TableSnapshot(table)));
 }
 
 void Snapshot::Apply(const ViewDefinition& view) {
@@ -187,7 +208,7 @@ void Snapshot::Apply(const ViewDefinition& view) {
 }
 
 void Snapshot::Apply(const ObjectDropped& drop) {
-  if (Take(tables_, drop.id) || Take(views_, drop.id)) return;
+  if (TakeTable(drop.id) || Take(views_, drop.id)) return;
   const Schema schema = Take(schemas_, drop.id);
   if (!schema) throw Error(sqlstate::kUndefinedTable, "the object to drop does not exist");
   if (!Tables(schema->name).empty() || !Views(schema->name).empty()) {
@@ -198,17 +219,17 @@ void Snapshot::Apply(const ObjectDropped& drop) {
 
 template <typename Kind>
 size_t Snapshot::ChangeRows(std::span<const Change> changes, bool only_moves_rows, const FileFinder& find_file) {
-  const auto table = std::ranges::find(tables_, SubjectOf(changes.front()), kById);
-  if (table == tables_.end()) throw Error(sqlstate::kUndefinedTable, "the table to write to does not exist");
+  const Table table = FindTable(SubjectOf(changes.front()));
+  if (!table) throw Error(sqlstate::kUndefinedTable, "the table to write to does not exist");
   std::vector<const Kind*> alike;
   for (const Change& change : changes) {
     const auto* next = std::get_if<Kind>(&change);
-    if (next == nullptr || next->table != IdOf(*table)) break;
+    if (next == nullptr || next->table != table->Definition().id) break;
     alike.push_back(next);
   }
-  TableSnapshot changed = Changed(**table, alike, find_file);
-  if (only_moves_rows) changed.version_ = (*table)->version_;
-  *table = std::make_shared<const TableSnapshot>(std::move(changed));
+  TableSnapshot changed = Changed(*table, alike, find_file);
+  if (only_moves_rows && !table->Definition().lineage.is_replica) changed.version_ = table->version_;
+  tables_.Put(std::make_shared<const TableSnapshot>(std::move(changed)));
   return alike.size();
 }
 

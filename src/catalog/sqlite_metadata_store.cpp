@@ -12,8 +12,8 @@ namespace {
 
 // "Fulm"
 constexpr int64_t kApplicationId = 0x46756c6d;
-// How many tablets are read at a time, between which commits get their turn.
-constexpr uint64_t kPageTablets = 256;
+// How many tablets or marks are read at a time, between which commits get their turn.
+constexpr uint64_t kPageRecords = 256;
 
 // The log keeps its last commits, up to both of these.
 constexpr uint64_t kKeptCommits = 10'000;
@@ -161,6 +161,10 @@ void SqliteMetadataStore::Append(const Commit& commit) {
     if (commit.number != LastCommit() + 1) {
       throw Error(sqlstate::kConflict, "commit {} is not the next one in {}", commit.number, database_.File());
     }
+    // An older catalog is of this version from its first new commit on, so reading it changes nothing.
+    if (database_.Number("PRAGMA user_version") < kCatalogVersion) {
+      database_.Execute(fmt::format("PRAGMA user_version = {}", kCatalogVersion));
+    }
     InsertCommit(commit);
   });
 }
@@ -223,13 +227,13 @@ void SqliteMetadataStore::VisitTablets(TableId table, CommitNumber through,
         SELECT added_by, position, body FROM tablets
         WHERE table_id = ?1 AND (added_by, position) > (?2, ?3) AND added_by <= ?4 AND coalesce(removed_by > ?4, true)
         ORDER BY added_by, position LIMIT ?5)");
-      for (changes.With(table, last_read.first, last_read.second, through, kPageTablets); changes.Next();) {
+      for (changes.With(table, last_read.first, last_read.second, through, kPageRecords); changes.Next();) {
         last_read = {changes.Number(0), changes.Number(1)};
         page.push_back(Decode(changes.Blob(2)));
       }
     }
     for (Change& change : page) visit(std::move(std::get<TabletAdded>(change).tablet));
-  } while (page.size() == kPageTablets);
+  } while (page.size() == kPageRecords);
 }
 
 void SqliteMetadataStore::VisitDeletions(TableId table, const std::function<void(RowsDeleted)>& visit) {
@@ -243,6 +247,30 @@ std::optional<Mark> SqliteMetadataStore::ReadMark(TableId table, const std::stri
   SqliteStatement mark(database_, "SELECT body FROM marks WHERE table_id = ? AND name = ?");
   if (!mark.With(table, name).Next()) return std::nullopt;
   return std::get<Mark>(Decode(mark.Blob(0)));
+}
+
+void SqliteMetadataStore::VisitMarks(TableId table, const std::function<void(Mark)>& visit) {
+  std::string last_read;
+  std::vector<Mark> page;
+  do {
+    page.clear();
+    {
+      const std::lock_guard lock(mutex_);
+      SqliteStatement marks(database_, "SELECT body FROM marks WHERE table_id = ? AND name > ? ORDER BY name LIMIT ?");
+      for (marks.With(table, last_read, kPageRecords); marks.Next();) {
+        page.push_back(std::get<Mark>(Decode(marks.Blob(0))));
+      }
+    }
+    if (!page.empty()) last_read = page.back().name;
+    for (Mark& mark : page) visit(std::move(mark));
+  } while (page.size() == kPageRecords);
+}
+
+TabletRecord SqliteMetadataStore::ReadTablet(TabletId tablet) {
+  const std::lock_guard lock(mutex_);
+  SqliteStatement record(database_, "SELECT body FROM tablets WHERE id = ?");
+  if (!record.With(tablet).Next()) throw Error(sqlstate::kConflict, "a tablet was removed too long ago");
+  return std::get<TabletAdded>(Decode(record.Blob(0))).tablet;
 }
 
 CommitNumber SqliteMetadataStore::LastCommit() {

@@ -21,6 +21,8 @@ class SqliteMetadataStore final : public MetadataStore {
   void VisitTablets(TableId table, CommitNumber through, const std::function<void(TabletRecord)>& visit) override;
   void VisitDeletions(TableId table, const std::function<void(RowsDeleted)>& visit) override;
   std::optional<Mark> ReadMark(TableId table, const std::string& name) override;
+  void VisitMarks(TableId table, const std::function<void(Mark)>& visit) override;
+  TabletRecord ReadTablet(TabletId tablet) override;
 
  private:
   CommitNumber LastCommit();

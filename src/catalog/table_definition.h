@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "catalog/lineage.h"
 #include "format/column.h"
 #include "format/encoding.h"
 #include "format/summary.h"
@@ -94,6 +95,7 @@ struct TableDefinition {
   std::optional<format::Encoding> forced_encoding;
   // Above the id of every column that the table has ever had.
   format::ColumnId next_column_id = 0;
+  Lineage lineage;
 };
 
 }  // namespace fulmar::catalog

@@ -59,15 +59,15 @@ void TabletFiles::ForgetEvicted(const std::string& name) {
 }
 
 TabletFile::TabletFile(std::shared_ptr<TabletFiles> files, std::string name, uint32_t fingerprint, bool is_live)
-    : files_(std::move(files)), name_(std::move(name)), fingerprint_(fingerprint), is_live_(is_live) {}
+    : files_(std::move(files)), name_(std::move(name)), fingerprint_(fingerprint), holders_(is_live ? 1 : 0) {}
 
 TabletFile::TabletFile(std::string url, ExternalFile external)
-    : name_(std::move(url)), external_(std::make_unique<ExternalFile>(std::move(external))), is_live_(true) {}
+    : name_(std::move(url)), external_(std::make_unique<ExternalFile>(std::move(external))), holders_(1) {}
 
 TabletFile::~TabletFile() {
   if (external_) return;
   files_->Forget(*this);
-  if (is_live_) return;
+  if (holders_ > 0) return;
   try {
     files_->Store().Remove(name_);
   } catch (const std::exception& error) {

@@ -71,8 +71,9 @@ class TabletFile {
   const std::string& Name() const { return name_; }
   // Null for the database's own.
   const ExternalFile* External() const { return external_.get(); }
-  // Whether the durable catalog has the tablet, or may have it.
-  void SetLive(bool is_live) { is_live_ = is_live; }
+  // Says that one more table of the durable catalog has the tablet or may have it, or one fewer. A table that was set
+  // aside shares files with the replica that took its place.
+  void SetLive(bool is_live) { holders_ += is_live ? 1 : -1; }
   std::shared_ptr<const format::TabletReader> Open() const;
   // For a tablet of a table with a primary key. From the first call on, the file stays open.
   const format::KeySearch& Keys(const TableDefinition& table) const {
@@ -94,7 +95,7 @@ class TabletFile {
   const std::string name_;
   const uint32_t fingerprint_ = 0;
   const std::unique_ptr<const ExternalFile> external_;
-  std::atomic<bool> is_live_;
+  std::atomic<int> holders_;
   mutable std::mutex loading_mutex_;
   mutable std::atomic<std::shared_ptr<const format::TabletReader>> resident_;
   mutable std::unique_ptr<const format::KeySearch> keys_;

@@ -64,6 +64,8 @@ void Transaction::AlterView(ViewDefinition view) {
   Record({std::move(view)});
 }
 
+void Transaction::AlterSchema(SchemaDefinition schema) { Record({std::move(schema)}); }
+
 void Transaction::Drop(ObjectId id) { Record({ObjectDropped{id}}); }
 
 TabletRecord Transaction::StoreTablet(TableId table, format::EncodedTablet tablet,
@@ -75,6 +77,14 @@ TabletRecord Transaction::StoreTablet(TableId table, format::EncodedTablet table
   const std::lock_guard lock(mutex_);
   stored_files_.emplace(name, std::move(file));
   return {std::move(name), std::move(partition), std::move(tablet.summary), fingerprint, catalog_.next_id_++};
+}
+
+TabletRecord Transaction::AdoptTablet(TabletRecord tablet, std::shared_ptr<TabletFile> file) {
+  tablet.id = catalog_.next_id_++;
+  tablet.file = file->Name();
+  const std::lock_guard lock(mutex_);
+  stored_files_.emplace(tablet.file, std::move(file));
+  return tablet;
 }
 
 const TabletFile& Transaction::StoredFile(const TabletRecord& tablet) const {
@@ -134,6 +144,7 @@ void Transaction::Commit() {
 
 void Transaction::Record(std::vector<Change> changes) {
   const std::lock_guard lock(mutex_);
+  for (const Change& change : changes) Admit(change, *current_);
   auto next = std::make_shared<const Snapshot>(current_->With(changes, base_->Number(), StoredFiles()));
   changes_.insert(changes_.end(), std::make_move_iterator(changes.begin()), std::make_move_iterator(changes.end()));
   current_ = std::move(next);

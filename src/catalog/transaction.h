@@ -38,12 +38,15 @@ class Transaction {
   // keep their meaning.
   void AlterTable(TableDefinition table);
   void AlterView(ViewDefinition view);
+  void AlterSchema(SchemaDefinition schema);
   // Drops an empty schema, a view or a table.
   void Drop(ObjectId id);
 
   // Writes a new file, which is durable on return. Calls run in parallel. No table holds it until AddTablets.
   TabletRecord StoreTablet(TableId table, format::EncodedTablet tablet,
                            std::vector<std::optional<format::Key>> partition);
+  // Makes a file of this catalog's store one that the transaction has stored, and gives its record a new id.
+  TabletRecord AdoptTablet(TabletRecord tablet, std::shared_ptr<TabletFile> file);
   const TabletFile& StoredFile(const TabletRecord& tablet) const;
   // Appends, in this order, tablets that this transaction has stored.
   void AddTablets(TableId table, std::vector<TabletRecord> tablets);
@@ -55,6 +58,8 @@ class Transaction {
   // Calls `visit` with the whole record of each tablet that the table has in Current(), in order. Snapshots keep
   // only what pruning needs, so this reads the log. `visit` must not call the transaction.
   void VisitTablets(TableId table, const std::function<void(const TabletRecord&)>& visit) const;
+  // The changes so far, once no other thread uses the transaction.
+  const std::vector<Change>& Changes() const { return changes_; }
   // Calls `visit` with each commit that its snapshot includes and the log still has, in order.
   void VisitCommits(const std::function<void(const catalog::Commit&)>& visit) const;
 
@@ -66,7 +71,9 @@ class Transaction {
   bool HasChanges() const;
   // Called before Current() gives the snapshot, for work that was put off.
   virtual void Settle() const {}
-  // Current(), without that call.
+  // Called with each change and the snapshot before it. It may refuse by throwing.
+  virtual void Admit(const Change& /*change*/, const Snapshot& /*before*/) const {}
+  // Current(), without Settle.
   std::shared_ptr<const Snapshot> Unsettled() const;
   // Gives a table other rows in the transaction's own snapshot. The commit knows nothing of it.
   void Preview(TableId table, const std::function<TableSnapshot(const TableSnapshot&)>& change) const;

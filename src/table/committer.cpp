@@ -216,7 +216,7 @@ void Committer::Seal() {
 void Committer::Measure() {
   const auto latest = catalog_->Latest();
   size_t bytes = 0;
-  for (const catalog::Snapshot::Table& table : latest->Tables()) bytes += table->BufferBytes();
+  for (const Unflushed::Table& table : unflushed_.Tables()) bytes += latest->TableOf(table.id)->BufferBytes();
   std::unique_lock lock(mutex_);
   counts_.buffer_bytes = bytes;
   counts_.log_bytes = log_->Bytes();

@@ -67,7 +67,7 @@ Compactor::Known& Compactor::Recall(const catalog::TableSnapshot& table) {
 }
 
 std::vector<Compactor::Job> Compactor::Plan(const catalog::TableSnapshot& table, Effort effort, const Pace& pace) {
-  if (table.Definition().IsExternal()) return {};
+  if (table.Definition().IsExternal() || table.Definition().lineage.is_replica) return {};
   Known& known = Recall(table);
   const catalog::StoredTablets& stored = *table.Stored();
   const bool is_settled = known.settled_tablets.lock() == table.Stored() && known.settled_dead_rows == table.DeadRows();

@@ -94,7 +94,8 @@ bool Flusher::FlushOne() {
 void Flusher::LoadResidentTables(const std::stop_token& stop) {
   const auto snapshot = tables_.Latest();
   std::erase_if(loaded_, [&](const auto& entry) { return !snapshot->FindTable(entry.first); });
-  for (const catalog::Snapshot::Table& table : snapshot->Tables()) {
+  for (const catalog::Snapshot::Table& table :
+       snapshot->TablesChangedSince(std::exchange(loaded_revision_, snapshot->Revision()))) {
     const catalog::TableDefinition& definition = table->Definition();
     const auto& tablets = table->Stored();
     if (!definition.is_resident) {

@@ -30,6 +30,7 @@ class Flusher {
   std::map<catalog::TableId, std::chrono::steady_clock::time_point> failures_;
   // The tablets of each resident table, as they were when it was last loaded.
   std::map<catalog::TableId, std::weak_ptr<const catalog::StoredTablets>> loaded_;
+  uint64_t loaded_revision_ = 0;
 
   std::mutex mutex_;
   std::condition_variable_any woken_;

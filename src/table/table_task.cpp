@@ -55,24 +55,31 @@ void TableTask::Run() {
 
 bool TableTask::VisitTables() {
   // A snapshot that was held throughout would keep the files that the steps replace.
-  std::map<catalog::TableId, std::shared_ptr<const catalog::TableDefinition>> definitions;
-  for (const auto snapshot = tables_.Latest(); const auto& table : snapshot->Tables()) {
-    definitions.emplace(table->Definition().id, table->SharedDefinition());
-  }
+  std::vector<std::shared_ptr<const catalog::TableDefinition>> definitions;
   {
+    const auto snapshot = tables_.Latest();
+    for (const auto& table : snapshot->TablesChangedSince(std::exchange(seen_revision_, snapshot->Revision()))) {
+      due_.insert(table->Definition().id);
+    }
+    std::erase_if(due_, [&](catalog::TableId id) { return !snapshot->FindTable(id); });
+    for (const catalog::TableId id : due_) definitions.push_back(snapshot->TableOf(id)->SharedDefinition());
     const std::scoped_lock lock(mutex_);
-    std::erase_if(failed_, [&](const auto& entry) { return !definitions.contains(entry.first); });
+    std::erase_if(failed_, [&](const auto& entry) { return !due_.contains(entry.first); });
   }
   bool has_more = false;
-  for (const auto& [id, definition] : definitions) has_more |= Visit(*definition);
+  for (const auto& definition : definitions) {
+    const std::optional<bool> outcome = Visit(*definition);
+    has_more |= outcome == true;
+    if (outcome == false && definition->rules.empty()) due_.erase(definition->id);
+  }
   return has_more;
 }
 
-bool TableTask::Visit(const catalog::TableDefinition& table) {
+std::optional<bool> TableTask::Visit(const catalog::TableDefinition& table) {
   {
     const std::scoped_lock lock(mutex_);
     const auto found = failed_.find(table.id);
-    if (is_stopping_ || (found != failed_.end() && Clock::now() < found->second.next_try)) return false;
+    if (is_stopping_ || (found != failed_.end() && Clock::now() < found->second.next_try)) return std::nullopt;
   }
   try {
     const bool has_more = step_(table.id, [this] { Throttle(); });
@@ -84,7 +91,7 @@ bool TableTask::Visit(const catalog::TableDefinition& table) {
   } catch (const std::exception& error) {
     NoteFailure(table, error.what());
   }
-  return false;
+  return std::nullopt;
 }
 
 void TableTask::NoteFailure(const catalog::TableDefinition& table, const std::string& message) {

@@ -6,6 +6,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <thread>
 
@@ -16,7 +17,8 @@ namespace fulmar::table {
 class Tables;
 
 // Does some upkeep on each table in turn, on a thread of its own that has a low priority and works at most about a
-// third of the time. A table whose step fails is logged, and left alone for longer after each failure. Thread-safe.
+// third of the time. It passes over a table that has no rules and has not changed since its last step ended with no
+// more to do. A table whose step fails is logged, and left alone for longer after each failure. Thread-safe.
 class TableTask {
  public:
   // Returns whether it should be called again without waiting for the interval. A conflict is not a failure.
@@ -41,7 +43,8 @@ class TableTask {
 
   void Run();
   bool VisitTables();
-  bool Visit(const catalog::TableDefinition& table);
+  // Nothing if the step did not run to its end.
+  std::optional<bool> Visit(const catalog::TableDefinition& table);
   void NoteFailure(const catalog::TableDefinition& table, const std::string& message);
   void Throttle();
   // Returns false at once when the task is stopping.
@@ -53,6 +56,8 @@ class TableTask {
   const Step step_;
   // The thread's processor time when it last rested.
   std::chrono::nanoseconds rested_at_{0};
+  uint64_t seen_revision_ = 0;
+  std::set<catalog::TableId> due_;
 
   mutable std::mutex mutex_;
   std::condition_variable stopping_;

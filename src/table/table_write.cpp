@@ -6,6 +6,7 @@
 #include "catalog/conflicts.h"
 #include "catalog/row_finder.h"
 #include "catalog/table_editor.h"
+#include "table/read_only.h"
 #include "table/upsert.h"
 
 namespace fulmar::table {
@@ -29,6 +30,7 @@ AppliedWrite ApplyWrite(const catalog::Snapshot::Table& latest, TableWrite write
                         std::string* record) {
   catalog::CheckAcceptsRows(*write.definition, latest.get());
   const catalog::TableDefinition& definition = latest->Definition();
+  RequireWritable(definition);
   TableEdit edit{
       .table = definition.id, .deleted = moves.Follow(*latest, write.deletions), .first_row = latest->BufferEnd()};
   catalog::Snapshot::Table table = latest;

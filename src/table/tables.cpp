@@ -9,6 +9,7 @@
 #include "catalog/tablet_files.h"
 #include "table/committer.h"
 #include "table/flusher.h"
+#include "table/read_only.h"
 
 namespace fulmar::table {
 namespace {
@@ -135,6 +136,7 @@ void Tables::Move(catalog::Transaction& transaction, const TableSnapshot& table,
     catalog::CheckAcceptsRows(table.Definition(), latest.get());
     std::ranges::move(LateDeaths(table, sources, *latest, moves), std::back_inserter(changes));
     if (!flush) {
+      RequireWritable(latest->Definition());
       for (const TabletPosition source : sources)
         changes.emplace_back(catalog::TabletRemoved{id, table.Origin(source).tablet});
       return std::move(changes);

@@ -14,6 +14,10 @@
 
 namespace fulmar::table {
 
+namespace replica {
+class Ends;
+}
+
 class Committer;
 class Flusher;
 
@@ -70,6 +74,9 @@ class Tables {
 
   WriteCounts Counts() const;
 
+  // This database as a source of replication, and as a target.
+  replica::Ends& Replication() const { return *replication_; }
+
  private:
   friend class Transaction;
 
@@ -87,6 +94,7 @@ class Tables {
   std::atomic<uint64_t> flushes_ = 0;
   std::atomic<uint64_t> failed_flushes_ = 0;
   std::atomic<uint64_t> compactions_ = 0;
+  std::shared_ptr<replica::Ends> replication_;
   std::unique_ptr<Flusher> flusher_;
 };
 

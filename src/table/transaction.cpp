@@ -12,6 +12,7 @@
 #include "catalog/table_editor.h"
 #include "table/committer.h"
 #include "table/net_effect.h"
+#include "table/read_only.h"
 #include "table/tables.h"
 #include "table/upsert.h"
 
@@ -44,6 +45,7 @@ class Transaction::Work {
 
   uint64_t Write(TableId id, std::vector<Column> rows, OnKey on_key) {
     const catalog::Snapshot::Table table = Find(id);
+    RequireWritable(table->Definition());
     const uint64_t count = rows.front().Rows();
     if (count == 0) return 0;
     CheckNotNull(table->Definition(), rows);
@@ -67,6 +69,7 @@ class Transaction::Work {
   }
 
   uint64_t Delete(const TableSnapshot& scanned, catalog::TabletPosition tablet, const catalog::RowSet& rows) {
+    RequireWritable(scanned.Definition());
     const TableId id = scanned.Definition().id;
     StopBeingBlind(id, touched_[id]);
     const catalog::RowsDeleted deletion{id, scanned.Origin(tablet), rows};
@@ -218,8 +221,10 @@ class Transaction::Work {
     for (const auto& [id, touched] : touched_)
       effects.try_emplace(id, transaction_.Base().FindTable(id).get(), *Find(id));
     committer.CommitToCatalog(transaction_, [&](const catalog::Snapshot& before, const MoveHistory& moves) {
+      for (const catalog::Change& change : transaction_.Changes()) RequireWritable(change, before);
       std::vector<catalog::Change> changes;
       for (auto& [id, effect] : effects) {
+        if (const catalog::Snapshot::Table latest = before.FindTable(id)) RequireWritable(latest->Definition());
         if (const catalog::Snapshot::Table base = transaction_.Base().FindTable(id)) {
           std::ranges::move(RebaseEffect(effect, *base, *Find(id), before.FindTable(id), moves),
                             std::back_inserter(changes));
@@ -271,6 +276,10 @@ void Transaction::SetMark(catalog::Mark mark, std::string expected) {
 void Transaction::Settle() const {
   const std::scoped_lock lock(work_->mutex);
   work_->Settle();
+}
+
+void Transaction::Admit(const catalog::Change& change, const catalog::Snapshot& before) const {
+  RequireWritable(change, before);
 }
 
 void Transaction::Commit() {

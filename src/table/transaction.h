@@ -24,7 +24,7 @@ enum class OnKey : uint8_t {
 };
 
 // A catalog transaction that also writes and deletes rows. It reads one snapshot, with its own changes. Thread-safe.
-// After a call has thrown, it can only be destroyed, which rolls it back.
+// After a call has thrown, it can only be destroyed, which rolls it back. It refuses to change a replica.
 //
 // One that only changes rows, and few of them, commits through the write-ahead log. It conflicts when another has
 // changed a row or a key that it changes, with one exception: writes with OnKey::kMerge are applied to whatever the
@@ -67,6 +67,7 @@ class Transaction final : public catalog::Transaction {
   class Work;
 
   void Settle() const override;
+  void Admit(const catalog::Change& change, const catalog::Snapshot& before) const override;
 
   Tables& tables_;
   std::unique_ptr<Work> work_;

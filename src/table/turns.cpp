@@ -2,6 +2,8 @@
 
 #include <chrono>
 
+#include "base/error.h"
+
 namespace fulmar::table {
 namespace {
 
@@ -40,7 +42,7 @@ void Turns::Request(const Pace& pace, const std::function<void()>& work) {
 
 void Turns::Offer(const Pace& pace, const std::function<void(const Pace&)>& work) {
   std::unique_lock lock(mutex_);
-  if (is_taken_ || waiting_ > 0) return;
+  if (is_taken_ || waiting_ > 0) throw Error(sqlstate::kConflict, "a request has the turn");
   const Turn turn(*this);
   lock.unlock();
   work([&] {

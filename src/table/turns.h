@@ -14,7 +14,8 @@ class Turns {
   // Waits for a turn, calling `pace` meanwhile so that it can throw, and runs `work`.
   void Request(const Pace& pace, const std::function<void()>& work);
 
-  // Runs `work`, unless a request is waiting or running. It is given a `pace` that does nothing while one waits.
+  // Runs `work`, or throws sqlstate::kConflict if a request is waiting or running. `work` is given a `pace` that does
+  // nothing while one waits.
   void Offer(const Pace& pace, const std::function<void(const Pace&)>& work);
 
   // Whether a request is waiting.

@@ -14,7 +14,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr const char* kProgressMark = "rules";
+constexpr const char* kProgressMark = "local:rules";
 constexpr std::chrono::minutes kBetweenSaves{1};
 
 int64_t Now() {
@@ -101,7 +101,7 @@ uint64_t RuleRunner::Passes(catalog::TableId table) const {
 std::shared_ptr<RuleRunner::TableState> RuleRunner::StateOf(catalog::TableId table) {
   const auto snapshot = instance_.tables->Latest();
   const auto found = snapshot->FindTable(table);
-  if (!found || found->Definition().rules.empty()) return nullptr;
+  if (!found || found->Definition().rules.empty() || found->Definition().lineage.is_replica) return nullptr;
   const std::scoped_lock lock(mutex_);
   if (!states_.contains(table)) {
     std::erase_if(states_, [&](const auto& entry) { return !snapshot->FindTable(entry.first); });

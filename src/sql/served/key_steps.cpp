@@ -36,7 +36,7 @@ std::vector<std::optional<RowPlace>> Find(Run& run, const TableSnapshot& table, 
 
 class LookupStep final : public Step {
  public:
-  LookupStep(size_t table, std::vector<std::vector<Operand>> key, TableColumns columns)
+  LookupStep(catalog::TableId table, std::vector<std::vector<Operand>> key, TableColumns columns)
       : table_(table), key_(std::move(key)), columns_(std::move(columns)) {}
 
   std::string_view Name() const override { return "lookup by key"; }
@@ -96,7 +96,7 @@ class LookupStep final : public Step {
     MakeLive(run, columns_);
   }
 
-  size_t table_;
+  catalog::TableId table_;
   std::vector<std::vector<Operand>> key_;
   TableColumns columns_;
 };
@@ -159,7 +159,8 @@ class JoinStep final : public Step {
 
 }  // namespace
 
-std::unique_ptr<Step> MakeLookupStep(size_t table, std::vector<std::vector<Operand>> key, TableColumns columns) {
+std::unique_ptr<Step> MakeLookupStep(catalog::TableId table, std::vector<std::vector<Operand>> key,
+                                     TableColumns columns) {
   return std::make_unique<LookupStep>(table, std::move(key), std::move(columns));
 }
 

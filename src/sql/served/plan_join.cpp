@@ -155,7 +155,7 @@ void StepPlanner::PlanLeftJoin(JoinSides sides, Conjuncts on, Conjuncts conjunct
 }
 
 KeyJoin StepPlanner::MakeJoin(const JoinSides& sides) {
-  KeyJoin join{.table = sides.table->Index(), .columns = sides.table->Columns()};
+  KeyJoin join{.table = sides.table->Id(), .columns = sides.table->Columns()};
   for (const Expression* value : sides.values) join.key.push_back(Compute(*value));
   return join;
 }

@@ -38,8 +38,7 @@ class Run {
   ~Run();
 
   duckdb::ClientContext& Context() const { return context_; }
-  // By position in the snapshot, which changes only with its definitions.
-  const std::shared_ptr<const catalog::TableSnapshot>& Table(size_t index) const { return snapshot_.Tables()[index]; }
+  const catalog::Snapshot::Table& Table(catalog::TableId id) const { return snapshot_.TableOf(id); }
 
   const format::Column& operator[](Register source) const { return memory_.registers[source]; }
   format::Column& operator[](Register source) { return memory_.registers[source]; }

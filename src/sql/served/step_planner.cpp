@@ -139,7 +139,7 @@ void StepPlanner::PlanOperator(Operator& operation, Conjuncts conjuncts) {
 
 void StepPlanner::PlanTable(TablePlanner& table, Conjuncts conjuncts) {
   if (auto key = table.TakeKey(conjuncts); !key.empty()) {
-    Add(MakeLookupStep(table.Index(), std::move(key), table.Columns()));
+    Add(MakeLookupStep(table.Id(), std::move(key), table.Columns()));
   } else {
     open_scan_ = OpenScan{&table, table.TakeFilter(conjuncts)};
   }

@@ -72,11 +72,8 @@ TablePlanner::TablePlanner(Translator& translator, duckdb::LogicalGet& get, cons
   const ScanPlan* scan = ScanPlan::Of(get);
   if (scan == nullptr) Decline("it reads something other than a table");
   entry_ = &scan->table;
-  const auto tables = snapshot.Tables();
-  const auto id_of = [](const catalog::Snapshot::Table& table) { return table->Definition().id; };
-  index_ = std::ranges::find(tables, scan->program.Table().Definition().id, id_of) - tables.begin();
-  if (index_ == tables.size()) Decline("it reads something other than a table");
-  table_ = tables[index_];
+  table_ = snapshot.FindTable(scan->program.Table().Definition().id);
+  if (!table_) Decline("it reads something other than a table");
 
   const auto& mentioned = get.GetColumnIds();
   for (size_t i = 0; i < mentioned.size(); ++i) {
@@ -132,7 +129,7 @@ std::vector<std::vector<Operand>> TablePlanner::TakeKey(Conjuncts& conjuncts) {
 }
 
 TableFilter TablePlanner::TakeFilter(Conjuncts& conjuncts) {
-  TableFilter filter{.table = index_};
+  TableFilter filter{.table = Id()};
   Conjuncts left;
   for (ExpressionPointer& conjunct : conjuncts) {
     if (std::optional<Condition> condition = MakeCondition(*conjunct, /*is_negated=*/false)) {

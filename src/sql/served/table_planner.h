@@ -19,7 +19,7 @@ class TablePlanner {
   // Gives each column that the statement mentions a register. Declines anything but a Fulmar table.
   TablePlanner(Translator& translator, duckdb::LogicalGet& get, const catalog::Snapshot& snapshot);
 
-  size_t Index() const { return index_; }
+  catalog::TableId Id() const { return table_->Definition().id; }
   const std::shared_ptr<const catalog::TableSnapshot>& Table() const { return table_; }
 
   TableColumns Columns() const { return columns_; }
@@ -45,7 +45,6 @@ class TablePlanner {
   Translator& translator_;
   const duckdb::TableCatalogEntry* entry_ = nullptr;
   std::shared_ptr<const catalog::TableSnapshot> table_;
-  size_t index_ = 0;
   std::shared_ptr<std::vector<TableColumn>> columns_ = std::make_shared<std::vector<TableColumn>>();
 };
 

@@ -23,7 +23,7 @@ using TableColumns = std::shared_ptr<const std::vector<TableColumn>>;
 void ChargeForValues(Run& run, const catalog::TableSnapshot& table, const TableColumn& column, size_t rows);
 
 struct TableFilter {
-  size_t table = 0;
+  catalog::TableId table = 0;
   std::vector<Condition> conditions;
 };
 
@@ -73,10 +73,11 @@ struct FirstRows {
 std::unique_ptr<Step> MakeScanStep(TableFilter filter, FirstRows first, TableColumns columns);
 
 // Finds the rows with each combination of the values that are listed for the columns of the primary key.
-std::unique_ptr<Step> MakeLookupStep(size_t table, std::vector<std::vector<Operand>> key, TableColumns columns);
+std::unique_ptr<Step> MakeLookupStep(catalog::TableId table, std::vector<std::vector<Operand>> key,
+                                     TableColumns columns);
 
 struct KeyJoin {
-  size_t table = 0;
+  catalog::TableId table = 0;
   std::vector<Register> key;
   TableColumns columns;
   // For a left join: what the table's row must also meet, and a register that may be overwritten.

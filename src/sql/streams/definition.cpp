@@ -92,6 +92,8 @@ std::map<StreamKey, std::string> StoredStreams(const catalog::Snapshot& snapshot
   std::map<StreamKey, std::string> streams;
   for (const auto& table : snapshot.Tables()) {
     const catalog::TableDefinition& definition = table->Definition();
+    // They start when it is promoted.
+    if (definition.lineage.is_replica) continue;
     for (const auto& [name, stored] : definition.streams) streams.emplace(StreamKey{definition.id, name}, stored);
   }
   return streams;

@@ -29,6 +29,8 @@ class FailingMetadata final : public MetadataStore {
     real_.VisitDeletions(table, visit);
   }
   std::optional<Mark> ReadMark(TableId table, const std::string& name) override { return real_.ReadMark(table, name); }
+  void VisitMarks(TableId table, const std::function<void(Mark)>& visit) override { real_.VisitMarks(table, visit); }
+  TabletRecord ReadTablet(TabletId tablet) override { return real_.ReadTablet(tablet); }
 
  private:
   SqliteMetadataStore real_;
