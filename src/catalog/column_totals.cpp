@@ -38,4 +38,13 @@ void ColumnTotals::EstimateDistinct(uint64_t rows) {
   if (statistics.has_values) statistics.distinct_estimate = std::max<uint64_t>(std::min(distinct.Estimate(), rows), 1);
 }
 
+ColumnStatistics ColumnTotals::StatisticsAt(const format::ColumnPath& path) const {
+  const ColumnTotals* totals = this;
+  for (const uint32_t child : path) {
+    if (totals->children.empty()) return {};
+    totals = &totals->children[child];
+  }
+  return totals->statistics;
+}
+
 }  // namespace fulmar::catalog

@@ -61,6 +61,12 @@ struct RollupDefinition {
   std::vector<uint32_t> sorted_by;
 };
 
+struct IndexDefinition {
+  std::string name;
+  format::ColumnId column = 0;
+  format::IndexSpec spec;
+};
+
 struct TableDefinition {
   // What EncodeTablet needs to write a tablet of this table.
   format::TabletLayout Layout() const;
@@ -84,6 +90,8 @@ struct TableDefinition {
   std::vector<format::ColumnId> sorted_by;
   // Empty, or columns that are NOT NULL and have ordered Keys. No two live rows agree on all of them. Never altered.
   std::vector<format::ColumnId> primary_key;
+  // Tablets that were written earlier lack them until they are rewritten.
+  std::vector<IndexDefinition> indexes;
   // Serving mode: whether its tablets are kept in memory.
   bool is_resident = false;
   // The SQL layer's, by name. The catalog only stores them.

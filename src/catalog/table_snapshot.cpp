@@ -31,19 +31,19 @@ uint64_t TableSnapshot::FileBytes() const { return stored_->FileBytes(); }
 
 size_t TableSnapshot::StoredTabletCount() const { return stored_->Count(); }
 
-ColumnStatistics TableSnapshot::Statistics(format::ColumnId column) const {
+ColumnStatistics TableSnapshot::Statistics(format::ColumnId column, const format::ColumnPath& path) const {
   const ColumnDefinition* found = definition_->FindColumn(column);
   if (found == nullptr) {
     throw Error(sqlstate::kUndefinedColumn, "table \"{}\" has no column {}", definition_->name, column);
   }
   const ColumnTotals& stored = stored_->Totals(found - definition_->columns.data());
-  if (buffer_.empty()) return stored.statistics;
+  if (buffer_.empty()) return stored.StatisticsAt(path);
   ColumnTotals totals = stored;
   for (const Buffered& buffered : buffer_) totals.Add(*found, buffered.segment->Summary());
-  if (totals.distinct != stored.distinct || stored.statistics.distinct_estimate == 0) {
+  if (!path.empty() || totals.distinct != stored.distinct || stored.statistics.distinct_estimate == 0) {
     totals.EstimateDistinct(rows_ + dead_rows_);
   }
-  return std::move(totals.statistics);
+  return totals.StatisticsAt(path);
 }
 
 std::vector<TabletPosition> TableSnapshot::Prune(std::span<const Condition> conditions) const {

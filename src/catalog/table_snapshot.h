@@ -67,7 +67,7 @@ class TableSnapshot {
   size_t StoredTabletCount() const;
   size_t TabletCount() const { return StoredTabletCount() + buffer_.size(); }
   // Its cost does not depend on the number of tablets.
-  ColumnStatistics Statistics(format::ColumnId column) const;
+  ColumnStatistics Statistics(format::ColumnId column, const format::ColumnPath& path = {}) const;
 
   // The positions, ascending, whose partition values and zone maps leave it possible that a row meets all conditions.
   // Does no I/O.

@@ -15,7 +15,8 @@ constexpr double kRowsBetweenReorders = 16 * format::kBlockRows;
 
 }  // namespace
 
-Evaluator::Evaluator(const Program& program) : program_(program), states_(program.Size()) {
+Evaluator::Evaluator(const Program& program, ListEvaluator* list)
+    : program_(program), list_(list), states_(program.Size()) {
   for (NodeId id = 0; id < program.Size(); ++id) {
     if (program[id].operation != Operation::kAnd) continue;
     for (const NodeId input : program[id].inputs) states_[id].conjuncts.push_back({input});

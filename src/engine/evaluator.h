@@ -10,11 +10,15 @@
 
 namespace fulmar::engine {
 
+class IndexSearch;
+class ListEvaluator;
+
 // Runs a program on one block of one tablet at a time, reading each column only for the rows that ask for it. One for
 // each thread. The program must outlive it.
 class Evaluator {
  public:
-  explicit Evaluator(const Program& program);
+  // With `list`, its rows and blocks are those of that list's elements.
+  explicit Evaluator(const Program& program, ListEvaluator* list = nullptr);
 
   void SetTablet(std::shared_ptr<const format::TabletReader> tablet);
   void SetBlock(size_t block);
@@ -23,8 +27,13 @@ class Evaluator {
   size_t BlockRows() const { return block_rows_; }
 
   const format::ColumnReader& Column(NodeId column);
+  // Works on the elements that a list has in this block.
+  ListEvaluator& List(NodeId list);
 
-  // False when zone maps show that the predicate holds in no row of the block.
+  // Searches the tablet's inverted indexes for the predicate's parts, for MayMatch and Keep to go by from then on.
+  // Adds those that it searched to `used`.
+  void SearchIndexes(NodeId predicate, std::vector<const catalog::IndexDefinition*>& used);
+  // False when zone maps or indexes show that the predicate holds in no row of the block.
   bool MayMatch(NodeId predicate);
   // Keeps the rows in which the predicate holds.
   void Keep(NodeId predicate, format::RowMask& rows);
@@ -34,6 +43,8 @@ class Evaluator {
   // An integer, the bits of a real or a text dictionary's code for each of `rows`, at the row's position. Valid until
   // the block changes.
   const int64_t* Values(NodeId value, const format::RowMask& rows);
+  // The selected rows of a text value, side by side.
+  void GatherText(NodeId value, format::Selection rows, format::TextArena& arena, std::string_view* out);
 
   // What Values can give in rows that are not NULL, in this block or in this tablet. Not for reals or other text.
   Interval BlockRange(NodeId value) { return Range(value, true); }
@@ -50,6 +61,8 @@ class Evaluator {
   struct State {
     const format::ColumnReader* column = nullptr;
     std::unique_ptr<format::ColumnFilter> filter;
+    std::shared_ptr<const IndexSearch> search;
+    std::shared_ptr<ListEvaluator> list;
     std::optional<format::IntegerSet> set;
     std::vector<Conjunct> conjuncts;
     std::unique_ptr<format::BlockArray<int64_t>> values;
@@ -69,6 +82,7 @@ class Evaluator {
   Interval Range(NodeId value, bool of_block);
 
   const Program& program_;
+  ListEvaluator* list_;
   std::shared_ptr<const format::TabletReader> tablet_;
   size_t block_ = 0;
   size_t block_rows_ = 0;

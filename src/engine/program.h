@@ -19,11 +19,12 @@ using format::Interval;
 // Predicates and NULLs are worked out over an expression's tree, shared nodes again each time, so its size is limited.
 inline constexpr size_t kMaxTreeSize = 2048;
 
-enum class Type : uint8_t { kInteger, kReal, kText, kPredicate };
+// Only a column can be kNested, which stands for a list or a struct.
+enum class Type : uint8_t { kInteger, kReal, kText, kNested, kPredicate };
 
 enum class Operation : uint8_t {
   // Values. Each is NULL when an input is, except kCase.
-  kColumn,    // `constant` is the column's position in the table
+  kColumn,    // `constant` is the column's position in the table, and `path` may lead into it
   kConstant,  // `constant` is the integer, or the bits of the real
   kNull,
   kAdd,
@@ -40,6 +41,14 @@ enum class Operation : uint8_t {
   kDay,
   kCase,  // the second input where the first holds, and the third elsewhere
 
+  // Values whose first input is a list. The second is worked out for each of its elements.
+  kLength,
+  kElement,  // the second input at the place that the third, a constant, gives: from 1, or from -1 at the end
+  kListSum,  // these three take integers, and pass over NULLs; with nothing left they are NULL
+  kListMinimum,
+  kListMaximum,
+  kRepeated,  // for each element of a list, what its one input is in the list's row
+
   // Predicates. Each holds only where SQL gives TRUE, so a negation is written into the leaves.
   kIn,
   kLike,  // on a text column; `constant` is 1 for NOT LIKE
@@ -47,6 +56,8 @@ enum class Operation : uint8_t {
   kLessOrEqual,
   kEqual,
   kNotEqual,
+  kAnyElement,  // these two take a list, which must not be NULL, and a predicate on its elements
+  kNoElement,
   kAnd,
   kOr,
 };
@@ -58,6 +69,7 @@ struct Node {
   Type type = Type::kInteger;
   std::vector<NodeId> inputs;
   int64_t constant = 0;
+  format::ColumnPath path;
   format::ValueSet values;
   LikePattern pattern;
 
@@ -89,6 +101,8 @@ class Program {
   const Node& operator[](NodeId id) const { return nodes_[id]; }
 
   NodeId Column(size_t position, Type type);
+  // A field of a struct, or the elements of a list as its child 0.
+  NodeId Child(NodeId column, uint32_t child, Type type);
   NodeId Constant(int64_t value, Type type = Type::kInteger);
   NodeId Null(Type type);
   // Any operation that has inputs and no method of its own.
@@ -105,6 +119,7 @@ class Program {
 
  private:
   NodeId Combine(Operation operation, const std::vector<NodeId>& predicates);
+  NodeId AddColumn(size_t position, format::ColumnPath path, Type type);
   NodeId Add(Node node);
 
   std::shared_ptr<const catalog::TableSnapshot> table_;

@@ -2,9 +2,11 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "engine/evaluator.h"
@@ -17,9 +19,11 @@ struct ScanCounts {
   uint64_t tablets_pruned_by_metadata = 0;
   uint64_t tablets_pruned_by_bloom_filter = 0;
   uint64_t tablets_read = 0;
-  // In pruned tablets, outside the searched range of the sort key, and in blocks that their zone maps rule out.
+  // In pruned tablets, outside the searched range of the sort key, and in blocks that zone maps or indexes rule out.
   uint64_t rows_pruned = 0;
   uint64_t rows_read = 0;
+  // For each index, by name, the number of tablets in which it was searched.
+  std::map<std::string, uint64_t> tablets_by_index;
 };
 
 struct ScanOptions {
@@ -105,6 +109,8 @@ class ScanCursor {
   const catalog::RowSet* dead_ = nullptr;
   // The rows of the open tablet that its Bloom filters and sort key leave; nothing if the Bloom filters rule it out.
   std::optional<format::RowRange> candidates_;
+  // The indexes that were searched in the open tablet.
+  std::vector<const catalog::IndexDefinition*> indexes_;
   format::RowMask rows_;
   ScanCounts counts_;
 

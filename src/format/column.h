@@ -21,6 +21,9 @@ enum class Kind : uint8_t {
   kStruct = 4,   // one child for each field, each as long as the parent
 };
 
+// Leads from a column to one that is nested in it, by the number of a child at each step.
+using ColumnPath = std::vector<uint32_t>;
+
 // A column's values in memory, not yet encoded. Not thread-safe.
 struct Column {
   size_t Rows() const { return values.size(); }

@@ -41,6 +41,7 @@ ColumnReader::ColumnReader(FooterCursor& footer, size_t rows)
   zones_ = footer.WholeArray<Interval>(BlockCount(rows));
   for (const Interval zone : zones_) range_.Include(zone);
   bloom_words_ = footer.Array<uint64_t>();
+  if (footer.Source().Version() >= 2) footer.Number();
 }
 
 bool ColumnReader::IsNull(size_t row) const {

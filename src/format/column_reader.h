@@ -13,6 +13,8 @@
 
 namespace fulmar::format {
 
+class InvertedIndex;
+
 enum class Nulls : uint8_t { kNone = 0, kSome = 1, kAll = 2 };
 
 // Maps a string to an integer that never descends as the string ascends: the eight bytes that follow `prefix`.
@@ -28,6 +30,11 @@ class ColumnReader {
   Kind GetKind() const { return kind_; }
   size_t Rows() const { return rows_; }
   const std::vector<ColumnReader>& Children() const { return children_; }
+  const ColumnReader& Descendant(const ColumnPath& path) const {
+    const ColumnReader* reader = this;
+    for (const uint32_t child : path) reader = &reader->children_.at(child);
+    return *reader;
+  }
 
   bool HasNulls() const { return nulls_ != Nulls::kNone; }
   bool IsNull(size_t row) const;
@@ -57,6 +64,9 @@ class ColumnReader {
   bool MayContain(const ValueSet& values) const;
   // Empty when it has no filter.
   std::span<const uint64_t> BloomWords() const { return bloom_words_.Whole(); }
+  size_t BloomBytes() const { return bloom_words_.Size() * sizeof(uint64_t); }
+  // Null when it has none.
+  const InvertedIndex* Inverted() const { return inverted_.get(); }
 
   // Within rows that ascend with NULLs last: the first that is at or above `key`, or is NULL. With no key, the first
   // that is NULL. Takes O(log N) row accesses.
@@ -75,6 +85,7 @@ class ColumnReader {
   std::span<const Interval> zones_;
   Interval range_;
   StoredArray<uint64_t> bloom_words_;
+  std::shared_ptr<const InvertedIndex> inverted_;
   std::vector<ColumnReader> children_;
 };
 

@@ -242,6 +242,7 @@ class ColumnWriter {
     const uint64_t count = options_.has_bloom_filter ? bloom::WordCount(summary_.distinct.Estimate()) : 0;
     const auto words = writer_.NewArray<uint64_t>(count);
     if (count > 0) for_each_hash([&](uint64_t hash) { words[bloom::WordOf(hash, count)] |= bloom::BitsOf(hash); });
+    writer_.Number(0);
   }
 
   Column column_;

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <optional>
+#include <span>
 
 #include "format/column.h"
 #include "format/container.h"
 #include "format/encoding.h"
+#include "format/index_spec.h"
 #include "format/summary.h"
 
 namespace fulmar::format {
@@ -12,6 +14,8 @@ namespace fulmar::format {
 struct ColumnOptions {
   std::optional<Encoding> forced_encoding;
   bool has_bloom_filter = false;
+  // Not for a column that is repeated.
+  std::span<const IndexSpec> indexes;
   // The column is written as if its rows were repeated this many times, without repeating its text in memory.
   size_t repeats = 1;
 };

@@ -85,6 +85,7 @@ Container::Container(std::string name, SharedBytes bytes) : name_(std::move(name
     throw Error(sqlstate::kUnsupported, "tablet {} has format version {}, and this release reads up to version {}",
                 name_, trailer.version, kTabletVersion);
   }
+  version_ = trailer.version;
   footer_offset_ = trailer.footer_offset;
   checked_size_ = trailer.checksums_offset;
   if (trailer.version == 0 || checked_size_ > file.size() || footer_offset_ > checked_size_ ||

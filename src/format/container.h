@@ -15,7 +15,7 @@
 // The outer layer of a tablet: arrays, a footer that describes them, a checksum for each page, and a trailer.
 namespace fulmar::format {
 
-inline constexpr uint32_t kTabletVersion = 1;
+inline constexpr uint32_t kTabletVersion = 2;
 inline constexpr size_t kPageBytes = size_t{16} << 10;
 
 // Builds a tablet. Numbers and text go to the footer in call order, and a FooterCursor reads them back in that order.
@@ -62,6 +62,8 @@ class Container {
   // Checks the trailer and the version.
   Container(std::string name, SharedBytes bytes);
 
+  uint32_t Version() const { return version_; }
+
   // Both throw an error that names the file, unless the bytes exist and are intact.
   std::string_view Footer() const {
     return {Checked(footer_offset_, checked_size_ - footer_offset_), checked_size_ - footer_offset_};
@@ -84,6 +86,7 @@ class Container {
 
   std::string name_;
   SharedBytes bytes_;
+  uint32_t version_ = 0;
   size_t footer_offset_ = 0;
   size_t checked_size_ = 0;
   mutable std::vector<std::atomic<bool>> page_is_checked_;
@@ -114,6 +117,8 @@ class StoredArray {
 class FooterCursor {
  public:
   FooterCursor(const Container& container, std::string_view entries) : container_(container), rest_(entries) {}
+
+  const Container& Source() const { return container_; }
 
   uint64_t Number();
   int64_t Signed() { return static_cast<int64_t>(Number()); }

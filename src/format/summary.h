@@ -30,6 +30,8 @@ struct ColumnSummary {
   uint64_t stored_bytes = 0;
   // For people, as in "dictionary(fsst, packed)".
   std::string encoding;
+  // Of a struct's fields or a list's elements, without ids. Tablets of format version 1 have none.
+  std::vector<ColumnSummary> children;
 
   bool operator==(const ColumnSummary&) const = default;
 };

@@ -6,6 +6,7 @@
 
 #include "format/column.h"
 #include "format/encoding.h"
+#include "format/index_spec.h"
 #include "format/summary.h"
 
 namespace fulmar::format {
@@ -21,6 +22,7 @@ struct Field {
   std::string name;
   std::string sql_type;
   bool has_bloom_filter = false;
+  std::vector<IndexSpec> indexes;
 };
 
 struct TabletLayout {

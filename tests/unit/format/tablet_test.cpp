@@ -68,8 +68,8 @@ TEST(DamagedTablet, AnyOtherLengthIsAnErrorThatNamesTheFile) {
 
 TEST(TabletVersion, ANewerOneIsRefusedByName) {
   std::string bytes = SampleTablet();
-  bytes[bytes.size() - 12] = 2;
-  EXPECT_TRUE(FailsWith(sqlstate::kUnsupported, "format version 2", [&] { ReadTablet(bytes, 3); }));
+  bytes[bytes.size() - 12] = 3;
+  EXPECT_TRUE(FailsWith(sqlstate::kUnsupported, "format version 3", [&] { ReadTablet(bytes, 3); }));
 }
 
 Column Reorder(const Column& source, const std::vector<size_t>& order) {
