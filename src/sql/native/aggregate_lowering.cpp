@@ -105,8 +105,8 @@ bool HasPlainGroups(const duckdb::LogicalAggregate& aggregate) {
          !(aggregate.groups.empty() && aggregate.expressions.empty());
 }
 
-bool IsPlainCall(const duckdb::BoundAggregateExpression& call) {
-  return !call.IsDistinct() && !call.GetOrderBys() && call.GetChildren().size() <= 1 &&
+bool IsPlainCall(const duckdb::BoundAggregateExpression& call, size_t most_arguments) {
+  return !call.IsDistinct() && !call.GetOrderBys() && call.GetChildren().size() <= most_arguments &&
          call.StateExportMode() == duckdb::AggregateStateExportMode::NONE;
 }
 

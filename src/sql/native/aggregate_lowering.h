@@ -45,8 +45,8 @@ struct LoweredAggregation {
 
 // Whether it has one set of keys, and not too many.
 bool HasPlainGroups(const duckdb::LogicalAggregate& aggregate);
-// Whether it has at most one argument, and neither DISTINCT nor ORDER BY.
-bool IsPlainCall(const duckdb::BoundAggregateExpression& call);
+// Whether it has at most so many arguments, and neither DISTINCT nor ORDER BY.
+bool IsPlainCall(const duckdb::BoundAggregateExpression& call, size_t most_arguments = 1);
 
 // The mean of integers or decimals of `type`, in the same steps as DuckDB, so that it rounds alike.
 double IntegerAverage(format::Int128 sum, format::Int128 count, const duckdb::LogicalType& type);

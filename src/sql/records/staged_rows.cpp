@@ -48,11 +48,13 @@ duckdb::StatementSignature StagedRows::Bind(const std::string& sql) {
   return connection_.Context().BindStatement(Parse(sql));
 }
 
-uint64_t StagedRows::Run(const std::string& sql) {
-  const auto result = connection_.Submit(Parse(sql));
+uint64_t StagedRows::Run(const std::string& sql) { return ChangedRows(*Query(sql)).value_or(0); }
+
+duckdb::unique_ptr<duckdb::QueryResult> StagedRows::Query(const std::string& sql) {
+  auto result = connection_.Submit(Parse(sql));
   result->Complete();
   ThrowIfError(*result);
-  return ChangedRows(*result).value_or(0);
+  return result;
 }
 
 duckdb::unique_ptr<duckdb::SQLStatement> StagedRows::Parse(const std::string& sql) {

@@ -23,6 +23,8 @@ class StagedRows {
   duckdb::StatementSignature Bind(const std::string& sql);
   // Runs an INSERT or a DELETE, and returns the number of rows that it changed.
   uint64_t Run(const std::string& sql);
+  // Runs a statement to its end. Its rows are left to be fetched.
+  duckdb::unique_ptr<duckdb::QueryResult> Query(const std::string& sql);
 
  private:
   duckdb::unique_ptr<duckdb::SQLStatement> Parse(const std::string& sql);

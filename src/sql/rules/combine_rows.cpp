@@ -69,9 +69,10 @@ class Combiner {
   std::string CombinedValue(size_t column) const {
     const RuleAggregate* aggregate = rules_.AggregateOf(column);
     if (aggregate == nullptr) return GroupValue(column);
-    if (!aggregate->by) return fmt::format("{}({})", aggregate->function, Name(column));
+    const std::string argument = aggregate->argument.Sql(session_.Table());
+    if (!aggregate->by) return fmt::format("{}({})", aggregate->function, argument);
     // arg_min and arg_max themselves would pass over a row with a NULL.
-    return fmt::format("first({} ORDER BY {} {} NULLS LAST)", Name(column), Name(*aggregate->by),
+    return fmt::format("first({} ORDER BY {} {} NULLS LAST)", argument, aggregate->by->Sql(session_.Table()),
                        aggregate->function == "arg_max" ? "DESC" : "ASC");
   }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <duckdb/common/sql_identifier.hpp>
 #include <duckdb/parser/expression/function_expression.hpp>
+#include <duckdb/parser/expression/operator_expression.hpp>
 #include <duckdb/parser/parser.hpp>
 
 #include "base/error.h"
@@ -128,9 +129,9 @@ class RuleBinder {
     if (!table_.primary_key.empty()) Refuse("a table with a primary key can't have aggregate; see the option merge");
     for (const auto& item : ParseOptionList(text, "aggregate takes calls such as sum(views)")) {
       RuleAggregate aggregate = BindAggregate(*item);
-      if (rules_.AggregateOf(aggregate.column) != nullptr) {
+      if (rules_.AggregateOf(aggregate.argument.column) != nullptr) {
         Refuse("aggregate names column \"{}\" twice; each call's result is stored in the column that it reads",
-               NameOf(aggregate.column));
+               NameOf(aggregate.argument.column));
       }
       rules_.aggregates.push_back(std::move(aggregate));
     }
@@ -143,13 +144,24 @@ class RuleBinder {
     }
   }
 
-  void RequireExtreme(const std::string& function, size_t by) const {
+  void RequireExtreme(const std::string& function, const RuleArgument& by) const {
     const std::string extreme = function.substr(function.find('_') + 1);
-    const RuleAggregate* aggregate = rules_.AggregateOf(by);
-    if (aggregate == nullptr || aggregate->function != extreme) {
+    const RuleAggregate* aggregate = rules_.AggregateOf(by.column);
+    if (aggregate == nullptr || aggregate->function != extreme || aggregate->argument != by) {
       Refuse("{} needs {}({}) in aggregate too, so that later rows can be compared with its result", function, extreme,
-             NameOf(by));
+             by.Sql(table_));
     }
+  }
+
+  RuleArgument BindArgument(const duckdb::ParsedExpression& item) {
+    if (item.GetExpressionType() != duckdb::ExpressionType::OPERATOR_COALESCE) return {PositionOf(item, "aggregate")};
+    const auto& parts = item.Cast<duckdb::OperatorExpression>().GetChildren();
+    const size_t column = PositionOf(*parts.front(), "aggregate");
+    const size_t fallback = PositionOf(*parts.back(), "aggregate");
+    if (parts.size() != 2 || rules_.types[column] != rules_.types[fallback]) {
+      Refuse("coalesce in aggregate takes two columns of one type, not {}", item.ToString());
+    }
+    return {column, fallback};
   }
 
   RuleAggregate BindAggregate(const duckdb::ParsedExpression& item) {
@@ -166,11 +178,11 @@ class RuleBinder {
       Refuse("aggregate takes {} in the form {}({}), not {}", name, name, has_order ? "column, column" : "column",
              item.ToString());
     }
-    RuleAggregate aggregate{name, PositionOf(arguments[0].GetExpression(), "aggregate")};
-    if (has_order) aggregate.by = PositionOf(arguments[1].GetExpression(), "aggregate");
-    const duckdb::LogicalType& type = rules_.types[aggregate.column];
+    RuleAggregate aggregate{name, BindArgument(arguments[0].GetExpression())};
+    if (has_order) aggregate.by = BindArgument(arguments[1].GetExpression());
+    const duckdb::LogicalType& type = rules_.types[aggregate.argument.column];
     if ((name == "sum" && !type.IsNumeric()) || (name.starts_with("bit_") && !type.IsIntegral())) {
-      Refuse("aggregate can't take the {} of column \"{}\", which is {}", name, NameOf(aggregate.column),
+      Refuse("aggregate can't take the {} of column \"{}\", which is {}", name, NameOf(aggregate.argument.column),
              type.ToString());
     }
     return aggregate;
@@ -271,8 +283,13 @@ bool FiltersAlike(duckdb::DatabaseInstance& database, const TableDefinition& tab
 
 }  // namespace
 
+std::string RuleArgument::Sql(const TableDefinition& table) const {
+  const auto quoted = [&](size_t position) { return duckdb::SQLIdentifier::ToString(table.columns[position].name); };
+  return fallback ? fmt::format("coalesce({}, {})", quoted(column), quoted(*fallback)) : quoted(column);
+}
+
 const RuleAggregate* TableRules::AggregateOf(size_t column) const {
-  const auto found = std::ranges::find(aggregates, column, &RuleAggregate::column);
+  const auto found = std::ranges::find(aggregates, column, [](const auto& each) { return each.argument.column; });
   return found == aggregates.end() ? nullptr : &*found;
 }
 
@@ -285,7 +302,10 @@ std::optional<std::string> RuleThatNames(duckdb::DatabaseInstance& database, con
   const TableRules rules = BindRules(database, table);
   if (rules.time_column == column) return "time_column";
   if (rules.keeps_latest && std::ranges::count(rules.group, column) != 0) return "keep_latest";
-  if (rules.AggregateOf(column) != nullptr) return "aggregate";
+  const auto names_it = [&](const RuleAggregate& call) {
+    return call.argument.column == column || call.argument.fallback == column;
+  };
+  if (std::ranges::any_of(rules.aggregates, names_it)) return "aggregate";
   if (Reads(rules, column)) return "keep_where";
   return std::nullopt;
 }
@@ -299,8 +319,8 @@ void RenameInRules(duckdb::DatabaseInstance& database, const TableDefinition& ta
     std::vector<std::string> items;
     if (rules.keeps_latest) std::ranges::transform(rules.group, std::back_inserter(items), quoted);
     for (const RuleAggregate& call : rules.aggregates) {
-      items.push_back(
-          fmt::format("{}({}{})", call.function, quoted(call.column), call.by ? ", " + quoted(*call.by) : ""));
+      items.push_back(fmt::format("{}({}{})", call.function, call.argument.Sql(renamed),
+                                  call.by ? ", " + call.by->Sql(renamed) : ""));
     }
     renamed.rules[rules.keeps_latest ? "keep_latest" : "aggregate"] = fmt::to_string(fmt::join(items, ", "));
   }

@@ -12,11 +12,22 @@
 // The options in TableDefinition::rules, which docs/compaction.md describes. Columns are given by position.
 namespace fulmar::sql {
 
+// A column, or coalesce(column, fallback). With a fallback, the column can stay NULL until its row is combined.
+struct RuleArgument {
+  bool operator==(const RuleArgument&) const = default;
+
+  std::string Sql(const catalog::TableDefinition& table) const;
+
+  size_t column = 0;
+  std::optional<size_t> fallback;
+};
+
 struct RuleAggregate {
   std::string function;
-  size_t column = 0;
+  // The result goes in its column.
+  RuleArgument argument;
   // The second argument of arg_min and arg_max.
-  std::optional<size_t> by;
+  std::optional<RuleArgument> by;
 };
 
 // Rows older than `age` are kept as one for each bucket of `width`.

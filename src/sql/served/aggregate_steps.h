@@ -34,7 +34,7 @@ std::unique_ptr<Step> MakeScanAggregateStep(TableFilter filter, ScanAggregation 
 // Groups the current rows.
 struct RowAggregation {
   struct Call {
-    enum class Function : uint8_t { kCount, kSum, kAverage, kMinimum, kMaximum };
+    enum class Function : uint8_t { kCount, kSum, kAverage, kMinimum, kMaximum, kIncrease, kRate };
 
     // Sets all but the registers. Declines an aggregate that it can't match.
     static Call Of(const duckdb::BoundAggregateExpression& call);
@@ -43,6 +43,10 @@ struct RowAggregation {
     duckdb::LogicalType argument_type;
     format::Kind result_kind = format::Kind::kInteger;
     std::optional<Register> argument;
+    // A second argument: the time of a counter, or what arg_min and arg_max compare in place of the first.
+    std::optional<Register> order;
+    // As in arg_max_null, which passes over a row only for a NULL in its order.
+    bool keeps_null = false;
     std::optional<Register> filter;
   };
 

@@ -22,10 +22,10 @@ using duckdb::LogicalTypeId;
 // Functions of text whose time and result are about as long as their arguments. Others, such as repeat, can hold a
 // thread for minutes.
 constexpr std::array kQuickTextFunctions = {
-    "||",        "~~",         "!~~",       "~~*",       "!~~*",     "concat", "contains",    "date_diff",
-    "date_part", "date_trunc", "dayname",   "ends_with", "greatest", "least",  "left",        "length",
-    "lower",     "ltrim",      "monthname", "prefix",    "right",    "rtrim",  "starts_with", "strftime",
-    "substr",    "substring",  "suffix",    "timezone",  "trim",     "upper"};
+    "||",        "~~",         "!~~",       "~~*",         "!~~*",     "concat", "contains",    "date_diff",
+    "date_part", "date_trunc", "dayname",   "ends_with",   "greatest", "least",  "left",        "length",
+    "lower",     "ltrim",      "monthname", "prefix",      "right",    "rtrim",  "starts_with", "strftime",
+    "substr",    "substring",  "suffix",    "time_bucket", "timezone", "trim",   "upper"};
 
 bool HasVaryingLength(const Expression& expression) {
   return expression.GetReturnType().InternalType() == duckdb::PhysicalType::VARCHAR;

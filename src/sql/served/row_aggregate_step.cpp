@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "engine/group_table.h"
+#include "sql/monitoring/counter.h"
 #include "sql/native/aggregate_lowering.h"
 #include "sql/served/aggregate_steps.h"
 #include "sql/served/columns.h"
@@ -25,6 +26,7 @@ struct State {
   Int128 sum = 0;
   double real_sum = 0;
   uint32_t best_row = 0;
+  std::vector<Reading> readings;
 };
 
 Groups FindGroups(const Run& run, const std::vector<Register>& keys) {
@@ -49,11 +51,23 @@ Groups FindGroups(const Run& run, const std::vector<Register>& keys) {
   return groups;
 }
 
-void AddValue(Call::Function function, const Column& values, uint32_t row, State& state) {
-  if (function == Call::Function::kMinimum || function == Call::Function::kMaximum) {
-    const std::strong_ordering order = format::Compare(values, row, values, state.best_row);
-    const bool is_better = function == Call::Function::kMinimum ? std::is_lt(order) : std::is_gt(order);
+bool PicksRow(const Call& call) {
+  return call.function == Call::Function::kMinimum || call.function == Call::Function::kMaximum;
+}
+
+bool ReadsCounter(const Call& call) {
+  return call.function == Call::Function::kIncrease || call.function == Call::Function::kRate;
+}
+
+void AddValue(const Call& call, const Run& run, uint32_t row, State& state) {
+  const Column& values = run[*call.argument];
+  const Column& compared = run[call.order.value_or(*call.argument)];
+  if (PicksRow(call)) {
+    const std::strong_ordering order = format::Compare(compared, row, compared, state.best_row);
+    const bool is_better = call.function == Call::Function::kMinimum ? std::is_lt(order) : std::is_gt(order);
     if (state.count == 0 || is_better) state.best_row = row;
+  } else if (ReadsCounter(call)) {
+    state.readings.push_back({static_cast<double>(compared.values[row]), std::bit_cast<double>(values.values[row])});
   } else if (values.kind == format::Kind::kReal) {
     state.real_sum += std::bit_cast<double>(values.values[row]);
   } else {
@@ -68,19 +82,22 @@ std::vector<State> Accumulate(const Call& call, const Groups& groups, const Run&
   std::vector<State> states(groups.first_rows.size());
   for (uint32_t row = 0; row < groups.of_row.size(); ++row) {
     if (call.filter && (run[*call.filter].IsNull(row) || run[*call.filter].values[row] == 0)) continue;
-    if (call.argument && run[*call.argument].IsNull(row)) continue;
+    if (call.argument && !call.keeps_null && run[*call.argument].IsNull(row)) continue;
+    if (call.order && run[*call.order].IsNull(row)) continue;
     State& state = states[groups.of_row[row]];
-    if (call.function != Call::Function::kCount) AddValue(call.function, run[*call.argument], row, state);
+    if (call.function != Call::Function::kCount) AddValue(call, run, row, state);
     ++state.count;
   }
   return states;
 }
 
-void AppendResult(const Call& call, const State& state, const Run& run, Column& out) {
+void AppendResult(const Call& call, State& state, const Run& run, Column& out) {
   if (call.function == Call::Function::kCount) return AppendInteger(out, state.count);
   if (state.count == 0) return AppendNull(out);
-  if (call.function == Call::Function::kMinimum || call.function == Call::Function::kMaximum) {
-    return out.Append(run[*call.argument], state.best_row, state.best_row + 1);
+  if (PicksRow(call)) return out.Append(run[*call.argument], state.best_row, state.best_row + 1);
+  if (ReadsCounter(call)) {
+    const auto result = call.function == Call::Function::kRate ? Rate(state.readings) : Increase(state.readings);
+    return result ? AppendNumber(out, std::bit_cast<int64_t>(*result)) : AppendNull(out);
   }
   const bool is_real = run[*call.argument].kind == format::Kind::kReal;
   if (call.function == Call::Function::kSum) {
@@ -106,7 +123,7 @@ class RowAggregateStep final : public Step {
       run.AddColumn(*target++, run[key].kind).Append(run[key], groups.first_rows);
     for (const Call& call : aggregation_.calls) {
       Column& out = run.AddColumn(*target++, call.result_kind);
-      for (const State& state : Accumulate(call, groups, run)) AppendResult(call, state, run, out);
+      for (State& state : Accumulate(call, groups, run)) AppendResult(call, state, run, out);
     }
   }
 
@@ -120,12 +137,35 @@ bool CanAddUp(const duckdb::LogicalType& type) {
          type.id() == BOOLEAN;
 }
 
+// Of the aggregates with two arguments.
+Call OrderedCall(const duckdb::BoundAggregateExpression& call) {
+  using enum Call::Function;
+  static constexpr auto kFunctions = std::to_array<std::pair<const char*, Call::Function>>({
+      {"arg_min", kMinimum},
+      {"arg_min_null", kMinimum},
+      {"min_by", kMinimum},
+      {"arg_max", kMaximum},
+      {"arg_max_null", kMaximum},
+      {"max_by", kMaximum},
+      {"increase", kIncrease},
+      {"rate", kRate},
+  });
+  const std::string& name = call.Function().GetName().GetIdentifierName();
+  const auto* found = std::ranges::find_if(kFunctions, [&](const auto& each) { return name == each.first; });
+  if (found == kFunctions.end() || !HasOrderedKeys(call.GetChildren()[1]->GetReturnType())) {
+    Decline(fmt::format("it calls {}", name));
+  }
+  return {
+      .function = found->second, .result_kind = KindOf(call.GetReturnType()), .keeps_null = name.ends_with("_null")};
+}
+
 }  // namespace
 
 Call Call::Of(const duckdb::BoundAggregateExpression& call) {
   const duckdb::Identifier& name = call.Function().GetName();
   Call result{.result_kind = KindOf(call.GetReturnType())};
-  if (!IsPlainCall(call)) Decline("it has an aggregate with DISTINCT, ORDER BY or several arguments");
+  if (!IsPlainCall(call, 2)) Decline("it has an aggregate with DISTINCT, ORDER BY or over two arguments");
+  if (call.GetChildren().size() == 2) return OrderedCall(call);
   if (name == "count_star" || name == "count") return result;
   if (!call.GetChildren().empty()) result.argument_type = call.GetChildren()[0]->GetReturnType();
   if ((name == "min" || name == "max") && HasOrderedKeys(result.argument_type)) {

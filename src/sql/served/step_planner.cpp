@@ -243,6 +243,7 @@ void StepPlanner::PlanAggregate(duckdb::LogicalAggregate& aggregate, Conjuncts c
       const auto& call = each->Cast<duckdb::BoundAggregateExpression>();
       RowAggregation::Call& added = rows.calls.emplace_back(RowAggregation::Call::Of(call));
       if (!call.GetChildren().empty()) added.argument = Compute(*call.GetChildren()[0]);
+      if (call.GetChildren().size() > 1) added.order = Compute(*call.GetChildren()[1]);
       if (call.GetFilter()) added.filter = Compute(*call.GetFilter());
     }
     Add(MakeRowAggregateStep(std::move(rows)));
