@@ -38,9 +38,11 @@ std::shared_ptr<const Snapshot> Transaction::Unsettled() const {
   return current_;
 }
 
+ObjectId Transaction::NewId() { return catalog_.next_id_++; }
+
 template <typename Definition>
 ObjectId Transaction::Create(Definition definition) {
-  const ObjectId id = catalog_.next_id_++;
+  const ObjectId id = NewId();
   definition.id = id;
   Record({std::move(definition)});
   return id;
@@ -64,8 +66,6 @@ void Transaction::AlterView(ViewDefinition view) {
   Record({std::move(view)});
 }
 
-void Transaction::AlterSchema(SchemaDefinition schema) { Record({std::move(schema)}); }
-
 void Transaction::Drop(ObjectId id) { Record({ObjectDropped{id}}); }
 
 TabletRecord Transaction::StoreTablet(TableId table, format::EncodedTablet tablet,
@@ -76,11 +76,11 @@ TabletRecord Transaction::StoreTablet(TableId table, format::EncodedTablet table
   auto file = std::make_shared<TabletFile>(catalog_.files_, name, fingerprint, /*is_live=*/false);
   const std::lock_guard lock(mutex_);
   stored_files_.emplace(name, std::move(file));
-  return {std::move(name), std::move(partition), std::move(tablet.summary), fingerprint, catalog_.next_id_++};
+  return {std::move(name), std::move(partition), std::move(tablet.summary), fingerprint, NewId()};
 }
 
 TabletRecord Transaction::AdoptTablet(TabletRecord tablet, std::shared_ptr<TabletFile> file) {
-  tablet.id = catalog_.next_id_++;
+  tablet.id = NewId();
   tablet.file = file->Name();
   const std::lock_guard lock(mutex_);
   stored_files_.emplace(tablet.file, std::move(file));
@@ -100,7 +100,7 @@ void Transaction::AddTablets(TableId table, std::vector<TabletRecord> tablets) {
 }
 
 TabletRecord Transaction::AdoptExternal(TabletRecord record) {
-  record.id = catalog_.next_id_++;
+  record.id = NewId();
   return record;
 }
 

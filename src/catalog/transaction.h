@@ -30,6 +30,8 @@ class Transaction {
   // The same without its own changes.
   const Snapshot& Base() const { return *base_; }
 
+  // For an object that the commit's completion will define.
+  ObjectId NewId();
   // Each gives the definition a new id, and returns it.
   ObjectId CreateSchema(SchemaDefinition schema);
   TableId CreateTable(TableDefinition table);
@@ -38,7 +40,6 @@ class Transaction {
   // keep their meaning.
   void AlterTable(TableDefinition table);
   void AlterView(ViewDefinition view);
-  void AlterSchema(SchemaDefinition schema);
   // Drops an empty schema, a view or a table.
   void Drop(ObjectId id);
 

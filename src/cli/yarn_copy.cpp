@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
+#include "base/struct_codec.h"
 #include "cli/copy_report.h"
 #include "copy/yarn/application.h"
-#include "copy/yarn/codec.h"
 #include "copy/yarn/copy_work.h"
 
 namespace fulmar::cli {
@@ -16,7 +16,7 @@ constexpr yarn::ContainerSize kUsualContainer{.megabytes = 1024, .cores = 1};
 
 class PlainCopyWork final : public yarn::CopyWork {
  public:
-  explicit PlainCopyWork(const yarn::JobFile& job) : CopyWork(job), call_(yarn::Decode<CopyCall>(job.request.payload)) {
+  explicit PlainCopyWork(const yarn::JobFile& job) : CopyWork(job), call_(DecodeFields<CopyCall>(job.request.payload)) {
     call_.properties = job.settings.properties;
   }
 
@@ -43,7 +43,7 @@ std::string RunCopyWork(yarn::Request request, const yarn::Properties& overrides
 
   summary.submission_seconds = application.SubmissionSeconds();
   const auto show = [&](std::string_view progress) {
-    summary = yarn::Decode<copy::Summary>(progress);
+    summary = DecodeFields<copy::Summary>(progress);
     summary.submission_seconds = application.SubmissionSeconds();
     ShowProgress(summary);
   };
@@ -51,7 +51,7 @@ std::string RunCopyWork(yarn::Request request, const yarn::Properties& overrides
 }
 
 void CopyOnYarn(const CopyCall& call, copy::Summary& summary) {
-  RunCopyWork({.kind = std::string(kCopyKind), .payload = yarn::Encode(call), .stores = {call.source, call.target}},
+  RunCopyWork({.kind = std::string(kCopyKind), .payload = EncodeFields(call), .stores = {call.source, call.target}},
               call.properties, summary);
 }
 

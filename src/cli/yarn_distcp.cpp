@@ -1,10 +1,10 @@
 #include <iostream>
 
+#include "base/struct_codec.h"
 #include "cli/copy_report.h"
 #include "cli/yarn_copy.h"
 #include "copy/distcp/paths.h"
 #include "copy/distcp/run.h"
-#include "copy/yarn/codec.h"
 #include "copy/yarn/copy_work.h"
 
 namespace fulmar::cli {
@@ -16,15 +16,15 @@ namespace yarn = copy::yarn;
 class DistcpWork final : public yarn::CopyWork {
  public:
   DistcpWork(const yarn::JobFile& job, const yarn::StagingFolder& staging)
-      : CopyWork(job), options_(yarn::Decode<distcp::Options>(job.request.payload)), staging_(staging) {
+      : CopyWork(job), options_(DecodeFields<distcp::Options>(job.request.payload)), staging_(staging) {
     options_.properties = job.settings.properties;
   }
 
  private:
   std::string Direct(const JobRunner& run) override {
     // Where the sources go depends on this, and an earlier attempt may have made the target.
-    options_.was_target_missing |= yarn::Decode<bool>(staging_.Remembered("target-was-missing", [&] {
-      return yarn::Encode(!distcp::Files({options_.properties}).Stat(options_.target));
+    options_.was_target_missing |= DecodeFields<bool>(staging_.Remembered("target-was-missing", [&] {
+      return EncodeFields(!distcp::Files({options_.properties}).Stat(options_.target));
     }));
     return distcp::FormatCounters(distcp::Run(options_, run));
   }
@@ -48,7 +48,7 @@ std::vector<store::Url> StoresOf(const distcp::Options& options) {
 
 void DistcpOnYarn(const distcp::Options& options) {
   const yarn::Request request{.kind = std::string(kDistcpKind),
-                              .payload = yarn::Encode(options),
+                              .payload = EncodeFields(options),
                               .stores = StoresOf(options),
                               .is_detached = options.is_async};
   copy::Summary summary;

@@ -2,11 +2,11 @@
 
 #include <arrow/util/base64.h>
 
+#include "base/struct_codec.h"
 #include "cli/command.h"
 #include "cli/copy_report.h"
 #include "cli/load_progress.h"
 #include "copy/yarn/application.h"
-#include "copy/yarn/codec.h"
 #include "ingest/target_table.h"
 
 namespace fulmar::cli {
@@ -34,7 +34,7 @@ yarn::Request MakeRequest(ingest::LoadOptions options, Client& database) {
       "SELECT to_base64(table_description({})), current_setting('TimeZone')", TableArguments(options.table)));
   LoadRequest load{.options = std::move(options), .time_zone = known.values[1].As<std::string>()};
   if (!known.values[0].IsNull()) load.description = arrow::util::base64_decode(known.values[0].As<std::string>());
-  request.payload = yarn::Encode(load);
+  request.payload = EncodeFields(load);
   return request;
 }
 
@@ -73,7 +73,7 @@ ingest::LoadSummary LoadOnYarn(const ingest::LoadOptions& options, const yarn::P
     const auto show = [&](std::string_view progress) {
       if (LoadProgress::IsShown() && progress != shown) PrintNote(shown = progress);
     };
-    const auto result = yarn::Decode<LoadResult>(application.Wait(show, stop.get_token()));
+    const auto result = DecodeFields<LoadResult>(application.Wait(show, stop.get_token()));
     for (const std::string& note : result.notes) PrintNote("note: " + note);
     Register(result, options.table, application.Staging(), database, stop.get_token());
     return result.summary;

@@ -3,10 +3,10 @@
 #include <iterator>
 #include <thread>
 
+#include "base/struct_codec.h"
 #include "cli/yarn_load_share.h"
 #include "copy/distcp/glob.h"
 #include "copy/yarn/answer.h"
-#include "copy/yarn/codec.h"
 
 namespace fulmar::cli {
 namespace {
@@ -71,28 +71,28 @@ class LoadWork final : public yarn::Work {
   LoadWork(const yarn::JobFile& job, const yarn::StagingFolder& staging)
       : settings_(job.settings),
         staging_(staging),
-        request_(Decode<LoadRequest>(job.request.payload)),
+        request_(DecodeFields<LoadRequest>(job.request.payload)),
         stores_({settings_.properties}) {}
 
   std::string Coordinate(const yarn::Coordination& coordination) override {
-    const auto plan = Decode<Plan>(staging_.Remembered("plan", [&] { return Encode(MakePlan()); }));
+    const auto plan = DecodeFields<Plan>(staging_.Remembered("plan", [&] { return EncodeFields(MakePlan()); }));
     LoadResult all;
     if (!request_.description && plan.shares.size() > 1) {
       std::vector<ingest::SurveyedFile> files;
       for (const std::string& surveyed : DoShares(plan, {LoadTask::Step::kSurvey}, coordination)) {
-        std::ranges::move(Decode<decltype(files)>(surveyed), std::back_inserter(files));
+        std::ranges::move(DecodeFields<decltype(files)>(surveyed), std::back_inserter(files));
       }
       all = Scratch().Decide(files);
     }
     const LoadTask task{LoadTask::Step::kMakeTablets, all.summary.create_statement};
-    for (const std::string& share : DoShares(plan, task, coordination)) AddShare(Decode<LoadResult>(share), all);
-    return Encode(all);
+    for (const std::string& share : DoShares(plan, task, coordination)) AddShare(DecodeFields<LoadResult>(share), all);
+    return EncodeFields(all);
   }
 
   std::string Perform(std::string_view encoded, const copy::Meter& /*meter*/) override {
-    const auto task = Decode<LoadTask>(encoded);
-    if (task.step == LoadTask::Step::kSurvey) return Encode(Scratch().Survey(task.files));
-    return Encode(Scratch().MakeTablets(task.files, task.create_statement, staging_));
+    const auto task = DecodeFields<LoadTask>(encoded);
+    if (task.step == LoadTask::Step::kSurvey) return EncodeFields(Scratch().Survey(task.files));
+    return EncodeFields(Scratch().MakeTablets(task.files, task.create_statement, staging_));
   }
 
  private:
@@ -137,9 +137,9 @@ class LoadWork final : public yarn::Work {
     task.files = plan.shares[index];
     const std::string name = fmt::format("{}-{}", task.step == LoadTask::Step::kSurvey ? "survey" : "tablets", index);
     return staging_.Remembered(name, [&] {
-      if (plan.is_small) return Perform(Encode(task), {});
+      if (plan.is_small) return Perform(EncodeFields(task), {});
       workers.Grow(std::min<size_t>(settings_.workers, plan.shares.size()));
-      return workers.Call(Encode(task), {});
+      return workers.Call(EncodeFields(task), {});
     });
   }
 

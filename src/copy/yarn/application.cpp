@@ -4,9 +4,9 @@
 #include <thread>
 
 #include "base/log.h"
+#include "base/struct_codec.h"
 #include "copy/yarn/answer.h"
 #include "copy/yarn/channel.h"
-#include "copy/yarn/codec.h"
 #include "copy/yarn/runtime.h"
 #include "store/retrier.h"
 
@@ -105,7 +105,7 @@ std::string Application::Wait(const std::function<void(std::string_view)>& show,
   });
   may_be_running_ = false;
   if (const std::optional<std::string> recorded = staging_.Read(kAnswerFile)) {
-    auto ending = Decode<Ending>(*recorded);
+    auto ending = DecodeFields<Ending>(*recorded);
     if (!ending.last_progress.empty()) show(ending.last_progress);
     return std::move(ending.answer).ValueOrThrow();
   }
@@ -132,7 +132,8 @@ Launch Application::Stage(Request request) const {
   request.stores.push_back(staging_.Url());
   Credentials credentials = GatherCredentials(request.stores, settings_);
   staging_.Write(
-      kJobFile, {Encode(JobFile{std::move(request), settings_, staging_.Url(), RandomName(), std::move(credentials)})});
+      kJobFile,
+      {EncodeFields(JobFile{std::move(request), settings_, staging_.Url(), RandomName(), std::move(credentials)})});
 
   const StagedFile job = staging_.Locate(kJobFile);
   const StagedFile runtime = StageRuntime(root_.Child("cache"));

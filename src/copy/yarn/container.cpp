@@ -7,8 +7,8 @@
 #include <filesystem>
 
 #include "base/log.h"
+#include "base/struct_codec.h"
 #include "copy/yarn/answer.h"
-#include "copy/yarn/codec.h"
 #include "copy/yarn/master_link.h"
 #include "store/local_file.h"
 
@@ -27,7 +27,7 @@ std::string Variable(const char* name) {
 JobFile EnterJob() {
   Log(LogLevel::kInfo, "running in {}", Variable("CONTAINER_ID"));
   store::LocalFile file(kJobFile, O_RDONLY);
-  auto job = Decode<JobFile>(file.Read(file.Size()));
+  auto job = DecodeFields<JobFile>(file.Read(file.Size()));
   InstallCredentials(job.credentials, std::filesystem::current_path());
   return job;
 }
@@ -116,8 +116,8 @@ void RunCoordinator(const WorkMaker& make_work) {
   master.Listen(std::bind_front(&WorkerPool::Ended, &workers));
 
   const Answer answer = Answer::Of([&] {
-    const auto coordinate = [&] { return Encode(Coordinate(make_work, job, staging, master, workers)); };
-    return Decode<Ending>(staging.Remembered(kAnswerFile, coordinate)).answer.ValueOrThrow();
+    const auto coordinate = [&] { return EncodeFields(Coordinate(make_work, job, staging, master, workers)); };
+    return DecodeFields<Ending>(staging.Remembered(kAnswerFile, coordinate)).answer.ValueOrThrow();
   });
   if (answer.Failed()) Log(LogLevel::kError, "{}", answer.text);
   master.Finish(!answer.Failed(), answer.Failed() ? answer.text : "");

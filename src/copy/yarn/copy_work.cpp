@@ -4,8 +4,8 @@
 #include <atomic>
 #include <thread>
 
+#include "base/struct_codec.h"
 #include "copy/pipeline.h"
-#include "copy/yarn/codec.h"
 
 namespace fulmar::copy::yarn {
 namespace {
@@ -66,14 +66,14 @@ std::string CopyWork::Coordinate(const Coordination& coordination) {
 }
 
 std::string CopyWork::Perform(std::string_view encoded, const Meter& meter) {
-  const auto task = Decode<Task>(encoded);
+  const auto task = DecodeFields<Task>(encoded);
   uint64_t unreported = 0;
   const Outcome outcome = MoveHere(task, [&](uint64_t bytes) {
     unreported += bytes;
     if (task.step_bytes > 0 || unreported >= kUnlimitedStepBytes) meter(std::exchange(unreported, 0));
   });
   if (unreported > 0) meter(unreported);
-  return Encode(outcome);
+  return EncodeFields(outcome);
 }
 
 Outcome CopyWork::MoveHere(const Task& task, const Meter& meter) {
@@ -97,7 +97,7 @@ Summary CopyWork::Run(Job job, const Coordination& coordination) {
     if (!task.append_to && task.upload.PartCount() == 1 && task.upload.id.empty()) {
       stores_.Of(task.target).BeginUpload(task.upload);
     }
-    return Decode<Outcome>(coordination.workers.Call(Encode(task), meter));
+    return DecodeFields<Outcome>(coordination.workers.Call(EncodeFields(task), meter));
   };
   PlacingMover mover(settings_, std::bind_front(&CopyWork::MoveHere, this), move_in_worker);
   Pipeline pipeline(std::move(job), {.mover = &mover});
@@ -107,7 +107,7 @@ Summary CopyWork::Run(Job job, const Coordination& coordination) {
       std::this_thread::sleep_for(kProgressInterval);
       has_ended = stop.stop_requested();
       const Summary progress = pipeline.Progress();
-      coordination.show_progress(FractionDone(progress), Encode(progress));
+      coordination.show_progress(FractionDone(progress), EncodeFields(progress));
     }
   });
   return pipeline.Run();

@@ -1,8 +1,8 @@
 #include "copy/yarn/worker_pool.h"
 
 #include "base/log.h"
+#include "base/struct_codec.h"
 #include "copy/yarn/answer.h"
-#include "copy/yarn/codec.h"
 
 // A worker first sends its container's name. Then, for each task that it is sent, it sends any number of Reports of
 // bytes, each answered with the meter's Answer, and a last Report with the task's Answer.
@@ -21,9 +21,9 @@ struct Report {
 Answer Converse(const Channel& channel, std::string_view task, const Meter& meter) {
   channel.Send(task);
   while (true) {
-    auto report = Decode<Report>(channel.Receive());
+    auto report = DecodeFields<Report>(channel.Receive());
     if (report.answer) return std::move(*report.answer);
-    channel.Send(Encode(Answer::Of([&] {
+    channel.Send(EncodeFields(Answer::Of([&] {
       meter(report.bytes);
       return std::string();
     })));
@@ -121,18 +121,18 @@ void ServeTasks(const std::string& address, std::string_view secret, const std::
   const Meter meter = [&](uint64_t bytes) {
     std::string answer;
     try {
-      channel->Send(Encode(Report{.bytes = bytes}));
+      channel->Send(EncodeFields(Report{.bytes = bytes}));
       answer = channel->Receive();
     } catch (const Error&) {
       // Passed on as it is, this would look like a store's passing fault, and be retried.
       throw Error(sqlstate::kCancelled, "the coordinator has gone");
     }
-    Decode<Answer>(answer).ValueOrThrow();
+    DecodeFields<Answer>(answer).ValueOrThrow();
   };
   try {
     while (true) {
       const std::string task = channel->Receive();
-      channel->Send(Encode(Report{.answer = Answer::Of([&] { return perform(task, meter); })}));
+      channel->Send(EncodeFields(Report{.answer = Answer::Of([&] { return perform(task, meter); })}));
     }
   } catch (const Error& error) {
     if (error.State() != sqlstate::kConnectionFailure) throw;

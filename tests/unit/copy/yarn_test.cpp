@@ -3,8 +3,8 @@
 #include <atomic>
 #include <future>
 
+#include "base/struct_codec.h"
 #include "copy/yarn/circuit_breaker.h"
-#include "copy/yarn/codec.h"
 #include "copy/yarn/worker_pool.h"
 #include "fails_with.h"
 
@@ -62,16 +62,16 @@ TEST(CodecTest, KeepsEveryFieldAndRefusesOtherLengths) {
   const Task task{.source = {"s3", "bucket", "/a\xff"},
                   .status = {.size = UINT64_MAX, .attributes = {.modified_ns = -1, .extended = {{{"user.a", ""}}}}},
                   .part_index = 7};
-  const std::string bytes = Encode(task);
-  const auto decoded = Decode<Task>(bytes);
+  const std::string bytes = EncodeFields(task);
+  const auto decoded = DecodeFields<Task>(bytes);
   EXPECT_EQ(decoded.source, task.source);
   EXPECT_EQ(decoded.status.size, UINT64_MAX);
   EXPECT_EQ(decoded.status.attributes.modified_ns, -1);
   EXPECT_EQ(decoded.status.attributes.extended, task.status.attributes.extended);
   EXPECT_EQ(decoded.part_index, 7);
   EXPECT_FALSE(decoded.append_to);
-  EXPECT_TRUE(FailsWith(sqlstate::kCorruptData, "", [&] { Decode<Task>(bytes + "x"); }));
-  EXPECT_TRUE(FailsWith(sqlstate::kCorruptData, "", [&] { Decode<Task>(bytes.substr(0, bytes.size() - 1)); }));
+  EXPECT_TRUE(FailsWith(sqlstate::kCorruptData, "", [&] { DecodeFields<Task>(bytes + "x"); }));
+  EXPECT_TRUE(FailsWith(sqlstate::kCorruptData, "", [&] { DecodeFields<Task>(bytes.substr(0, bytes.size() - 1)); }));
 }
 
 class WorkerPoolTest : public ::testing::Test {

@@ -13,8 +13,9 @@
 
 #include "base/byte_codec.h"
 
-// Plain structs as bytes, field by field. There is no version, since all processes of a job are the same binary.
-namespace fulmar::copy::yarn {
+// Plain structs as bytes, field by field. They carry no version: whoever stores them or sends them to another
+// release adds one.
+namespace fulmar {
 namespace codec {
 
 template <typename T>
@@ -80,7 +81,7 @@ T Take(ByteReader& in) {
 }  // namespace codec
 
 template <typename T>
-std::string Encode(const T& value) {
+std::string EncodeFields(const T& value) {
   std::string bytes;
   codec::Put(value, bytes);
   return bytes;
@@ -88,11 +89,11 @@ std::string Encode(const T& value) {
 
 // Throws sqlstate::kCorruptData if there are too few bytes or too many.
 template <typename T>
-T Decode(std::string_view bytes) {
+T DecodeFields(std::string_view bytes) {
   ByteReader reader(bytes);
   T value = codec::Take<T>(reader);
   if (!reader.AtEnd()) throw Error(sqlstate::kCorruptData, "a record goes on past its end");
   return value;
 }
 
-}  // namespace fulmar::copy::yarn
+}  // namespace fulmar
