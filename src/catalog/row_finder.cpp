@@ -143,6 +143,13 @@ struct Source {
     return {&reader.Column(column.id, column.backfill), nullptr};
   }
 
+  Source Descendant(const format::ColumnPath& path) const {
+    if (stored != nullptr) return {&stored->Descendant(path), nullptr};
+    const format::Column* field = buffered;
+    for (const uint32_t child : path) field = &field->children[child];
+    return {nullptr, field};
+  }
+
   // A backfill has one row for all.
   size_t IndexOf(size_t row) const { return std::min(row, buffered->Rows() - 1); }
 
@@ -179,7 +186,8 @@ void FindRows(const TableSnapshot& table, std::span<const format::Column* const>
   }
 }
 
-void ReadRows(const TableSnapshot& table, size_t position, std::span<const RowPlace> rows, format::Column& out) {
+void ReadRows(const TableSnapshot& table, size_t position, std::span<const RowPlace> rows, format::Column& out,
+              const format::ColumnPath& path) {
   const ColumnDefinition& column = table.Definition().columns[position];
   if (out.values.empty()) out.values.reserve(rows.size());
   // Rows mostly come tablet by tablet, or from a few in turn.
@@ -191,7 +199,7 @@ void ReadRows(const TableSnapshot& table, size_t position, std::span<const RowPl
     for (size_t i = 0; i < batch.size(); ++i) {
       auto& [tablet_after, source] = known[batch[i].tablet % kRemembered];
       if (std::exchange(tablet_after, batch[i].tablet + 1) != batch[i].tablet + 1)
-        source = Source::Of(table, batch[i].tablet, column);
+        source = Source::Of(table, batch[i].tablet, column).Descendant(path);
       (sources[i] = source).Prefetch(batch[i].row);
     }
     for (size_t i = 0; i < batch.size(); ++i) sources[i].Append(batch[i].row, out);

@@ -15,7 +15,8 @@ namespace fulmar::catalog {
 void FindRows(const TableSnapshot& table, std::span<const format::Column* const> key,
               std::span<std::optional<RowPlace>> rows);
 
-// Appends what some rows of a table with a primary key hold in the column at `position`.
-void ReadRows(const TableSnapshot& table, size_t position, std::span<const RowPlace> rows, format::Column& out);
+// Appends what some rows of a table with a primary key hold in the column at `position`, or in a field of it.
+void ReadRows(const TableSnapshot& table, size_t position, std::span<const RowPlace> rows, format::Column& out,
+              const format::ColumnPath& path = {});
 
 }  // namespace fulmar::catalog

@@ -35,6 +35,8 @@ class Evaluator {
   void SearchIndexes(NodeId predicate, std::vector<const catalog::IndexDefinition*>& used);
   // False when zone maps or indexes show that the predicate holds in no row of the block.
   bool MayMatch(NodeId predicate);
+  // About how many rows and elements of lists the program reads in this block, under this filter.
+  uint64_t Work(NodeId filter);
   // Keeps the rows in which the predicate holds.
   void Keep(NodeId predicate, format::RowMask& rows);
   // Keeps the rows in which the value is not NULL.
