@@ -1,7 +1,9 @@
 #include "sql/catalog/table_access.h"
 
 #include <duckdb/main/client_context.hpp>
+#include <duckdb/planner/binder.hpp>
 
+#include "sql/catalog/attach.h"
 #include "sql/catalog/database_catalog.h"
 #include "sql/catalog/database_transaction.h"
 #include "sql/catalog/table_entry.h"
@@ -11,6 +13,15 @@ namespace fulmar::sql {
 
 table::Transaction& TransactionOf(duckdb::ClientContext& context, duckdb::Catalog& database) {
   return DatabaseTransaction::Of(context, database).Changes();
+}
+
+duckdb::TableCatalogEntry& StoredTableNamed(duckdb::ClientContext& context, duckdb::QualifiedName name) {
+  duckdb::Binder::BindSchemaOrCatalog(context, name);
+  duckdb::CatalogEntry& entry = duckdb::Catalog::GetEntry(context, duckdb::CatalogType::TABLE_ENTRY, name);
+  if (entry.type != duckdb::CatalogType::TABLE_ENTRY || entry.ParentCatalog().GetName() != kDatabaseName) {
+    ThrowForDuckDb(Error(sqlstate::kWrongObjectType, "{} is not a stored table", name.ToString()));
+  }
+  return entry.Cast<duckdb::TableCatalogEntry>();
 }
 
 const catalog::TableDefinition& DefinitionOf(const duckdb::TableCatalogEntry& table) {

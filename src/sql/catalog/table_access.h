@@ -14,6 +14,9 @@ namespace fulmar::sql {
 // or rolls it back; it outlives the statement's operators.
 table::Transaction& TransactionOf(duckdb::ClientContext& context, duckdb::Catalog& database);
 
+// The table that a name means in the session. Throws unless it is one of the database's.
+duckdb::TableCatalogEntry& StoredTableNamed(duckdb::ClientContext& context, duckdb::QualifiedName name);
+
 // The entry's columns are those of the definition, in order.
 const catalog::TableDefinition& DefinitionOf(const duckdb::TableCatalogEntry& table);
 

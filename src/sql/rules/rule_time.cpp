@@ -1,9 +1,12 @@
 #include "sql/rules/rule_time.h"
 
 #include <algorithm>
+#include <duckdb/common/string_util.hpp>
 #include <duckdb/common/types/date.hpp>
 #include <duckdb/common/types/timestamp.hpp>
+#include <duckdb/common/types/value.hpp>
 
+#include "base/error.h"
 #include "format/block.h"
 
 namespace fulmar::sql {
@@ -17,6 +20,7 @@ using format::Int128;
 // time_bucket counts from Monday, 3 January 2000, or in months from the first of that month.
 constexpr int64_t kBucketOrigin = 10959 * Interval::MICROS_PER_DAY;
 constexpr int32_t kBucketOriginYear = 2000;
+constexpr int64_t kWidestBucket = int64_t{10} * Interval::MONTHS_PER_YEAR * Interval::MICROS_PER_MONTH;
 
 Int128 FloorDivide(Int128 number, int64_t divisor) { return number / divisor - (number % divisor < 0 ? 1 : 0); }
 
@@ -61,6 +65,25 @@ int64_t BucketEdge(int64_t moment, duckdb::interval_t width, int later) {
 
 }  // namespace
 
+duckdb::interval_t ParseInterval(std::string text, std::string_view option) {
+  duckdb::StringUtil::Trim(text);
+  duckdb::Value value;
+  try {
+    value = duckdb::Value(text).DefaultCastAs(duckdb::LogicalType::INTERVAL, /*strict=*/true);
+  } catch (const duckdb::Exception&) {
+    throw Error(sqlstate::kBadParameter, "{} takes a length of time such as '90 days', not '{}'", option, text);
+  }
+  // DuckDB would take a bare number for seconds, where the user may mean days.
+  if (text.find_first_not_of("0123456789.+- ") == std::string::npos) {
+    throw Error(sqlstate::kBadParameter, "{} needs a unit, as in '{} days'", option, text);
+  }
+  const auto interval = value.GetValue<duckdb::interval_t>();
+  if (interval.months < 0 || interval.days < 0 || interval.micros < 0 || RoughMicroseconds(interval) == 0) {
+    throw Error(sqlstate::kBadParameter, "{} takes a length of time above zero, not '{}'", option, text);
+  }
+  return interval;
+}
+
 int64_t MomentBefore(int64_t moment, duckdb::interval_t age) {
   try {
     return Interval::Add(duckdb::timestamp_t(moment), Interval::Invert(age)).value;
@@ -85,6 +108,12 @@ int64_t TimeScale::KeyOf(int64_t moment) const {
 
 int64_t TimeScale::MomentOf(int64_t key) const {
   return Saturate(FloorDivide(Int128{key} * nanoseconds_per_key_, Interval::NANOS_PER_MICRO));
+}
+
+bool IsBucketWidth(duckdb::interval_t width) {
+  const int64_t length = RoughMicroseconds(width);
+  const bool is_mixed = width.months != 0 && (width.days != 0 || width.micros != 0);
+  return !is_mixed && length > 0 && length <= kWidestBucket && length % Interval::MICROS_PER_SEC == 0;
 }
 
 int64_t BucketStart(int64_t moment, duckdb::interval_t width) { return BucketEdge(moment, width, 0); }

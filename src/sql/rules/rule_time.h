@@ -4,12 +4,17 @@
 #include <duckdb/common/types.hpp>
 #include <duckdb/common/types/interval.hpp>
 #include <limits>
+#include <string>
+#include <string_view>
 
 // The arithmetic of time in rules, all in UTC. A moment is in microseconds since 1970.
 namespace fulmar::sql {
 
 // A moment, or a Key of a time column, that no row is before.
 inline constexpr int64_t kBeforeAllTime = std::numeric_limits<int64_t>::min();
+
+// A length of time above zero, as the text of an option gives it.
+duckdb::interval_t ParseInterval(std::string text, std::string_view option);
 
 // `age` before a moment, or kBeforeAllTime if there is no such timestamp.
 int64_t MomentBefore(int64_t moment, duckdb::interval_t age);
@@ -30,6 +35,9 @@ class TimeScale {
  private:
   int64_t nanoseconds_per_key_;
 };
+
+// Whether it is whole seconds or whole months, above zero and up to 10 years.
+bool IsBucketWidth(duckdb::interval_t width);
 
 // The first moment of the bucket that time_bucket puts a moment in, and that of the next bucket. The width is whole
 // months, or has none.

@@ -20,30 +20,9 @@ using catalog::TableDefinition;
 using duckdb::Interval;
 using duckdb::StringUtil;
 
-constexpr int64_t kWidestBucket = int64_t{10} * Interval::MONTHS_PER_YEAR * Interval::MICROS_PER_MONTH;
-
 template <typename... Arguments>
 [[noreturn]] void Refuse(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
   throw Error(sqlstate::kBadDefinition, format, std::forward<Arguments>(arguments)...);
-}
-
-duckdb::interval_t ParseInterval(std::string text, std::string_view option) {
-  StringUtil::Trim(text);
-  duckdb::Value value;
-  try {
-    value = duckdb::Value(text).DefaultCastAs(duckdb::LogicalType::INTERVAL, /*strict=*/true);
-  } catch (const duckdb::Exception&) {
-    throw Error(sqlstate::kBadParameter, "{} takes a length of time such as '90 days', not '{}'", option, text);
-  }
-  // DuckDB would take a bare number for seconds, where the user may mean days.
-  if (text.find_first_not_of("0123456789.+- ") == std::string::npos) {
-    throw Error(sqlstate::kBadParameter, "{} needs a unit, as in '{} days'", option, text);
-  }
-  const auto interval = value.GetValue<duckdb::interval_t>();
-  if (interval.months < 0 || interval.days < 0 || interval.micros < 0 || RoughMicroseconds(interval) == 0) {
-    throw Error(sqlstate::kBadParameter, "{} takes a length of time above zero, not '{}'", option, text);
-  }
-  return interval;
 }
 
 duckdb::unique_ptr<duckdb::ParsedExpression> ParseCondition(const std::string& text) {
@@ -238,10 +217,7 @@ class RuleBinder {
     const DownsampleTier tier{ParseInterval(text.substr(0, word), "downsample"),
                               ParseInterval(text.substr(word + kWord.size()), "downsample")};
     const bool is_date = rules_.types[rules_.time_column.value()].id() == duckdb::LogicalTypeId::DATE;
-    const int64_t length = RoughMicroseconds(tier.width);
-    const bool is_mixed = tier.width.months != 0 && (tier.width.days != 0 || tier.width.micros != 0);
-    if (is_mixed || length > kWidestBucket ||
-        length % (is_date ? Interval::MICROS_PER_DAY : Interval::MICROS_PER_SEC) != 0) {
+    if (!IsBucketWidth(tier.width) || (is_date && RoughMicroseconds(tier.width) % Interval::MICROS_PER_DAY != 0)) {
       Refuse("a bucket of downsample is a whole number of {} or of months, up to 10 years, not {}",
              is_date ? "days" : "seconds", Interval::ToString(tier.width));
     }

@@ -30,13 +30,7 @@ struct ProcedureBinding final : duckdb::TableFunctionData {
 
 catalog::TableId ResolveTable(duckdb::ClientContext& context, const Value& argument) {
   if (argument.IsNull()) throw Error(sqlstate::kBadParameter, "the name of the table can't be NULL");
-  duckdb::QualifiedName name = duckdb::QualifiedName::Parse(argument.ToString());
-  duckdb::Binder::BindSchemaOrCatalog(context, name);
-  duckdb::CatalogEntry& entry = duckdb::Catalog::GetEntry(context, duckdb::CatalogType::TABLE_ENTRY, name);
-  if (entry.type != duckdb::CatalogType::TABLE_ENTRY || entry.ParentCatalog().GetName() != kDatabaseName) {
-    throw Error(sqlstate::kWrongObjectType, "{} is not a stored table", argument.ToString());
-  }
-  return DefinitionOf(entry.Cast<duckdb::TableCatalogEntry>()).id;
+  return DefinitionOf(StoredTableNamed(context, duckdb::QualifiedName::Parse(argument.ToString()))).id;
 }
 
 duckdb::unique_ptr<duckdb::FunctionData> BindProcedure(duckdb::ClientContext& context,
