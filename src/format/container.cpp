@@ -110,20 +110,11 @@ void Container::Fail(std::string_view reason) const {
 }
 
 uint64_t FooterCursor::Number() {
-  uint64_t value = 0;
-  for (int shift = 0; shift < 64; shift += 7) {
-    const auto byte = static_cast<uint8_t>(Take(1)[0]);
-    value |= uint64_t{byte & 0x7FU} << shift;
-    if (byte < 0x80) return value;
-  }
-  Fail("a number in its footer is too long");
+  return TakeNumber(rest_, [&](const char* fault) { Fail(fmt::format("its footer {}", fault)); });
 }
 
 std::string_view FooterCursor::Take(size_t size) {
-  if (size > rest_.size()) Fail("its footer ends too soon");
-  const std::string_view taken = rest_.substr(0, size);
-  rest_.remove_prefix(size);
-  return taken;
+  return TakeBytes(rest_, size, [&](const char* fault) { Fail(fmt::format("its footer {}", fault)); });
 }
 
 }  // namespace fulmar::format

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <filesystem>
 
 #include "base/error.h"
+#include "base/letter_case.h"
 
 namespace fulmar::store {
 namespace {
@@ -26,9 +26,8 @@ Url OnDisk(std::string_view text) {
 }
 
 std::string SchemeOf(std::string_view text) {
-  std::string scheme(text.substr(0, text.find(":/")));
+  const std::string scheme = AsciiLower(text.substr(0, text.find(":/")));
   if (scheme.size() == text.size() || scheme.find('/') != std::string::npos) return "";
-  std::ranges::transform(scheme, scheme.begin(), [](unsigned char letter) { return std::tolower(letter); });
   return scheme == "s3a" ? "s3" : scheme;
 }
 

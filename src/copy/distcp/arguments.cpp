@@ -1,13 +1,13 @@
 #include "copy/distcp/arguments.h"
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <filesystem>
 #include <fstream>
 #include <sstream>
 
+#include "base/letter_case.h"
 #include "copy/distcp/command_line.h"
 #include "copy/distcp/exit_code.h"
 #include "copy/distcp/paths.h"
@@ -23,11 +23,6 @@ std::string Trimmed(std::string_view text) {
   constexpr std::string_view kSpace = " \t\r\n";
   text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
   return std::string(text.substr(0, text.find_last_not_of(kSpace) + 1));
-}
-
-std::string Lowered(std::string text) {
-  std::ranges::transform(text, text.begin(), [](unsigned char letter) { return std::tolower(letter); });
-  return text;
 }
 
 // As in Hadoop, the first use of a flag counts.
@@ -89,7 +84,7 @@ store::Url FindHome(const store::HadoopConfiguration& configuration) {
   const std::string url =
       configuration.Get("fs.defaultFS").value_or(configuration.Get("fs.default.name").value_or("file:///"));
   const size_t colon = std::min(url.find(':'), url.size());
-  store::Url home{.scheme = Lowered(url.substr(0, colon))};
+  store::Url home{.scheme = AsciiLower(url.substr(0, colon))};
   if (url.compare(colon, 3, "://") == 0) home.authority = url.substr(colon + 3, url.find('/', colon + 3) - colon - 3);
   const std::string users = configuration.Get("dfs.user.home.dir.prefix").value_or("/user");
   home.path = configuration.Get(kHomeProperty)
@@ -164,7 +159,7 @@ void ReadSwitches(const CommandLine& line, Options& options) {
   options.is_verbose = line.Has("v");
 
   constexpr auto kLetters = "rbugpcaxte";
-  options.preserved = ValueOf(line, "p") == "" ? kLetters : Lowered(ValueOf(line, "p").value_or(""));
+  options.preserved = ValueOf(line, "p") == "" ? kLetters : AsciiLower(ValueOf(line, "p").value_or(""));
   if (const size_t wrong = options.preserved.find_first_not_of(kLetters); wrong != std::string::npos) {
     throw Error(kInvalidInput, "-p takes the letters {}, not {}", kLetters, options.preserved[wrong]);
   }
@@ -204,7 +199,7 @@ Options ParseArguments(std::span<const std::string> arguments) {
   }
   options.engine = ChooseEngine(line, configuration);
   options.home = FindHome(configuration);
-  options.compares_times = Lowered(configuration.Get("distcp.update.modification.time").value_or("")) != "false";
+  options.compares_times = AsciiLower(configuration.Get("distcp.update.modification.time").value_or("")) != "false";
   ReadPaths(line, configuration, options);
   ReadNumbers(line, configuration, options);
   ReadSwitches(line, options);

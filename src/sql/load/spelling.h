@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "base/letter_case.h"
+
 namespace fulmar::sql {
 
 enum class DecimalMark : uint8_t {
@@ -32,10 +34,6 @@ inline std::string_view Trimmed(std::string_view text) {
 }
 
 inline bool IsDigit(char letter) { return letter >= '0' && letter <= '9'; }
-
-inline char AsciiLower(char letter) {
-  return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
-}
 
 // Whether two names are one in SQL, which ignores the case of ASCII letters.
 inline bool EqualsIgnoringCase(std::string_view left, std::string_view right) {

@@ -43,7 +43,7 @@ class GcsReader final : public RangeReader {
         status_(std::move(status)) {}
 
  private:
-  std::unique_ptr<HttpResponse> Request(uint64_t offset, uint64_t size) override {
+  std::unique_ptr<ByteStream> Request(uint64_t offset, uint64_t size) override {
     return bucket_.Download(key_, status_, offset, size);
   }
 

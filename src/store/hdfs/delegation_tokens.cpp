@@ -31,27 +31,20 @@ constexpr int kLongNumberMark = 0x90;
 
 class WritableReader {
  public:
-  explicit WritableReader(std::string_view bytes) : rest_(bytes) {}
+  explicit WritableReader(std::string_view bytes) : reader_(bytes) {}
 
   uint64_t Number() {
-    const auto first = static_cast<uint8_t>(Take(1)[0]);
+    const auto first = static_cast<uint8_t>(reader_.Take(1)[0]);
     if (first < 0x80) return first;
     uint64_t value = 0;
-    for (const char byte : Take(kLongNumberMark - first)) value = value << 8 | static_cast<uint8_t>(byte);
+    for (const char byte : reader_.Take(kLongNumberMark - first)) value = value << 8 | static_cast<uint8_t>(byte);
     return value;
   }
-  std::string Bytes() { return std::string(Take(Number())); }
+  std::string Bytes() { return std::string(reader_.Take(Number())); }
   Token NextToken() { return {Bytes(), Bytes(), Bytes(), Bytes()}; }
 
  private:
-  std::string_view Take(size_t size) {
-    if (size > rest_.size()) throw Error(sqlstate::kCorruptData, "a record ends too soon");
-    const std::string_view taken = rest_.substr(0, size);
-    rest_.remove_prefix(size);
-    return taken;
-  }
-
-  std::string_view rest_;
+  ByteReader reader_;
 };
 
 std::string Encode(const Token& token) {

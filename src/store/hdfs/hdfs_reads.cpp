@@ -51,7 +51,7 @@ class HdfsReads::Download final : public RangeReader {
 
  private:
   // WebHDFS can't ask for a version. A mix of two is found by CheckRead.
-  std::unique_ptr<HttpResponse> Request(uint64_t offset, uint64_t size) override {
+  std::unique_ptr<ByteStream> Request(uint64_t offset, uint64_t size) override {
     try {
       std::unique_ptr<HttpResponse> response =
           reads_.client_.Download({.method = "GET",

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "store/file_system.h"
+#include "store/http/byte_stream.h"
 
 namespace fulmar::store {
 
@@ -34,16 +35,12 @@ struct HttpRequest {
   bool is_cleanup = false;  // It is sent even after a stop, but then given only a few seconds.
 };
 
-// An answer whose status and headers have arrived. For one thread at a time; it must not outlive its client.
-class HttpResponse {
+// An answer whose status and headers have arrived, and whose body is read as sent. It must not outlive its client.
+class HttpResponse : public ByteStream {
  public:
-  virtual ~HttpResponse() = default;
-
   virtual int Status() const = 0;
   virtual std::vector<std::string> Headers(const std::string& name) const = 0;
   std::optional<std::string> Header(const std::string& name) const;
-  // Some of the body, as sent; zero only at its end. A body that is cut short throws kUnavailable.
-  virtual size_t Read(std::span<char> buffer) = 0;
   // The rest of the body. Throws sqlstate::kLimitExceeded past `limit` bytes.
   std::string Text(size_t limit = size_t{256} << 20);
 };

@@ -34,7 +34,7 @@ size_t RangeReader::Read(std::span<char> buffer) {
 
 size_t RangeReader::Receive(std::span<char> buffer) {
   // A response that throws is dropped.
-  std::unique_ptr<HttpResponse> response = std::move(response_);
+  std::unique_ptr<ByteStream> response = std::move(response_);
   if (!response) response = Request(read_.offset + read_.size, size_ - read_.size);
   const size_t count = response->Read(buffer);
   if (count == 0) throw Error(kUnavailable, "the download of {} ended {} bytes early", url_, size_ - read_.size);

@@ -5,11 +5,11 @@
 #include <string_view>
 
 #include "store/file_system.h"
-#include "store/http/http_client.h"
+#include "store/http/byte_stream.h"
 
 namespace fulmar::store {
 
-// Reads a range of a file over HTTP, and asks for the rest again when a connection breaks. The first Read sends the
+// Reads a range of a remote file, and asks for the rest again when a connection breaks. The first Read sends the
 // first request. It must not outlive its store.
 class RangeReader : public FileReader {
  public:
@@ -25,7 +25,7 @@ class RangeReader : public FileReader {
   void Begin();
   // Asks for `size` bytes, never none, of the version that was opened, and throws unless the body is to be just those.
   // It is called again after kUnavailable.
-  virtual std::unique_ptr<HttpResponse> Request(uint64_t offset, uint64_t size) = 0;
+  virtual std::unique_ptr<ByteStream> Request(uint64_t offset, uint64_t size) = 0;
   // Sees each byte once, in order, for a store that has digests of its own.
   virtual void Digest(std::string_view /*bytes*/) {}
   virtual std::string Receipt() const { return {}; }
@@ -40,7 +40,7 @@ class RangeReader : public FileReader {
   uint64_t size_;
   bool needs_check_;
   Part read_;
-  std::unique_ptr<HttpResponse> response_;
+  std::unique_ptr<ByteStream> response_;
 };
 
 // The header that asks for `size` bytes, which is not zero.

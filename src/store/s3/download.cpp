@@ -81,7 +81,7 @@ class ObjectReader final : public RangeReader {
     if (is_whole_ && object_->checksum.kind == Kind::kMd5) md5_.emplace();
   }
 
-  std::unique_ptr<HttpResponse> Request(uint64_t offset, uint64_t size) override {
+  std::unique_ptr<ByteStream> Request(uint64_t offset, uint64_t size) override {
     const bool is_range = size != status_.size;
     Call call("GET", key_);
     call.headers = {is_range ? RangeHeader(offset, size) : kAskForChecksum, "If-Match: " + status_.version};
