@@ -25,7 +25,7 @@ fulmar_layer(catalog SQLite3::SQLite3 nlohmann_json::nlohmann_json Crc32c::crc32
 fulmar_layer(engine hwy::hwy)
 fulmar_layer(table Crc32c::crc32c)
 fulmar_layer(sql duckdb PkgConfig::rdkafka)
-fulmar_layer(ingest Arrow::arrow_shared Iconv::Iconv PkgConfig::rdkafka)
+fulmar_layer(ingest Arrow::arrow_shared Iconv::Iconv PkgConfig::rdkafka ${PROTOBUF_LIBRARY} ${SNAPPY_LIBRARY})
 fulmar_layer(server Arrow::arrow_shared prometheus-cpp::core)
 # Nor do the servers stand on the replicator.
 set(fulmar_top_layer fulmar_table)

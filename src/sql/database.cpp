@@ -10,6 +10,7 @@
 #include "sql/errors.h"
 #include "sql/load/load_functions.h"
 #include "sql/load/parcel_functions.h"
+#include "sql/monitoring/series_functions.h"
 #include "sql/native/lowering.h"
 #include "sql/rules/upkeep.h"
 #include "sql/served/plan_cache.h"
@@ -138,6 +139,7 @@ void Open(const DatabaseOptions& options, Instance& instance) {
   Upkeep::Register(instance);
   RegisterLoadFunctions(instance);
   RegisterParcelFunctions(instance);
+  RegisterSeriesFunctions(database);
   instance.session_settings = SessionSettingNames(database.config, built_in_settings);
 
   duckdb::Connection connection(database);

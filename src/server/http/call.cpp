@@ -22,26 +22,28 @@ ingest::Compression CompressionOf(const Request& request) {
 }  // namespace
 
 ingest::Spool Call::ReceiveBody(uint64_t most_bytes) {
-  most_bytes = std::min(most_bytes, resources.max_body_bytes);
   const ingest::Compression compression = CompressionOf(request);
-  Admit(request.content_length.value_or(0), most_bytes);
-  const auto append = [&](ingest::Spool& spool, std::string_view piece) {
-    Admit(spool.Size() + piece.size(), most_bytes);
-    spool.Append(piece);
-  };
-
-  ingest::Spool received(resources.database.SpillDirectory());
-  for (std::string_view piece = channel.ReadBody(); !piece.empty(); piece = channel.ReadBody()) append(received, piece);
+  ingest::Spool received = ReceiveBytes(most_bytes);
   if (compression == ingest::Compression::kNone) return received;
 
   ingest::Spool unpacked(resources.database.SpillDirectory());
   try {
-    ingest::Decompress(received.View(), compression, [&](std::string_view piece) { append(unpacked, piece); });
+    ingest::Decompress(received.View(), compression,
+                       [&](std::string_view piece) { Append(unpacked, piece, most_bytes); });
   } catch (const Error& error) {
     if (error.State() != sqlstate::kBadData) throw;
     throw Error(error.State(), "the body can't be decompressed: {}", error.what());
   }
   return unpacked;
+}
+
+ingest::Spool Call::ReceiveBytes(uint64_t most_bytes) {
+  Admit(request.content_length.value_or(0), most_bytes);
+  ingest::Spool received(resources.database.SpillDirectory());
+  for (std::string_view piece = channel.ReadBody(); !piece.empty(); piece = channel.ReadBody()) {
+    Append(received, piece, most_bytes);
+  }
+  return received;
 }
 
 void Call::AtLowPriority(const std::function<void()>& work) const {
@@ -64,7 +66,13 @@ void Call::AtLowPriority(const std::function<void()>& work) const {
   if (failure) std::rethrow_exception(failure);
 }
 
+void Call::Append(ingest::Spool& spool, std::string_view piece, uint64_t most_bytes) {
+  Admit(spool.Size() + piece.size(), most_bytes);
+  spool.Append(piece);
+}
+
 void Call::Admit(uint64_t bytes, uint64_t most_bytes) {
+  most_bytes = std::min(most_bytes, resources.max_body_bytes);
   if (bytes > most_bytes) {
     throw Refusal(Status::kContentTooLarge, sqlstate::kLimitExceeded, "the body is over the limit of {} bytes",
                   fmt::group_digits(most_bytes));

@@ -12,6 +12,8 @@
 
 namespace fulmar::server::http {
 
+class Metrics;
+
 // What all calls share. Thread-safe.
 struct Resources {
   static constexpr size_t kMaxLargeBodies = 32;
@@ -35,6 +37,8 @@ class Call {
 
   // All of the body, decompressed. Throws as soon as it is known to be over `most_bytes` or the server's own limit.
   ingest::Spool ReceiveBody(uint64_t most_bytes = UINT64_MAX);
+  // The same as it was sent, whatever its Content-Encoding.
+  ingest::Spool ReceiveBytes(uint64_t most_bytes);
 
   // Does large work on a thread that gives way to small queries, and waits for it.
   void AtLowPriority(const std::function<void()>& work) const;
@@ -46,6 +50,7 @@ class Call {
 
  private:
   void Admit(uint64_t bytes, uint64_t most_bytes);
+  void Append(ingest::Spool& spool, std::string_view piece, uint64_t most_bytes);
 
   Gate::Ticket place_;
 };
@@ -55,5 +60,8 @@ void AnswerSql(Call& call);
 
 // POST /v1/tables/NAME/rows. Returns how many rows it has added.
 uint64_t AnswerRows(Call& call, const std::string& table);
+
+// POST /v1/prometheus/write.
+void AnswerPrometheusWrite(Call& call, Metrics& metrics);
 
 }  // namespace fulmar::server::http

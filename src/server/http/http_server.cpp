@@ -58,6 +58,8 @@ class HttpServer::Router {
          [](Router& router, Call& call) { call.channel.Send(Status::kOk, kMetricsType, router.metrics_.Report()); }},
         {kServerPath, "GET", [](Router& router, Call& call) { router.AnswerServer(call); }},
         {"/v1/sql", "POST", [](Router&, Call& call) { AnswerSql(call); }},
+        {"/v1/prometheus/write", "POST",
+         [](Router& router, Call& call) { AnswerPrometheusWrite(call, router.metrics_); }},
         {kRowsPath, "POST",
          [](Router& router, Call& call) {
            router.metrics_.rows_added += AnswerRows(call, PercentDecoded(TableIn(call.request.Path())));

@@ -147,6 +147,10 @@ std::string Metrics::Report() const {
   ReadConnections("postgresql", *postgres_connections_, now);
   ReadConnections("http", connections, now);
   now.Count("http_rows", "Rows added through /v1/tables/NAME/rows", rows_added);
+  for (const auto& [outcome, count] :
+       {std::pair{"stored", stored_samples.load()}, {"repeated", repeated_samples}, {"refused", refused_samples}}) {
+    now.Count("prometheus_samples", "Samples sent by remote write", count, {{"outcome", outcome}});
+  }
   now.Count("http_broken_answers", "Answers that an error has cut short", broken_answers);
   ReadStreams(database_, now);
   try {

@@ -27,6 +27,9 @@ class Metrics {
 
   ConnectionCounts connections;
   std::atomic<uint64_t> rows_added = 0;
+  std::atomic<uint64_t> stored_samples = 0;
+  std::atomic<uint64_t> repeated_samples = 0;
+  std::atomic<uint64_t> refused_samples = 0;
   std::atomic<uint64_t> broken_answers = 0;
 
  private:

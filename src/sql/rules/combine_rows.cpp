@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "sql/catalog/attach.h"
+#include "sql/monitoring/series_functions.h"
 #include "sql/types.h"
 #include "table/transaction.h"
 
@@ -69,6 +70,10 @@ class Combiner {
   std::string CombinedValue(size_t column) const {
     const RuleAggregate* aggregate = rules_.AggregateOf(column);
     if (aggregate == nullptr) return GroupValue(column);
+    if (aggregate->function == kMergeDistributions && aggregate->argument.fallback) {
+      return fmt::format("{}(coalesce({}, [{{value: {}::DOUBLE, n: 1}}]))", kMergeDistributions, Name(column),
+                         Name(*aggregate->argument.fallback));
+    }
     const std::string argument = aggregate->argument.Sql(session_.Table());
     if (!aggregate->by) return fmt::format("{}({})", aggregate->function, argument);
     // arg_min and arg_max themselves would pass over a row with a NULL.

@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "sql/catalog/columns.h"
 #include "sql/catalog/partition_keys.h"
+#include "sql/monitoring/series_functions.h"
 #include "sql/rules/rule_time.h"
 
 namespace fulmar::sql {
@@ -135,12 +136,26 @@ class RuleBinder {
   RuleArgument BindArgument(const duckdb::ParsedExpression& item) {
     if (item.GetExpressionType() != duckdb::ExpressionType::OPERATOR_COALESCE) return {PositionOf(item, "aggregate")};
     const auto& parts = item.Cast<duckdb::OperatorExpression>().GetChildren();
-    const size_t column = PositionOf(*parts.front(), "aggregate");
-    const size_t fallback = PositionOf(*parts.back(), "aggregate");
-    if (parts.size() != 2 || rules_.types[column] != rules_.types[fallback]) {
-      Refuse("coalesce in aggregate takes two columns of one type, not {}", item.ToString());
+    if (parts.size() != 2) Refuse("coalesce in aggregate takes two columns, not {}", item.ToString());
+    return {PositionOf(*parts[0], "aggregate"), PositionOf(*parts[1], "aggregate")};
+  }
+
+  void CheckTypes(const std::string& function, const RuleArgument& argument) const {
+    const duckdb::LogicalType& type = rules_.types[argument.column];
+    if ((function == "sum" && !type.IsNumeric()) || (function.starts_with("bit_") && !type.IsIntegral())) {
+      Refuse("aggregate can't take the {} of column \"{}\", which is {}", function, NameOf(argument.column),
+             type.ToString());
     }
-    return {column, fallback};
+    const bool is_distribution = function == kMergeDistributions;
+    if (is_distribution && type != DistributionType()) {
+      Refuse("{} needs column \"{}\" to be {}", function, NameOf(argument.column), DistributionType().ToString());
+    }
+    if (!argument.fallback) return;
+    const duckdb::LogicalType& fallback = rules_.types[*argument.fallback];
+    if (is_distribution ? !fallback.IsNumeric() : fallback != type) {
+      Refuse("in {}, column \"{}\" must be {}", argument.Sql(table_), NameOf(*argument.fallback),
+             is_distribution ? "a number" : type.ToString());
+    }
   }
 
   RuleAggregate BindAggregate(const duckdb::ParsedExpression& item) {
@@ -159,17 +174,14 @@ class RuleBinder {
     }
     RuleAggregate aggregate{name, BindArgument(arguments[0].GetExpression())};
     if (has_order) aggregate.by = BindArgument(arguments[1].GetExpression());
-    const duckdb::LogicalType& type = rules_.types[aggregate.argument.column];
-    if ((name == "sum" && !type.IsNumeric()) || (name.starts_with("bit_") && !type.IsIntegral())) {
-      Refuse("aggregate can't take the {} of column \"{}\", which is {}", name, NameOf(aggregate.argument.column),
-             type.ToString());
-    }
+    CheckTypes(name, aggregate.argument);
     return aggregate;
   }
 
   // A result is stored as a row, and is aggregated again with the rows that come later.
   static void RequireRepeatable(const std::string& name) {
-    static constexpr std::array kFunctions = {"sum", "min", "max", "arg_min", "arg_max", "bit_and", "bit_or"};
+    static constexpr std::array kFunctions = {"sum",     "min",     "max",    "arg_min",
+                                              "arg_max", "bit_and", "bit_or", kMergeDistributions};
     if (std::ranges::count(kFunctions, name) != 0) return;
     if (name == "count" || name == "count_star") {
       Refuse(

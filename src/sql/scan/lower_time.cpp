@@ -1,4 +1,4 @@
-// The part of ExpressionLowerer for dates, and timestamps without a zone.
+// The part of ExpressionLowerer for dates and times, as far as no time zone comes into them.
 
 #include <duckdb/common/string_util.hpp>
 #include <duckdb/common/types/interval.hpp>
@@ -22,6 +22,7 @@ constexpr int64_t kDay = 24 * kHour;
 
 // Well inside both types, which leaves out their infinities.
 constexpr int64_t kFiniteDays = 90'000'000;
+constexpr format::Interval kFiniteMicroseconds{-kFiniteDays * kDay, kFiniteDays * kDay};
 
 // Weeks and time buckets are counted from Monday 3 January 2000.
 constexpr int64_t kBucketOrigin = 10'959 * kDay;
@@ -45,7 +46,7 @@ Lowered ExpressionLowerer::Microseconds(const Expression& moment) {
   if (moment.GetReturnType().id() == LogicalTypeId::DATE)
     return ApplyConstant(Operation::kMultiply, Days(moment), kDay);
   if (moment.GetReturnType().id() != LogicalTypeId::TIMESTAMP) return std::nullopt;
-  return Within(Value(moment), {-kFiniteDays * kDay, kFiniteDays * kDay});
+  return Within(Value(moment), kFiniteMicroseconds);
 }
 
 Lowered ExpressionLowerer::DatePart(const std::string& part, const Expression& moment) {
@@ -85,10 +86,13 @@ Lowered ExpressionLowerer::TimeBucket(const duckdb::Value& width, const Expressi
     return std::nullopt;
   }
   const int64_t length = interval.days * kDay + interval.micros;
-  if (length == 0) return std::nullopt;
+  const bool is_instant = moment.GetReturnType().id() == LogicalTypeId::TIMESTAMP_TZ;
+  if (length == 0 || (is_instant && interval.days != 0 && interval.micros != 0)) return std::nullopt;
+  // Unless it is given a zone, time_bucket cuts a TIMESTAMPTZ in UTC, whatever the session's zone.
+  const Lowered microseconds = is_instant ? Within(Value(moment), kFiniteMicroseconds) : Microseconds(moment);
   const int64_t origin = kBucketOrigin % length;
   const Lowered bucket =
-      ApplyConstant(Operation::kFloorDivide, ApplyConstant(Operation::kSubtract, Microseconds(moment), origin), length);
+      ApplyConstant(Operation::kFloorDivide, ApplyConstant(Operation::kSubtract, microseconds, origin), length);
   return ApplyConstant(Operation::kAdd, ApplyConstant(Operation::kMultiply, bucket, length), origin);
 }
 
@@ -100,9 +104,13 @@ Lowered ExpressionLowerer::TimeFunction(const Expression& call) {
                     *arguments[0]);
   }
   const duckdb::Value* first = arguments.size() == 2 ? ConstantOf(*arguments[0]) : nullptr;
-  if (first == nullptr || first->IsNull() || call.GetReturnType().id() != LogicalTypeId::TIMESTAMP) return std::nullopt;
-  if (IsCall(call, "date_trunc", 2)) return DateTrunc(duckdb::StringUtil::Lower(first->ToString()), *arguments[1]);
-  return IsCall(call, "time_bucket", 2) ? TimeBucket(*first, *arguments[1]) : std::nullopt;
+  if (first == nullptr || first->IsNull()) return std::nullopt;
+  const LogicalTypeId type = call.GetReturnType().id();
+  if (IsCall(call, "date_trunc", 2) && type == LogicalTypeId::TIMESTAMP) {
+    return DateTrunc(duckdb::StringUtil::Lower(first->ToString()), *arguments[1]);
+  }
+  const bool is_moment = type == LogicalTypeId::TIMESTAMP || type == LogicalTypeId::TIMESTAMP_TZ;
+  return IsCall(call, "time_bucket", 2) && is_moment ? TimeBucket(*first, *arguments[1]) : std::nullopt;
 }
 
 }  // namespace fulmar::sql

@@ -29,10 +29,10 @@ void RequireOrderedKeys(const Expression& key) {
   Decline(fmt::format("it sorts or groups by a value of type {}", key.GetReturnType().ToString()));
 }
 
-// In UTC, a TIMESTAMPTZ has the buckets of the TIMESTAMP with its number, which the engine knows. The call that this
+// In UTC, a TIMESTAMPTZ is truncated as the TIMESTAMP with its number is, which the engine knows. The call that this
 // leaves can be lowered, but no longer run by DuckDB.
 void TreatAsTimestamp(Expression& key) {
-  if (!IsCall(key, "date_trunc", 2) && !IsCall(key, "time_bucket", 2)) return;
+  if (!IsCall(key, "date_trunc", 2)) return;
   Expression& moment = *ArgumentsOf(key)[1];
   if (!AsRegister(moment) || moment.GetReturnType().id() != duckdb::LogicalTypeId::TIMESTAMP_TZ) return;
   moment.SetReturnType(duckdb::LogicalType::TIMESTAMP);
