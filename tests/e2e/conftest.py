@@ -12,6 +12,7 @@ from driver.distcp import HadoopDistCp
 from driver.fake_gcs import FakeGcs
 from driver.hdfs import HdfsCluster
 from driver.kafka import Broker
+from driver.metastore import Metastore
 from driver.minio import Minio
 from driver.server import Server
 from driver.stores import Disk
@@ -145,3 +146,15 @@ def yarn(tmp_path_factory, hdfs):
     """One YARN cluster for the whole run. It gives a silent master up after a minute."""
     with YarnCluster(tmp_path_factory.mktemp("yarn"), hdfs, liveness_seconds=60) as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def metastores(tmp_path_factory):
+    """Two Hive Metastores for the whole run: a source and a target. Each test keeps to databases of its own."""
+    with (
+        Metastore(tmp_path_factory.mktemp("metastore")) as source,
+        Metastore(tmp_path_factory.mktemp("metastore")) as target,
+    ):
+        source.wait()
+        target.wait()
+        yield source, target

@@ -44,10 +44,10 @@ def class_path() -> str:
     return maven.class_path(*ARTIFACTS)
 
 
-def compiled(source: Path) -> Path:
-    """The folder that holds the classes of one Java file, compiled against Hadoop."""
+def compiled(source: Path, jars: str | None = None) -> Path:
+    """The folder that holds the classes of one Java file, compiled against `jars` or Hadoop."""
     digest = hashlib.sha256(source.read_bytes()).hexdigest()[:12]
-    javac = ["javac", "-proc:none", "-cp", class_path(), str(source), "-d"]
+    javac = ["javac", "-proc:none", "-cp", jars or class_path(), str(source), "-d"]
     return generated(f"{source.stem}-{digest}", lambda folder: subprocess.run([*javac, folder], check=True))
 
 

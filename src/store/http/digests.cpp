@@ -29,6 +29,16 @@ std::string Base64(std::string_view bytes) {
   return text;
 }
 
+std::string FromBase64(std::string_view text) {
+  std::string bytes(text.size(), '\0');
+  const int size =
+      EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()), Unsigned(text), static_cast<int>(text.size()));
+  // OpenSSL gives a zero for each sign of padding.
+  const int padding = text.ends_with("==") ? 2 : static_cast<int>(text.ends_with('='));
+  bytes.resize(size > padding ? size - padding : 0);
+  return bytes;
+}
+
 std::string Hex(std::string_view bytes) {
   return fmt::format("{:02x}", fmt::join(std::span(Unsigned(bytes), bytes.size()), ""));
 }

@@ -12,6 +12,8 @@ struct evp_md_ctx_st;
 namespace fulmar::store {
 
 std::string Base64(std::string_view bytes);
+// Empty unless `text` is in that form.
+std::string FromBase64(std::string_view text);
 std::string Hex(std::string_view bytes);
 std::string FromHex(std::string_view text);
 
