@@ -43,7 +43,7 @@ def run(options: Options) -> list[Target]:
         }
         peak_bytes = 0
         while time.monotonic() < end:
-            peak_bytes = max(peak_bytes, _anonymous_bytes(server.process.pid))
+            peak_bytes = max(peak_bytes, anonymous_bytes(server.process.pid))
             time.sleep(SAMPLE_SECONDS)
         rows = {total: sum(writer.result() for writer in each) for total, each in writers.items()}
         if any(server.connect().execute(total).fetchone() != (count,) for total, count in rows.items()):
@@ -60,7 +60,7 @@ def _write(server: Server, statement: str, seed: int, end: float) -> int:
     return rows
 
 
-def _anonymous_bytes(process_id: int) -> int:
+def anonymous_bytes(process_id: int) -> int:
     """Mapped tablets are left out, since the system takes their pages back when it needs them."""
     [kibibytes] = re.findall(r"RssAnon:\s+(\d+)", Path(f"/proc/{process_id}/status").read_text())
     return int(kibibytes) << 10

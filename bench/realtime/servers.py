@@ -16,8 +16,9 @@ import pyarrow.parquet as pq
 
 from bench.measure import STORES, Options, say
 from bench.realtime.data import ServedTable
-from bench.realtime.postgresql import run_postgresql
+from bench.realtime.postgresql import SETTINGS
 from driver import binary
+from driver.postgresql import PostgreSql as PostgreSqlServer
 from driver.reference import literal
 from driver.server import Connection, Server
 
@@ -112,8 +113,9 @@ class PostgreSQLServer(Served):
 
     @contextmanager
     def serve(self, tables: Sequence[ServedTable]) -> Iterator[Endpoint]:
-        with run_postgresql(self.options.postgresql, self.folder, self.options.clients) as (url, process_id):
-            endpoint = Endpoint(self.name, url, process_id)
+        settings = SETTINGS | {"max_connections": str(self.options.clients + 20)}
+        with PostgreSqlServer(self.folder, settings, self.options.postgresql) as server:
+            endpoint = Endpoint(self.name, server.url, server.process.pid)
             with endpoint.connect() as connection:
                 connection.execute("CREATE EXTENSION IF NOT EXISTS pg_prewarm")
                 for relation in (relation for table in tables for relation in table.warm):

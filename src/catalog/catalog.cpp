@@ -3,13 +3,13 @@
 #include <fcntl.h>
 
 #include <algorithm>
-#include <chrono>
 #include <iterator>
 #include <ranges>
 #include <unordered_set>
 #include <utility>
 
 #include "base/error.h"
+#include "base/wall_clock.h"
 #include "catalog/null_check.h"
 #include "catalog/recovery.h"
 #include "catalog/sqlite_metadata_store.h"
@@ -21,11 +21,6 @@
 
 namespace fulmar::catalog {
 namespace {
-
-int64_t NowMicroseconds() {
-  const auto now = std::chrono::system_clock::now().time_since_epoch();
-  return std::chrono::duration_cast<std::chrono::microseconds>(now).count();
-}
 
 void SetAddedFilesLive(const Commit& commit, const Snapshot::FileFinder& find_file, bool is_live) {
   for (const Change& change : commit.changes) {

@@ -5,11 +5,30 @@
 #include <charconv>
 #include <random>
 
+#include "base/error.h"
+
 namespace fulmar::catalog {
+namespace {
+
+constexpr size_t kRandomDigits = 24;
+
+}  // namespace
 
 std::string NewTabletName(TableId table, CommitNumber seen) {
   thread_local std::random_device random;
   return fmt::format("{}/{}-{}-{:08x}{:08x}{:08x}.tablet", kTabletFolder, table, seen, random(), random(), random());
+}
+
+std::string OriginOfTablet(const std::string& tablet_name) {
+  const size_t start = tablet_name.rfind('-') + 1;
+  return tablet_name.substr(start, tablet_name.rfind('.') - start);
+}
+
+std::string ReplicaTabletName(CommitNumber seen, const std::string& origin) {
+  if (origin.size() != kRandomDigits || origin.find_first_not_of("0123456789abcdef") != std::string::npos) {
+    throw Error(sqlstate::kBadParameter, "{:?} does not name a tablet", origin.substr(0, 2 * kRandomDigits));
+  }
+  return fmt::format("{}/0-{}-{}.tablet", kTabletFolder, seen, origin);
 }
 
 std::optional<CommitNumber> CommitSeenBy(const std::string& tablet_name) {

@@ -12,6 +12,10 @@ namespace fulmar::catalog {
 inline constexpr const char* kTabletFolder = "tablets";
 
 std::string NewTabletName(TableId table, CommitNumber seen);
+// A replica keeps the RANDOM of its source's tablet, which is how both know that they have the same bytes.
+std::string OriginOfTablet(const std::string& tablet_name);
+// Its TABLE is 0, since the table may not exist yet. Throws unless `origin` is one that the last function gives.
+std::string ReplicaTabletName(CommitNumber seen, const std::string& origin);
 // Nothing when the name is not one that NewTabletName makes.
 std::optional<CommitNumber> CommitSeenBy(const std::string& tablet_name);
 

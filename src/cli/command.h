@@ -55,8 +55,11 @@ std::unique_ptr<Command> MakeCheckCommand();
 std::unique_ptr<Command> MakeCopyCommand();
 std::unique_ptr<Command> MakeLoadCommand();
 std::unique_ptr<Command> MakeDemoCommand();
+std::unique_ptr<Command> MakePromoteCommand();
+std::unique_ptr<Command> MakeReplicateCommand();
 std::unique_ptr<Command> MakeServeCommand();
 std::unique_ptr<Command> MakeSqlCommand();
+std::unique_ptr<Command> MakeStatusCommand();
 std::unique_ptr<Command> MakeYarnContainerCommand();
 
 }  // namespace fulmar::cli

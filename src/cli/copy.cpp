@@ -10,14 +10,6 @@
 namespace fulmar::cli {
 namespace {
 
-store::Url ParseArgument(const std::string& text) {
-  try {
-    return store::ParseUrl(text);
-  } catch (const Error& error) {
-    throw UsageError(error.what());
-  }
-}
-
 // Sets `summary` even if it throws.
 void CopyHere(const CopyCall& call, copy::Summary& summary) {
   const auto start = std::chrono::steady_clock::now();
@@ -68,8 +60,8 @@ class CopyCommand final : public Command {
 
   void Run() override {
     if (call_.bandwidth.bytes == 0) throw UsageError("--bandwidth must be more than 0");
-    call_.source = ParseArgument(source_);
-    call_.target = ParseArgument(target_);
+    call_.source = ParseUrlArgument(source_);
+    call_.target = ParseUrlArgument(target_);
     call_.target_is_folder = target_.ends_with('/');
     call_.properties = yarn_.Overrides();
     copy::Summary summary;

@@ -35,6 +35,14 @@ void Show(const Event& event, const CopyCall& call) {
 
 }  // namespace
 
+store::Url ParseUrlArgument(const std::string& text) {
+  try {
+    return store::ParseUrl(text);
+  } catch (const Error& error) {
+    throw UsageError(error.what());
+  }
+}
+
 copy::Job MakeJob(const CopyCall& call) {
   const store::Url& source = call.source;
   copy::Job job{.target = call.target, .properties = call.properties};

@@ -30,6 +30,9 @@ struct CopyCall {
   std::map<std::string, std::string> properties;
 };
 
+// Throws UsageError.
+store::Url ParseUrlArgument(const std::string& text);
+
 // Looks at the source and the target. The job prints what the call asks to be told, and must not outlive it.
 copy::Job MakeJob(const CopyCall& call);
 

@@ -20,6 +20,9 @@ int main(int argc, char** argv) {
     commands.push_back(MakeSqlCommand());
     commands.push_back(MakeLoadCommand());
     commands.push_back(MakeCopyCommand());
+    commands.push_back(MakeReplicateCommand());
+    commands.push_back(MakeStatusCommand());
+    commands.push_back(MakePromoteCommand());
     commands.push_back(MakeCheckCommand());
     commands.push_back(MakeDemoCommand());
     commands.push_back(MakeYarnContainerCommand());

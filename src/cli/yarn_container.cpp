@@ -1,12 +1,14 @@
 #include "cli/command.h"
 #include "cli/yarn_copy.h"
 #include "cli/yarn_load.h"
+#include "cli/yarn_transfer.h"
 
 namespace fulmar::cli {
 namespace {
 
 std::unique_ptr<copy::yarn::Work> MakeWork(const copy::yarn::JobFile& job, const copy::yarn::StagingFolder& staging) {
   if (job.request.kind == kLoadKind) return MakeLoadWork(job, staging);
+  if (job.request.kind == kTransferKind) return MakeTransferWork(job);
   return job.request.kind == kDistcpKind ? MakeDistcpWork(job, staging) : MakeCopyWork(job);
 }
 

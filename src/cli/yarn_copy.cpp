@@ -12,8 +12,6 @@ namespace {
 
 namespace yarn = copy::yarn;
 
-constexpr yarn::ContainerSize kUsualContainer{.megabytes = 1024, .cores = 1};
-
 class PlainCopyWork final : public yarn::CopyWork {
  public:
   explicit PlainCopyWork(const yarn::JobFile& job) : CopyWork(job), call_(DecodeFields<CopyCall>(job.request.payload)) {
@@ -32,7 +30,7 @@ class PlainCopyWork final : public yarn::CopyWork {
 }  // namespace
 
 std::string RunCopyWork(yarn::Request request, const yarn::Properties& overrides, copy::Summary& summary) {
-  const yarn::Settings settings = yarn::ReadSettings(overrides, kUsualContainer);
+  const yarn::Settings settings = yarn::ReadSettings(overrides, kCopyContainer);
   request.tasks_at_once = settings.worker_threads;
   request.is_watched = !request.is_detached && isatty(STDERR_FILENO) != 0;
   const std::stop_source stop;

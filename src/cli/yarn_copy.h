@@ -14,6 +14,7 @@ namespace fulmar::cli {
 
 inline constexpr std::string_view kCopyKind = "copy";
 inline constexpr std::string_view kDistcpKind = "distcp";
+inline constexpr copy::yarn::ContainerSize kCopyContainer{.megabytes = 1024, .cores = 1};
 
 // Submits a CopyWork and follows it, with a progress bar. Returns its text, and leaves its last summary in `summary`
 // even if it throws. A detached one returns its application's id at once.

@@ -12,8 +12,6 @@ namespace fulmar::cli {
 namespace {
 
 namespace yarn = copy::yarn;
-using yarn::Decode;
-using yarn::Encode;
 
 // A share is downloaded whole, and is what a lost worker costs.
 constexpr uint64_t kLargestShareBytes = uint64_t{2} << 30;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <mutex>
@@ -16,9 +17,10 @@ class Bandwidth {
   std::chrono::nanoseconds Take(uint64_t bytes, const std::stop_token& stop);
   // How much to move between calls, so that a connection never stands idle for long.
   uint64_t StepBytes() const;
+  void SetRate(double bytes_per_second) { bytes_per_second_ = bytes_per_second; }
 
  private:
-  double bytes_per_second_;
+  std::atomic<double> bytes_per_second_;
   std::mutex mutex_;
   std::chrono::steady_clock::time_point paid_until_ = std::chrono::steady_clock::now();
 };

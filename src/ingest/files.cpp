@@ -37,7 +37,7 @@ constexpr auto kFormats = std::to_array<std::pair<std::string_view, FileFormat>>
 // In lower case, without its point.
 std::string ExtensionOf(const fs::path& path) {
   std::string extension = path.extension().string();
-  std::ranges::transform(extension, extension.begin(), sql::AsciiLower);
+  std::ranges::transform(extension, extension.begin(), AsciiLower);
   return extension.erase(0, 1);
 }
 

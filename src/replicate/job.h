@@ -8,7 +8,7 @@ namespace fulmar::replicate {
 // Asks that one object of the target be made equal to what the source has when the job runs, or be dropped if the
 // source has none. So a job can be run twice, and two that are waiting with the same texts are one.
 //
-// Jobs of one table run in order, but those of its different parts may run side by side.
+// A table's own jobs run in order, and alone. Those of its parts run side by side while it has none of its own.
 struct Job {
   std::string table;  // As people name it: "sales.orders", or "sales" for a schema or database.
   std::string part;   // A partition. Empty for the table itself.

@@ -55,8 +55,8 @@ struct Difference {
   std::string what;
 };
 
-// How the changes of one source reach one target. Poll is called by one thread, and Run by several beside it. A
-// failure is an Error; the service tries again after a pause.
+// How the changes of one source reach one target. Poll and Publish each have a thread, and Run has several. No
+// batch starts unless the last Poll succeeded. A failure is an Error; the service tries again after a pause.
 class Route {
  public:
   struct Batching {
@@ -76,7 +76,7 @@ class Route {
   virtual void Run(Work& work) = 0;
   // Compares definitions and checksums, and changes nothing. `report` may be called by many threads.
   virtual void Verify(const std::function<void(const Difference&)>& report, const std::stop_token& stop) = 0;
-  // Tells a Fulmar target the tables' states that have changed, for system.replication.
+  // Called each second, with the tables whose states have changed, for a Fulmar target's system.replication.
   virtual void Publish(std::span<const TableStatus> /*tables*/) {}
 };
 
@@ -87,10 +87,13 @@ struct RouteOptions {
   std::optional<store::Url> target_root;
   // Locations under one of these keep their path from there on. Others keep their whole path.
   std::vector<store::Url> source_roots;
-  // Whether a table or view is to be replicated.
+  // The patterns of --tables, and whether they take a table or view or, for an empty name, its schema.
+  std::vector<std::string> patterns;
   std::function<bool(std::string_view schema, std::string_view name)> selects;
   // Whether an object of the target that this source did not make may be replaced.
   bool may_overwrite = false;
+  // Whether tablets go through the replicator even if it reaches both stores.
+  bool always_relays = false;
   std::shared_ptr<Transfers> transfers;
   std::stop_token stop;
 };

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -51,6 +52,8 @@ class Transfers {
   copy::Summary Copy(const Transfer& transfer);
   // For bytes that a route moves by itself: counts them, and waits until they are within the limit.
   void Spend(uint64_t bytes);
+  // How much to move between those calls.
+  uint64_t StepBytes() const;
   store::FileSystem& StoreOf(const store::Url& url) { return stores_.Of(url); }
 
   uint64_t BytesCopied() const { return bytes_copied_; }

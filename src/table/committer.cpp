@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "base/error.h"
@@ -74,20 +75,87 @@ void Committer::CommitToCatalog(catalog::Transaction& transaction, const Complet
   RunOnOwnThread([&] {
     // A record that failed could otherwise come back, and name rows that this commit has moved.
     log_->Repair();
-    const auto before = catalog_->Latest();
-    catalog::Completion completion;
-    catalog_->Publish(transaction, [&](const catalog::Snapshot& after) {
-      completion = {complete(*before, moves_), log_->Last()};
-      completion.log_start = unflushed_.FirstNeeded(completion.changes, after).value_or(log_->Last() + 1);
-      return completion;
-    });
-    unflushed_.NoteCommit(completion.changes, *catalog_->Latest());
+    Publish(transaction, [&] { return catalog::Completion{complete(*catalog_->Latest(), moves_)}; });
     if (moves != nullptr) moves_.Add(std::move(*moves));
-    log_->Trim(log_start_ = completion.log_start);
-    Measure();
     const std::scoped_lock lock(mutex_);
     if (moves == nullptr) ++counts_.commits;
   });
+}
+
+void Committer::Publish(catalog::Transaction& transaction, const std::function<catalog::Completion()>& complete,
+                        std::span<const catalog::TableId> logged) {
+  const auto before = catalog_->Latest();
+  Effects effects;
+  if (observer_) effects.Add(transaction.Changes());
+  catalog::Completion completion;
+  catalog_->Publish(transaction, [&](const catalog::Snapshot& after) {
+    completion = complete();
+    completion.log_end = log_->Last();
+    completion.log_start =
+        unflushed_.FirstNeeded(completion.changes, after).value_or(log_->Last() + (logged.empty() ? 1 : 0));
+    return completion;
+  });
+  unflushed_.NoteCommit(completion.changes, *catalog_->Latest());
+  for (const catalog::TableId table : logged) unflushed_.NoteRecord(table, log_->Last());
+  if (observer_) {
+    effects.Add(completion.changes);
+    effects.changed.insert(effects.changed.end(), logged.begin(), logged.end());
+    effects.transactions = {effects.changed};
+    observer_(*before, catalog_->Latest(), effects);
+  }
+  log_->Trim(log_start_ = completion.log_start);
+  Measure();
+}
+
+void Committer::Mirror(const std::function<Mirrored(catalog::Transaction&)>& plan) {
+  RunOnOwnThread([&] {
+    log_->Repair();
+    catalog_->BuryFailedCommit();
+    catalog::Transaction transaction(*catalog_);
+    Mirrored mirrored = plan(transaction);
+    if (!mirrored.changes.empty()) return MirrorInCatalog(transaction, std::move(mirrored));
+    if (!mirrored.edits.empty()) MirrorInLog(std::move(mirrored));
+  });
+}
+
+void Committer::MirrorInLog(Mirrored mirrored) {
+  const auto latest = catalog_->Latest();
+  std::string record = StartRecord(latest->Number());
+  Effects effects;
+  for (TableEdit& edit : mirrored.edits) {
+    AddEdit(edit, record);
+    effects.changed.push_back(edit.table);
+    std::ranges::move(edit.marks, std::back_inserter(effects.marks));
+  }
+  effects.transactions = {effects.changed};
+  Append(record, mirrored.Finish(*latest, log_->Last() + 1), std::move(effects));
+  Measure();
+}
+
+// The catalog holds no rows, so they go first, in a record that counts only once the commit has accepted it.
+void Committer::MirrorInCatalog(catalog::Transaction& transaction, Mirrored mirrored) {
+  const auto latest = catalog_->Latest();
+  std::string record = StartRecord(latest->Number());
+  std::vector<catalog::TableId> logged;
+  std::vector<catalog::Mark> marks;
+  for (TableEdit& edit : mirrored.edits) {
+    std::ranges::move(std::exchange(edit.marks, {TentativeMark(edit.table)}), std::back_inserter(marks));
+    if (edit.rows.empty() && edit.deleted.empty()) continue;
+    AddEdit(edit, record);
+    if (logged.empty() || logged.back() != edit.table) logged.push_back(edit.table);
+  }
+  if (!logged.empty()) Append(record, latest->WithTables({}, log_->Last() + 1), {});
+  for (const catalog::TableId table : logged) {
+    marks.push_back(AcceptedMark(table, ReadMark(table, kAcceptedMark), log_start_, log_->Last()));
+  }
+  for (catalog::Mark& mark : marks) {
+    mark.sequence = log_->Last();
+    mirrored.changes.emplace_back(std::move(mark));
+  }
+  const auto finish = [&](const catalog::Snapshot& after) { return mirrored.Finish(after, after.Sequence()); };
+  Publish(
+      transaction, [&] { return catalog::Completion{.changes = std::move(mirrored.changes), .finish = finish}; },
+      logged);
 }
 
 void Committer::VerifyLog() {
@@ -184,22 +252,35 @@ void Committer::CommitToLog(std::vector<LoggedCommit>& commits) {
 void Committer::WriteRecord(std::span<LoggedCommit> commits) {
   catalog_->BuryFailedCommit();
   const auto latest = catalog_->Latest();
+  Effects effects;
+  for (const LoggedCommit& commit : commits) {
+    if (!observer_ || commit.writes.size() < 2) continue;
+    std::vector<catalog::ObjectId>& tables = effects.transactions.emplace_back();
+    for (const TableWrite& write : commit.writes) tables.push_back(write.definition->id);
+  }
   CommitGroup group(*latest, moves_,
                     [this](catalog::TableId table, const auto& name) { return ReadMark(table, name); });
   group.Apply(commits);
   if (group.Tables().empty()) return;
-  const LogSequence sequence = log_->Last() + 1;
-  auto next = std::make_shared<const catalog::Snapshot>(latest->WithTables(group.Tables(), sequence));
+  for (const catalog::Snapshot::Table& table : group.Tables()) effects.changed.push_back(table->Definition().id);
+  effects.marks = group.Marks();
+  Append(group.Record(), latest->WithTables(group.Tables(), log_->Last() + 1), std::move(effects));
+}
+
+void Committer::Append(std::string_view record, catalog::Snapshot next, Effects effects) {
+  const auto before = catalog_->Latest();
+  const auto after = std::make_shared<const catalog::Snapshot>(std::move(next));
   // So that the next seal takes back a record that fails.
   is_sealed_ = false;
-  log_->Append(group.Record());
+  log_->Append(record);
   ++log_syncs_;
-  for (const catalog::Snapshot::Table& table : group.Tables()) unflushed_.NoteRecord(table->Definition().id, sequence);
-  catalog_->Publish(std::move(next));
-  for (catalog::Mark& mark : group.Marks()) {
-    mark.sequence = sequence;
-    unflushed_.SetMark(std::move(mark));
+  for (const catalog::TableId table : effects.changed) unflushed_.NoteRecord(table, after->Sequence());
+  catalog_->Publish(after);
+  for (catalog::Mark& mark : effects.marks) {
+    mark.sequence = after->Sequence();
+    unflushed_.SetMark(mark);
   }
+  if (observer_) observer_(*before, after, effects);
 }
 
 // Damage to the last record would pass for a torn write. An empty record after it lets recovery tell them apart.

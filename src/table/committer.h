@@ -13,6 +13,8 @@
 
 #include "catalog/catalog.h"
 #include "table/commit_group.h"
+#include "table/effects.h"
+#include "table/mirrored.h"
 #include "table/row_moves.h"
 #include "table/tables.h"
 #include "table/unflushed.h"
@@ -27,6 +29,10 @@ class Committer {
   // What a commit of the catalog adds to its transaction's changes, given the state before those.
   using Complete = std::function<std::vector<catalog::Change>(const catalog::Snapshot& before, const MoveHistory&)>;
 
+  // Is told of each commit, on the committer's thread, once it is visible. It must not throw.
+  using Observer = std::function<void(const catalog::Snapshot& before,
+                                      const std::shared_ptr<const catalog::Snapshot>& after, const Effects&)>;
+
   // Opens the catalog and the log. Writers wait while the buffers take `most_buffer_bytes`.
   Committer(const std::filesystem::path& folder, size_t most_buffer_bytes);
   // Finishes the commits that it has been given.
@@ -40,7 +46,15 @@ class Committer {
   void Submit(LoggedCommit commit);
   // Durable and visible on return. `complete` runs on the committer's thread. `moves` are those that the commit makes.
   void CommitToCatalog(catalog::Transaction& transaction, const Complete& complete, RowMoves* moves = nullptr);
+  // Commits what `plan` gives, all or nothing. `plan` runs on the committer's thread, with a transaction that has the
+  // latest snapshot and holds the files of new tablets. Durable and visible on return.
+  void Mirror(const std::function<Mirrored(catalog::Transaction&)>& plan);
   void VerifyLog();
+
+  // Runs `job` between two commits, and waits for it.
+  void RunOnOwnThread(std::function<void()> job);
+  // Only from such a job. Null ends it.
+  void Observe(Observer observer) { observer_ = std::move(observer); }
 
   // `wake` is called, on the committer's thread, whenever the buffers have grown by a good part of their limit.
   void OnGrowth(std::function<void()> wake);
@@ -49,11 +63,17 @@ class Committer {
 
  private:
   void Run();
-  void RunOnOwnThread(std::function<void()> job);
   bool CanTakeCommits() const;
   std::vector<LoggedCommit> TakeCommits();
   void CommitToLog(std::vector<LoggedCommit>& commits);
   void WriteRecord(std::span<LoggedCommit> commits);
+  // Makes `next` durable and visible. It is the latest snapshot with the edits of `record`.
+  void Append(std::string_view record, catalog::Snapshot next, Effects effects);
+  void MirrorInLog(Mirrored mirrored);
+  void MirrorInCatalog(catalog::Transaction& transaction, Mirrored mirrored);
+  // `logged` are the tables that the last record has edited, if this commit is the one that accepts it.
+  void Publish(catalog::Transaction& transaction, const std::function<catalog::Completion()>& complete,
+               std::span<const catalog::TableId> logged = {});
   void Seal();
   void Measure();
 
@@ -67,6 +87,7 @@ class Committer {
   bool is_sealed_ = true;
   uint64_t log_syncs_ = 0;
   std::function<void()> on_growth_;
+  Observer observer_;
   size_t bytes_at_last_wake_ = 0;
 
   std::shared_ptr<catalog::Catalog> catalog_;

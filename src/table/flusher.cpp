@@ -10,6 +10,7 @@
 #include "catalog/stored_tablets.h"
 #include "catalog/tablet_files.h"
 #include "table/committer.h"
+#include "table/replica/ends.h"
 
 namespace fulmar::table {
 namespace {
@@ -23,10 +24,17 @@ constexpr std::chrono::seconds kLongestUnflushed{60};
 constexpr size_t kMostUnflushedMarks = 4096;
 // Bounds the time that a restart takes.
 constexpr uint64_t kMostLogBytes = uint64_t{256} << 20;
+constexpr unsigned kReplicaPatience = 4;
 
 bool IsDue(const Unflushed::Table& unflushed, const catalog::TableSnapshot& table, size_t most_bytes) {
   return table.BufferEnd() - table.BufferStart() >= format::kDefaultTabletRows || table.BufferBytes() >= most_bytes ||
          unflushed.marks >= kMostUnflushedMarks || Clock::now() - unflushed.since >= kLongestUnflushed;
+}
+
+// A replica gets its tablets from its source, and a flush of its own makes the next delta a whole one.
+bool IsReplicaDue(const Unflushed::Table& unflushed, bool are_buffers_full) {
+  return are_buffers_full || unflushed.marks >= kReplicaPatience * kMostUnflushedMarks ||
+         Clock::now() - unflushed.since >= kReplicaPatience * kLongestUnflushed;
 }
 
 }  // namespace
@@ -53,6 +61,7 @@ void Flusher::Run(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     if (FlushOne()) continue;
     LoadResidentTables(stop);
+    tables_.Replication().Expire();
     std::unique_lock lock(mutex_);
     woken_.wait_for(lock, stop, kCheckInterval, [&] { return std::exchange(is_woken_, false); });
   }
@@ -71,8 +80,12 @@ bool Flusher::FlushOne() {
     const catalog::Snapshot::Table table = snapshot->FindTable(candidate.id);
     const auto failure = failures_.find(candidate.id);
     if (!table || (failure != failures_.end() && Clock::now() - failure->second < kRetryDelay)) continue;
-    const bool is_due = IsDue(candidate, *table, counts.buffer_bytes >= half ? 1 : half) ||
-                        (counts.log_bytes >= kMostLogBytes && candidate.id == oldest->id);
+    const bool is_replica = table->Definition().lineage.is_replica;
+    const bool pins_long_log =
+        candidate.id == oldest->id && counts.log_bytes >= kMostLogBytes * (is_replica ? kReplicaPatience : 1);
+    const bool is_due =
+        pins_long_log || (is_replica ? IsReplicaDue(candidate, counts.buffer_bytes >= tables_.MostBufferBytes())
+                                     : IsDue(candidate, *table, counts.buffer_bytes >= half ? 1 : half));
     if (is_due && (!chosen || table->BufferBytes() > chosen->BufferBytes())) chosen = table;
   }
   if (!chosen) return false;

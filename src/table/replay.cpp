@@ -1,44 +1,16 @@
 #include "table/replay.h"
 
-#include <algorithm>
 #include <map>
 
 #include "base/error.h"
-#include "catalog/table_editor.h"
 #include "table/log_record.h"
+#include "table/mirrored.h"
+#include "table/redo.h"
 
 namespace fulmar::table {
 namespace {
 
 using catalog::TableSnapshot;
-
-// The edit's rows, with the columns that the table has now.
-std::vector<format::Column> Conform(TableEdit& edit, const catalog::TableDefinition& table) {
-  const size_t count = edit.rows.front().Rows();
-  std::vector<format::Column> rows;
-  for (const catalog::ColumnDefinition& column : table.columns) {
-    const auto logged = std::ranges::find(edit.column_ids, column.id);
-    if (logged != edit.column_ids.end()) {
-      rows.push_back(std::move(edit.rows[logged - edit.column_ids.begin()]));
-    } else {
-      rows.emplace_back(column.backfill.EmptyCopy()).Append(column.backfill, std::vector<uint32_t>(count));
-    }
-  }
-  return rows;
-}
-
-// A row that is no longer there was moved by a commit of the catalog, which also recorded that it was dead.
-TableSnapshot Redo(const TableSnapshot& table, TableEdit& edit) {
-  catalog::TableEditor editor(table);
-  for (const catalog::RowAddress row : edit.replaced) editor.Kill(row);
-  for (const catalog::RowsDeleted& rows : edit.deleted) editor.Kill(rows);
-  if (edit.rows.empty()) return std::move(editor).Finish();
-  if (edit.first_row != table.BufferEnd()) {
-    throw Error(sqlstate::kCorruptData, "the log and the catalog disagree on the buffer of table \"{}\"",
-                table.Definition().name);
-  }
-  return std::move(editor).Finish(Conform(edit, table.Definition()));
-}
 
 class Replayer {
  public:
@@ -58,6 +30,10 @@ class Replayer {
       const auto table = tables_.find(edit.table);
       const auto flush = replay_.flushes.find(edit.table);
       if (table == tables_.end() || (flush != replay_.flushes.end() && sequence <= flush->second.sequence)) continue;
+      if (IsTentative(edit)) {
+        if (!IsAccepted(catalog_.ReadMark(edit.table, kAcceptedMark), sequence)) continue;
+        edit.marks.clear();
+      }
       table->second = std::make_shared<const TableSnapshot>(Redo(*table->second, edit));
       unflushed_.NoteRecord(edit.table, sequence);
       for (catalog::Mark& mark : edit.marks) {

@@ -10,6 +10,7 @@
 #include "table/committer.h"
 #include "table/flusher.h"
 #include "table/read_only.h"
+#include "table/replica/ends.h"
 
 namespace fulmar::table {
 namespace {
@@ -60,7 +61,8 @@ size_t Tables::CompactionBytes() const { return std::min(memory_bytes_ / 4, kLar
 Tables::Tables(const std::filesystem::path& folder, size_t memory_bytes)
     : memory_bytes_(memory_bytes),
       committer_(std::make_unique<Committer>(folder, MostBufferBytes())),
-      catalog_(committer_->Catalog()) {
+      catalog_(committer_->Catalog()),
+      replication_(std::make_shared<replica::Ends>(folder, *this, *committer_)) {
   // A flush takes about as much again as the buffer that it writes.
   catalog_->Files().AllowResidentBytes(memory_bytes - 2 * MostBufferBytes() - CompactionBytes());
 }
@@ -134,6 +136,9 @@ void Tables::Move(catalog::Transaction& transaction, const TableSnapshot& table,
   const auto complete = [&](const catalog::Snapshot& before, const MoveHistory& /*history*/) {
     const catalog::Snapshot::Table latest = before.FindTable(id);
     catalog::CheckAcceptsRows(table.Definition(), latest.get());
+    if (flush && latest->BufferStart() != table.BufferStart()) {
+      throw Error(sqlstate::kConflict, "the replicator has replaced the buffer");
+    }
     std::ranges::move(LateDeaths(table, sources, *latest, moves), std::back_inserter(changes));
     if (!flush) {
       RequireWritable(latest->Definition());
@@ -141,10 +146,7 @@ void Tables::Move(catalog::Transaction& transaction, const TableSnapshot& table,
         changes.emplace_back(catalog::TabletRemoved{id, table.Origin(source).tablet});
       return std::move(changes);
     }
-    for (auto& [tablet, rows] : latest->DeadOnlyInLog())
-      changes.emplace_back(catalog::RowsDeleted{id, {tablet, 0}, std::move(rows)});
-    std::ranges::move(committer_->UnflushedTables().Marks(id), std::back_inserter(changes));
-    changes.emplace_back(*flush);
+    committer_->UnflushedTables().AddFlush(*latest, *flush, changes);
     return std::move(changes);
   };
   committer_->CommitToCatalog(transaction, complete, &moves);

@@ -73,6 +73,15 @@ std::vector<catalog::Mark> Unflushed::Marks(catalog::TableId table) const {
   return marks;
 }
 
+void Unflushed::AddFlush(const catalog::TableSnapshot& latest, const catalog::BufferFlushed& flush,
+                         std::vector<catalog::Change>& changes) const {
+  for (auto& [tablet, rows] : latest.DeadOnlyInLog()) {
+    changes.emplace_back(catalog::RowsDeleted{flush.table, {tablet, 0}, std::move(rows)});
+  }
+  for (catalog::Mark& mark : Marks(flush.table)) changes.emplace_back(std::move(mark));
+  changes.emplace_back(flush);
+}
+
 std::optional<LogSequence> Unflushed::FirstNeeded(std::span<const catalog::Change> changes,
                                                   const catalog::Snapshot& after) const {
   std::optional<LogSequence> earliest;

@@ -32,6 +32,9 @@ class Unflushed {
   std::vector<Table> Tables() const;
   std::optional<std::string> FindMark(catalog::TableId table, const std::string& name) const;
   std::vector<catalog::Mark> Marks(catalog::TableId table) const;
+  // Adds `flush` to `changes`, after the deaths and marks of `latest` that only the log has.
+  void AddFlush(const catalog::TableSnapshot& latest, const catalog::BufferFlushed& flush,
+                std::vector<catalog::Change>& changes) const;
 
   // The first record that will be needed once these changes have led to `after`, if there is one.
   std::optional<catalog::LogSequence> FirstNeeded(std::span<const catalog::Change> changes,

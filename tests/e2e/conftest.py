@@ -18,6 +18,7 @@ from driver.server import Server
 from driver.stores import Disk
 from driver.yarn import YarnCluster
 from support.distcp_twins import DiskPlace, HdfsPlace, Twins
+from support.regions import Regions
 
 
 @pytest.fixture
@@ -84,6 +85,13 @@ def psql(server):
         return result
 
     return run
+
+
+@pytest.fixture
+def regions(tmp_path):
+    """Starts servers and replicators, which must exit cleanly at the end."""
+    with Regions(tmp_path) as started:
+        yield started
 
 
 @pytest.fixture(scope="session")

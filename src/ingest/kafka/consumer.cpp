@@ -5,10 +5,10 @@
 #include <utility>
 
 #include "base/log.h"
+#include "base/pause.h"
 #include "base/priority.h"
 #include "ingest/kafka/csv_fields.h"
 #include "ingest/kafka/fetcher.h"
-#include "ingest/kafka/pause.h"
 #include "ingest/kafka/position.h"
 #include "ingest/kafka/topic_inspector.h"
 #include "sql/streams/stream_writer.h"

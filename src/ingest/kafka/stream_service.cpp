@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "base/log.h"
+#include "base/pause.h"
 #include "ingest/kafka/consumer.h"
-#include "ingest/kafka/pause.h"
 #include "table/tables.h"
 
 namespace fulmar::ingest::kafka {

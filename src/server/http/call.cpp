@@ -46,6 +46,17 @@ ingest::Spool Call::ReceiveBytes(uint64_t most_bytes) {
   return received;
 }
 
+std::string Call::ReceiveInMemory(uint64_t most_bytes) {
+  Admit(request.content_length.value_or(0), most_bytes);
+  std::string body;
+  body.reserve(request.content_length.value_or(0));
+  for (std::string_view piece = channel.ReadBody(); !piece.empty(); piece = channel.ReadBody()) {
+    Admit(body.size() + piece.size(), most_bytes);
+    body += piece;
+  }
+  return body;
+}
+
 void Call::AtLowPriority(const std::function<void()>& work) const {
   std::exception_ptr failure;
   std::mutex mutex;

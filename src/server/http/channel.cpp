@@ -99,7 +99,7 @@ class Channel::Wire {
   void Flush(bool is_last) {
     std::string out;
     const bool is_whole = is_last && !turn->has_sent;
-    if (!std::exchange(turn->has_sent, true)) out = Head(is_whole);
+    if (!std::exchange(turn->has_sent, true)) out = Head(is_whole ? std::optional(turn->held.size()) : std::nullopt);
     const std::string body = std::exchange(turn->held, {});
     if (turn->wants_body && !is_whole && turn->has_chunks) {
       if (!body.empty()) out += fmt::format("{:x}\r\n{}\r\n", body.size(), body);
@@ -110,22 +110,29 @@ class Channel::Wire {
     socket.Write(out, timeout);
   }
 
+  // A large body is not copied behind its head.
+  void SendWhole(std::string_view body) {
+    turn->has_sent = true;
+    socket.Write(Head(body.size()), timeout);
+    if (turn->wants_body) socket.Write(body, timeout);
+  }
+
   const Socket& socket;
   const Clock::duration timeout;
   Input input;
   std::optional<Turn> turn;
 
  private:
-  std::string Head(bool is_whole) {
+  std::string Head(std::optional<size_t> length) {
     // Where the next request begins is not known until this one has been read. Without chunks, closing ends a body.
-    turn->keeps_alive = turn->keeps_alive && turn->parser.is_done() && (is_whole || turn->has_chunks);
+    turn->keeps_alive = turn->keeps_alive && turn->parser.is_done() && (length || turn->has_chunks);
     const auto code = static_cast<unsigned>(turn->status);
     std::string head = fmt::format("HTTP/1.1 {} {}\r\nDate: {:%a, %d %b %Y %T} GMT\r\nConnection: {}\r\n", code,
                                    std::string_view(obsolete_reason(beast::http::int_to_status(code))),
                                    std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now()),
                                    turn->keeps_alive ? "keep-alive" : "close");
     head += HeaderLines(turn->headers);
-    if (is_whole) return head + fmt::format("Content-Length: {}\r\n\r\n", turn->held.size());
+    if (length) return head + fmt::format("Content-Length: {}\r\n\r\n", *length);
     return head + (turn->has_chunks ? "Transfer-Encoding: chunked\r\n\r\n" : "\r\n");
   }
 };
@@ -188,6 +195,7 @@ void Channel::End() { wire_->Flush(/*is_last=*/true); }
 
 void Channel::Send(Status status, std::string_view content_type, std::string_view body, Pairs headers) {
   Begin(status, content_type, std::move(headers));
+  if (body.size() > kHeldBytes) return wire_->SendWhole(body);
   wire_->turn->held = body;
   End();
 }

@@ -12,12 +12,11 @@
 #include "server/http/listener.h"
 #include "server/http/metrics.h"
 #include "server/text_values.h"
+#include "table/replica/wire.h"
 
 namespace fulmar::server::http {
 namespace {
 
-constexpr std::string_view kPlainType = "text/plain; charset=utf-8";
-constexpr std::string_view kMetricsType = "text/plain; version=0.0.4; charset=utf-8";
 constexpr std::string_view kRowsPath = "/v1/tables/NAME/rows";
 
 // The NAME in a path like kRowsPath, or nothing.
@@ -60,11 +59,13 @@ class HttpServer::Router {
         {"/v1/sql", "POST", [](Router&, Call& call) { AnswerSql(call); }},
         {"/v1/prometheus/write", "POST",
          [](Router& router, Call& call) { AnswerPrometheusWrite(call, router.metrics_); }},
+        {table::replica::kCallPath, "POST", [](Router&, Call& call) { AnswerReplication(call); }},
         {kRowsPath, "POST",
          [](Router& router, Call& call) {
            router.metrics_.rows_added += AnswerRows(call, PercentDecoded(TableIn(call.request.Path())));
          }},
     });
+    if (path.starts_with(table::replica::kCallPath)) path = table::replica::kCallPath;
     const auto* found = std::ranges::find(kRoutes, TableIn(path).empty() ? path : kRowsPath, &Route::path);
     return found == kRoutes.end() ? nullptr : found;
   }

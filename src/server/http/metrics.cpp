@@ -1,7 +1,6 @@
 #include "server/http/metrics.h"
 
 #include <prometheus/counter.h>
-#include <prometheus/gauge.h>
 #include <prometheus/histogram.h>
 #include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
@@ -10,6 +9,7 @@
 #include <vector>
 
 #include "base/log.h"
+#include "base/readings.h"
 #include "base/version.h"
 #include "sql/streams/status.h"
 #include "table/tables.h"
@@ -20,24 +20,6 @@ namespace {
 using prometheus::Labels;
 
 constexpr double kSecondsPerMicrosecond = 1e-6;
-
-// Figures that are counted elsewhere, as they stand at one scrape.
-class Readings {
- public:
-  void Count(const std::string& name, const std::string& help, double value, const Labels& labels = {}) {
-    auto& family = prometheus::BuildCounter().Name("fulmar_" + name + "_total").Help(help).Register(registry_);
-    family.Add(labels).Increment(value);
-  }
-
-  void Level(const std::string& name, const std::string& help, double value, const Labels& labels = {}) {
-    prometheus::BuildGauge().Name("fulmar_" + name).Help(help).Register(registry_).Add(labels).Set(value);
-  }
-
-  std::vector<prometheus::MetricFamily> Collect() const { return registry_.Collect(); }
-
- private:
-  prometheus::Registry registry_;
-};
 
 void ReadWrites(const table::WriteCounts& counts, Readings& out) {
   out.Level("buffer_bytes", "Memory held by rows that are not yet in tablets", counts.buffer_bytes);
@@ -159,8 +141,7 @@ std::string Metrics::Report() const {
     // A server that is short of memory is the one whose other figures are wanted most.
     Log(LogLevel::kWarning, "/metrics lacks the figures of tables: {}", error.what());
   }
-  const prometheus::TextSerializer serializer;
-  return serializer.Serialize(now.Collect()) + serializer.Serialize(requests_->registry.Collect());
+  return now.Text() + prometheus::TextSerializer().Serialize(requests_->registry.Collect());
 }
 
 }  // namespace fulmar::server::http

@@ -30,7 +30,7 @@ std::pair<std::string_view, std::string_view> Cut(std::string_view text, char se
 
 std::string Normalized(std::string_view name) {
   std::string lower(sql::Trimmed(name));
-  std::ranges::transform(lower, lower.begin(), sql::AsciiLower);
+  std::ranges::transform(lower, lower.begin(), AsciiLower);
   return lower;
 }
 

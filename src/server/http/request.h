@@ -13,6 +13,8 @@ namespace fulmar::server::http {
 using Pairs = std::vector<std::pair<std::string, std::string>>;
 
 inline constexpr std::string_view kJsonType = "application/json";
+inline constexpr std::string_view kPlainType = "text/plain; charset=utf-8";
+inline constexpr std::string_view kMetricsType = "text/plain; version=0.0.4; charset=utf-8";
 inline constexpr std::string_view kCsvType = "text/csv";
 inline constexpr std::string_view kArrowType = "application/vnd.apache.arrow.stream";
 

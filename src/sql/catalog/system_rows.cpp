@@ -9,6 +9,7 @@
 #include "sql/catalog/columns.h"
 #include "sql/catalog/merge_rules.h"
 #include "sql/catalog/partition_keys.h"
+#include "sql/catalog/system_replication.h"
 #include "sql/catalog/table_options.h"
 #include "sql/rules/upkeep.h"
 #include "sql/streams/reports.h"
@@ -237,6 +238,7 @@ std::span<const SystemTable> SystemTables() {
         {"tablets_added", number},
         {"rows_added", number}},
        ListCommits},
+      ReplicationTable(),
       StreamsTable(),
   });
   return kTables;

@@ -21,4 +21,9 @@ struct SystemTable {
 
 std::span<const SystemTable> SystemTables();
 
+// A file's name, and a message that quotes one, may be any bytes.
+inline duckdb::Value AnyText(const std::string& text) {
+  return {duckdb::Value::StringIsValid(text) ? text : duckdb::Value::BLOB_RAW(text).ToString()};
+}
+
 }  // namespace fulmar::sql

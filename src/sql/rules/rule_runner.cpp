@@ -1,4 +1,5 @@
 #include "sql/rules/rule_runner.h"
+#include "base/wall_clock.h"
 
 #include <atomic>
 #include <chrono>
@@ -16,10 +17,6 @@ using Clock = std::chrono::steady_clock;
 
 constexpr const char* kProgressMark = "local:rules";
 constexpr std::chrono::minutes kBetweenSaves{1};
-
-int64_t Now() {
-  return std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now()).time_since_epoch().count();
-}
 
 }  // namespace
 
@@ -50,7 +47,7 @@ class RuleRunner::TableState {
     if (!table) return std::nullopt;
     if (table->SharedDefinition() != definition_) Load(table->SharedDefinition());
     if (!progress_ || (!rules_.ttl && !rules_.filter && !rules_.Combines())) return std::nullopt;
-    return PlanRulePass(*table, rules_, *progress_, Now(), is_exact);
+    return PlanRulePass(*table, rules_, *progress_, NowMicroseconds(), is_exact);
   }
 
   void Load(std::shared_ptr<const catalog::TableDefinition> definition) {

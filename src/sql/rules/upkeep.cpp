@@ -75,12 +75,9 @@ duckdb::TableFunctionSet Procedure(const char* name, duckdb::table_function_t ru
 
 Value Number(uint64_t number) { return Value::BIGINT(static_cast<int64_t>(number)); }
 
-// A file's name, and a message that quotes one, may be any bytes.
-Value Text(const std::string& text) { return {Value::StringIsValid(text) ? text : Value::BLOB_RAW(text).ToString()}; }
-
 Value FailureOf(const table::TableTask* task, catalog::TableId table) {
   const std::optional<std::string> failure = task != nullptr ? task->Failure(table) : std::nullopt;
-  return failure ? Text(*failure) : Value();
+  return failure ? AnyText(*failure) : Value();
 }
 
 }  // namespace
@@ -150,8 +147,8 @@ void Upkeep::ListTables(duckdb::ClientContext& context, const catalog::Transacti
 void Upkeep::ListProblems(duckdb::ClientContext& context, const catalog::Transaction& /*transaction*/,
                           const SystemTable::AddRow& add_row) {
   for (const table::Problem& problem : table::CheckTables(Of(*context.db).tables_, CheckForCancel(context))) {
-    add_row(
-        {Text(problem.file), problem.table.empty() ? duckdb::Value() : Text(problem.table), Text(problem.description)});
+    add_row({AnyText(problem.file), problem.table.empty() ? duckdb::Value() : AnyText(problem.table),
+             AnyText(problem.description)});
   }
 }
 

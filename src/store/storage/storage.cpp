@@ -10,6 +10,7 @@
 #include "store/folder_lock.h"
 #include "store/local_file.h"
 #include "store/local_store.h"
+#include "store/replace_file.h"
 #include "store/storage/cached_store.h"
 #include "store/storage/remote_store.h"
 #include "store/surroundings.h"
@@ -61,14 +62,7 @@ std::optional<Tie> ReadTie(const Store& store, const std::string& name) {
 
 std::optional<Tie> TieOf(const fs::path& data) { return ReadTie(LocalStore(data), kTieFile); }
 
-void Save(const fs::path& data, const Tie& tie) {
-  const fs::path unfinished = data / fmt::format("{}.unfinished", kTieFile);
-  LocalFile file(unfinished, O_WRONLY | O_CREAT | O_TRUNC);
-  file.Write(Encode(tie));
-  file.Sync();
-  fs::rename(unfinished, data / kTieFile);
-  LocalFile(data, O_RDONLY | O_DIRECTORY).Sync();
-}
+void Save(const fs::path& data, const Tie& tie) { ReplaceFile(data / kTieFile, Encode(tie)); }
 
 std::shared_ptr<Store> StoreAt(const Url& url) {
   if (url.scheme == "file") return std::make_shared<LocalStore>(url.path);

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <stop_token>
 
-namespace fulmar::ingest::kafka {
+namespace fulmar {
 
 // Sleeps, and returns false as soon as a stop is requested.
 inline bool Pause(std::chrono::milliseconds time, const std::stop_token& stop) {
@@ -15,4 +15,4 @@ inline bool Pause(std::chrono::milliseconds time, const std::stop_token& stop) {
   return !stop.stop_requested();
 }
 
-}  // namespace fulmar::ingest::kafka
+}  // namespace fulmar

@@ -1,0 +1,84 @@
+#include "table/replica/inbox.h"
+
+#include <set>
+#include <vector>
+
+#include "catalog/tablet_name.h"
+#include "format/tablet_reader.h"
+
+namespace fulmar::table::replica {
+
+std::optional<std::string> Inbox::Expect(const Prepare::File& file) {
+  const std::string name = catalog::ReplicaTabletName(catalog_.Latest()->Number(), file.origin);
+  const std::scoped_lock lock(mutex_);
+  std::shared_ptr<Entry>& entry = entries_[file.origin];
+  if (!entry) {
+    entry = std::make_shared<Entry>();
+    entry->fingerprint = static_cast<uint32_t>(file.fingerprint);
+    entry->file =
+        std::make_shared<catalog::TabletFile>(catalog_.SharedFiles(), name, entry->fingerprint, /*is_live=*/false);
+  }
+  entry->table = file.table;
+  return entry->has_arrived ? std::nullopt : std::optional(catalog_.Files().Store().Location(entry->file->Name()));
+}
+
+std::string Inbox::PlaceProbe(const Name& table) {
+  const std::string origin = catalog::OriginOfTablet(catalog::NewTabletName(0, 0));
+  std::string location = Expect({table, origin}).value();
+  catalog_.Files().Store().Write(Expected(origin)->file->Name(), "");
+  return location;
+}
+
+std::shared_ptr<Inbox::Entry> Inbox::Expected(const std::string& origin) const {
+  const std::scoped_lock lock(mutex_);
+  const auto entry = entries_.find(origin);
+  if (entry == entries_.end()) throw Error(kNoSession, "the target does not expect this tablet");
+  return entry->second;
+}
+
+void Inbox::Stage(const std::string& origin, std::string_view bytes) {
+  const std::shared_ptr<Entry> entry = Expected(origin);
+  const std::scoped_lock lock(entry->arriving);
+  if (entry->has_arrived) return;
+  const std::string description = fmt::format("the source's tablet *-{}.tablet", origin);
+  format::TabletReader(description, {bytes}).CheckPages();
+  if (catalog::Fingerprint(bytes) != entry->fingerprint) {
+    throw Error(sqlstate::kCorruptData, "{} is not the one that was committed under that name", description);
+  }
+  // An earlier try may have left one.
+  catalog_.Files().Store().Remove(entry->file->Name());
+  catalog_.Files().Store().Write(entry->file->Name(), bytes);
+  entry->has_arrived = true;
+}
+
+void Inbox::Adopt(const std::string& origin) {
+  const std::shared_ptr<Entry> entry = Expected(origin);
+  const std::scoped_lock lock(entry->arriving);
+  entry->file->Open()->CheckPages();
+  entry->has_arrived = true;
+}
+
+std::shared_ptr<catalog::TabletFile> Inbox::Find(const std::string& origin) const {
+  const std::scoped_lock lock(mutex_);
+  const auto entry = entries_.find(origin);
+  return entry != entries_.end() && entry->second->has_arrived ? entry->second->file : nullptr;
+}
+
+void Inbox::Forget(std::span<const Name> tables) {
+  const std::set<Name> names(tables.begin(), tables.end());
+  // They outlive the lock, since letting go of one may remove its file.
+  std::vector<std::shared_ptr<Entry>> forgotten;
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(entries_, [&](const auto& entry) {
+    if (names.contains(entry.second->table)) forgotten.push_back(entry.second);
+    return names.contains(entry.second->table);
+  });
+}
+
+void Inbox::ForgetAll() {
+  std::map<std::string, std::shared_ptr<Entry>> forgotten;
+  const std::scoped_lock lock(mutex_);
+  forgotten.swap(entries_);
+}
+
+}  // namespace fulmar::table::replica
