@@ -35,11 +35,7 @@ constexpr auto kFormats = std::to_array<std::pair<std::string_view, FileFormat>>
 });
 
 // In lower case, without its point.
-std::string ExtensionOf(const fs::path& path) {
-  std::string extension = path.extension().string();
-  std::ranges::transform(extension, extension.begin(), AsciiLower);
-  return extension.erase(0, 1);
-}
+std::string ExtensionOf(const fs::path& path) { return AsciiLower(path.extension().string()).erase(0, 1); }
 
 Compression CompressionOf(const std::string& name) {
   const std::string extension = ExtensionOf(name);

@@ -60,7 +60,8 @@ def test_the_old_primary_rejoins_without_a_full_copy_and_keeps_what_it_alone_had
         "CALL flush()",
         "INSERT INTO written VALUES (-2, 0, 0), (-3, 0, 0)",
         "DELETE FROM deleted WHERE id < 4",
-        "BEGIN; DELETE FROM replaced WHERE id = 7; INSERT INTO replaced VALUES (-7, 0, 0); CREATE TABLE new (id INT); COMMIT",
+        "BEGIN; DELETE FROM replaced WHERE id = 7; INSERT INTO replaced VALUES (-7, 0, 0);"
+        "CREATE TABLE new (id INT); COMMIT",
         "ALTER TABLE altered ADD more INT",
         "CREATE OR REPLACE VIEW redefined AS SELECT 2",
     ]:

@@ -28,11 +28,7 @@ std::pair<std::string_view, std::string_view> Cut(std::string_view text, char se
   return {text.substr(0, at), at == std::string_view::npos ? "" : text.substr(at + 1)};
 }
 
-std::string Normalized(std::string_view name) {
-  std::string lower(sql::Trimmed(name));
-  std::ranges::transform(lower, lower.begin(), AsciiLower);
-  return lower;
-}
+std::string Normalized(std::string_view name) { return AsciiLower(sql::Trimmed(name)); }
 
 std::string FormDecoded(std::string_view text) {
   std::string spaced(text);
