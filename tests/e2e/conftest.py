@@ -19,6 +19,7 @@ from driver.stores import Disk
 from driver.yarn import YarnCluster
 from support.distcp_twins import DiskPlace, HdfsPlace, Twins
 from support.regions import Regions
+from support.lakes import Lakes
 
 
 @pytest.fixture
@@ -166,3 +167,9 @@ def metastores(tmp_path_factory):
         source.wait()
         target.wait()
         yield source, target
+
+
+@pytest.fixture
+def lakes(metastores, tmp_path, disk):
+    """A new database at the source's metastore, with its files on disk."""
+    return Lakes(metastores, tmp_path, disk, disk).create_database()

@@ -63,16 +63,16 @@ def _configure(folder: Path, settings: Mapping[str, object]) -> None:
     (folder / "log4j2.properties").write_text(LOG_SETTINGS)
 
 
-def _java(folder: Path, options: tuple[str, ...]) -> list[str]:
+def _java(folder: Path) -> list[str]:
     jars = maven.class_path(*ARTIFACTS)
     class_path = f"{folder}:{hadoop.compiled(LAUNCHER, jars)}:{jars}"
-    options = (f"-Djava.io.tmpdir={folder}", *hadoop.JAVA_OPTIONS, *JAVA_OPTIONS, *options)
+    options = (f"-Djava.io.tmpdir={folder}", *hadoop.JAVA_OPTIONS, *hadoop.QUICK_START_OPTIONS, *JAVA_OPTIONS)
     return ["java", *options, "-cp", class_path, LAUNCHER.stem]
 
 
 def _make_database(folder: Path) -> None:
     _configure(folder, {})
-    result = subprocess.run(_java(folder, hadoop.QUICK_START_OPTIONS), cwd=folder, capture_output=True, text=True)
+    result = subprocess.run(_java(folder), cwd=folder, capture_output=True, text=True)
     if result.returncode != 0:
         raise RuntimeError(f"the metastore's database could not be made:\n{result.stderr[-10_000:]}")
 
@@ -81,14 +81,13 @@ class Metastore:
     """Runs in the empty `folder` until its `with` block ends, or this process does.
 
     It starts in the background, so that several can start at once: `wait` before using `url`. It lets only the
-    HADOOP_USER_NAME of `environment` read its notification log. `full_speed` is for benchmarks.
+    HADOOP_USER_NAME of `environment` read its notification log.
     """
 
-    def __init__(self, folder: Path, full_speed: bool = False) -> None:
+    def __init__(self, folder: Path) -> None:
         self.warehouse = folder / "warehouse"
         self.log = folder / "metastore.log"
         self._folder = folder
-        self._options = () if full_speed else hadoop.QUICK_START_OPTIONS
         self._reservation = reserve_port()
         self.port: int = self._reservation.getsockname()[1]
         self.url = f"hive://{HOST}:{self.port}"
@@ -122,7 +121,7 @@ class Metastore:
         """After `kill`, on the same port and with the same tables."""
         with self.log.open("a") as log:
             self.process = subprocess.Popen(
-                [*_java(self._folder, self._options), str(self.port)],
+                [*_java(self._folder), str(self.port)],
                 cwd=self._folder,
                 env=os.environ | self.environment() | {"LC_ALL": "C.UTF-8"},
                 stdin=subprocess.PIPE,

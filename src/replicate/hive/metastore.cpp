@@ -1,5 +1,6 @@
 #include "replicate/hive/metastore.h"
 
+#include <algorithm>
 #include <map>
 
 #include "base/error.h"
@@ -174,6 +175,19 @@ void Metastore::DropPartitions(const TableName& table, std::span<const std::stri
 
 void Metastore::RenamePartition(const TableName& table, const Partition& from, const Partition& to) {
   Call("rename_partition", About(table, {{3, from.value[Partition::kValues]}, {4, to.value}}));
+}
+
+void ForEachPage(std::span<const std::string> names, const std::function<void(std::span<const std::string>)>& visit) {
+  for (size_t first = 0; first < names.size(); first += Metastore::kPartitionsAtOnce) {
+    visit(names.subspan(first, std::min(Metastore::kPartitionsAtOnce, names.size() - first)));
+  }
+}
+
+std::vector<std::string> Union(std::vector<std::string> names, const std::vector<std::string>& more) {
+  names.insert(names.end(), more.begin(), more.end());
+  std::ranges::sort(names);
+  names.erase(std::ranges::unique(names).begin(), names.end());
+  return names;
 }
 
 }  // namespace fulmar::replicate::hive

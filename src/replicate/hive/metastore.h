@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <mutex>
 #include <optional>
 #include <span>
@@ -73,5 +74,10 @@ class Metastore {
   std::mutex mutex_;
   std::string id_;
 };
+
+// Calls `visit` with as many of the names of partitions at a time as one call should take.
+void ForEachPage(std::span<const std::string> names, const std::function<void(std::span<const std::string>)>& visit);
+// The names that either has, in order.
+std::vector<std::string> Union(std::vector<std::string> names, const std::vector<std::string>& more);
 
 }  // namespace fulmar::replicate::hive

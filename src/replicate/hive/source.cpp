@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <charconv>
 #include <chrono>
-#include <condition_variable>
-#include <mutex>
 
 #include "base/log.h"
+#include "base/pause.h"
 #include "replicate/hive/events.h"
 #include "replicate/hive/in_parallel.h"
 #include "replicate/hive/target.h"
@@ -18,19 +17,6 @@ constexpr int32_t kEventsAtOnce = 500;
 constexpr auto kIdlePause = std::chrono::milliseconds(200);
 // A change that gives more jobs than this is bulk work, and gives way to small ones.
 constexpr size_t kMostFreshPartitions = 1000;
-
-std::vector<std::string> Union(std::vector<std::string> names, const std::vector<std::string>& more) {
-  names.insert(names.end(), more.begin(), more.end());
-  std::ranges::sort(names);
-  names.erase(std::ranges::unique(names).begin(), names.end());
-  return names;
-}
-
-void Pause(const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stop, kIdlePause, [] { return false; });
-}
 
 class HiveRoute final : public Route {
  public:
@@ -45,7 +31,7 @@ class HiveRoute final : public Route {
     // A metastore that has never logged an event may have no listener, so each start compares.
     if (!seen || (last == 0 && !has_compared_)) return Compare(last);
     if (*seen == last) {
-      Pause(stop);
+      Pause(kIdlePause, stop);
       return {.cursor = cursor};
     }
     // The ids have no gaps, but for events that have expired. A log that is behind the cursor was restored.
@@ -107,10 +93,9 @@ class HiveRoute final : public Route {
     return read.ec == std::errc() ? std::optional(event) : std::nullopt;
   }
 
-  // A target decides for itself which databases it needs.
   bool IsSelected(std::string_view text) const {
     const TableName name = TableName::Parse(text);
-    return name.table.empty() || selects_(name.database, name.table);
+    return selects_(name.database, name.table);
   }
 
   void AddIfSelected(Job job, std::vector<Job>& jobs) const {
