@@ -2,10 +2,6 @@
 
 namespace fulmar::replicate {
 
-[[gnu::weak]] std::unique_ptr<Route> MakeHiveToHiveRoute(RouteOptions /*options*/) {
-  throw Error(sqlstate::kUnsupported, "a Hive target is not supported");
-}
-
 [[gnu::weak]] std::unique_ptr<Route> MakeHiveToFulmarRoute(RouteOptions /*options*/) {
   throw Error(sqlstate::kUnsupported, "a Hive source is not supported");
 }

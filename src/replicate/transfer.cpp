@@ -29,6 +29,13 @@ class LentBandwidth {
   double whole_;
 };
 
+// Where Hive, MapReduce and Spark keep what a job writes until it has succeeded.
+bool IsUncommitted(const store::Url& url, store::FileKind /*kind*/) {
+  const std::string_view name = store::NameOf(url.path);
+  return name == "_temporary" || name.starts_with("_tmp.") || name.starts_with(".hive-staging") ||
+         name.starts_with(".spark-staging");
+}
+
 }  // namespace
 
 copy::Job MakeJob(const Transfer& transfer) {
@@ -37,7 +44,9 @@ copy::Job MakeJob(const Transfer& transfer) {
           .comparison = transfer.comparison,
           .preserve = {.modified_time = true},
           .delete_extra = transfer.delete_extra,
-          .replace_clashes = true};
+          .replace_clashes = true,
+          .follow_links = transfer.is_table_data,
+          .exclude = transfer.is_table_data ? IsUncommitted : nullptr};
 }
 
 Transfers::Transfers(Options options)
@@ -49,14 +58,20 @@ Transfers::Transfers(Options options)
 copy::Summary Transfers::Copy(const Transfer& transfer) {
   const bool is_small = transfer.bytes < options_.small_bytes && transfer.files < options_.small_files;
   const bool stays = is_small || !options_.elsewhere;
-  const copy::Summary summary = stays ? CopyHere(transfer) : CopyElsewhere(transfer);
+  const copy::Summary summary = stays ? RunHere(MakeJob(transfer)) : CopyElsewhere(transfer);
   ++(stays ? copies_here_ : copies_elsewhere_);
   bytes_copied_ += summary.bytes_copied;
   return summary;
 }
 
-copy::Summary Transfers::CopyHere(const Transfer& transfer) {
+void Transfers::DryRun(const Transfer& transfer, std::function<void(const copy::Event&)> observe) {
   copy::Job job = MakeJob(transfer);
+  job.dry_run = true;
+  job.observe = std::move(observe);
+  RunHere(std::move(job));
+}
+
+copy::Summary Transfers::RunHere(copy::Job job) {
   job.bandwidth = bandwidth_;
   job.properties = options_.properties;
   const auto borrow = [this](const store::Url& url, const store::FileSystemOptions& /*options*/) {

@@ -22,6 +22,8 @@ struct Transfer {
   std::vector<copy::Root> roots;
   copy::Comparison comparison = copy::Comparison::kSizeAndTime;
   bool delete_extra = false;
+  // The roots are folders of a lake's tables: links are followed, and writes that are not yet committed are left out.
+  bool is_table_data = false;
   // What it is expected to move, which decides where it runs.
   uint64_t bytes = 0;
   uint64_t files = 0;
@@ -50,6 +52,8 @@ class Transfers {
 
   // Returning means that all was copied, verified and is durable.
   copy::Summary Copy(const Transfer& transfer);
+  // Tells `observe`, from many threads, what Copy would do.
+  void DryRun(const Transfer& transfer, std::function<void(const copy::Event&)> observe);
   // For bytes that a route moves by itself: counts them, and waits until they are within the limit.
   void Spend(uint64_t bytes);
   // How much to move between those calls.
@@ -61,7 +65,7 @@ class Transfers {
   uint64_t CopiesElsewhere() const { return copies_elsewhere_; }
 
  private:
-  copy::Summary CopyHere(const Transfer& transfer);
+  copy::Summary RunHere(copy::Job job);
   copy::Summary CopyElsewhere(const Transfer& transfer);
 
   Options options_;

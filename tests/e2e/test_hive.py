@@ -228,7 +228,7 @@ def test_tables_that_files_alone_would_copy_wrongly_are_reported(lakes):
     lakes.source.make_transactional(acid)
     lakes.create("iceberg", external=True, parameters={"table_type": "ICEBERG"})
     lakes.create("plain", files={"a": b"1"})
-    assert "transactional" in lakes.replicate(status=None).stderr
+    assert "transactional" in lakes.replicate(status=1).stderr
     assert lakes.target.tables(lakes.database) == ["plain"]
     assert lakes.target_tree() == {"db/plain/a": b"1"}
     assert lakes.differences() == [
@@ -280,7 +280,7 @@ def test_wrong_ends_are_named(lakes):
     with reserve_port() as closed:
         for flags, message in [
             ({"--to-root": None}, "needs --to-root"),
-            ({"--to": good["--from"]}, "are one metastore"),
+            ({"--to": good["--from"].replace(HOST, "localhost")}, "are one metastore"),
             ({"--from": f"hive://{HOST}:{closed.getsockname()[1]}"}, "does not answer"),
         ]:
             lakes.flags = good | flags

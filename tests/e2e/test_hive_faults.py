@@ -42,7 +42,10 @@ class Writer:
             return self.create(short_name)
         table = source.table(name)
         free = [self.lakes.name(other) for other in NAMES if other not in tables]
-        actions = [lambda: source.drop_table(name), *(lambda new=new: source.rename_table(name, new) for new in free[:1])]
+        actions = [
+            lambda: source.drop_table(name),
+            *(lambda new=new: source.rename_table(name, new) for new in free[:1]),
+        ]
         actions.append(lambda: source.add_columns(name, {f"c{next(self.numbers)}": "int"}, pick([True, False])))
         if short_name == WATCHED:
             actions.clear()
@@ -163,7 +166,7 @@ def test_readers_see_whole_writes_and_both_sides_end_equal(lakes, tmp_path, seed
                 change()
                 fault()
                 change()
-        log = lakes.replicate().stderr + lakes.log.read_text()
+        log = lakes.replicate().stderr + lakes.log
         assert "comparing all tables" in log
         lakes.assert_equal()
         assert lakes.differences() == []

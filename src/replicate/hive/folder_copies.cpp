@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/in_parallel.h"
 #include "copy/context.h"
-#include "replicate/hive/in_parallel.h"
 #include "store/replace_folder.h"
 
 namespace fulmar::replicate::hive {
@@ -12,8 +12,10 @@ namespace {
 // Files are added one by one to a folder that is larger than this, rather than copy all that it has.
 constexpr uint64_t kLargestRebuiltBytes = uint64_t{1} << 30;
 
-void AddFiles(const store::Url& from, const std::vector<std::string>& paths, const std::string& to, Transfer& transfer) {
-  for (const std::string& path : paths) transfer.roots.push_back({{from.scheme, from.authority, from.path + path}, to + path});
+void AddFiles(const store::Url& from, const std::vector<std::string>& paths, const std::string& to,
+              Transfer& transfer) {
+  for (const std::string& path : paths)
+    transfer.roots.push_back({{from.scheme, from.authority, from.path + path}, to + path});
 }
 
 }  // namespace
@@ -64,7 +66,8 @@ void FolderCopies::Plan(Folder& folder) {
   }
   folder.has_changed = true;
   folder.is_staged = NeedsStaging(folder);
-  folder.building = folder.is_staged ? store::JoinPath(folders_.StagingOf(place.target.path), "next") : place.target.path;
+  folder.building =
+      folder.is_staged ? store::JoinPath(folders_.StagingOf(place.target.path), "next") : place.target.path;
   // After a rename, the files need not cross the link again.
   if (folder.replica && !folder.is_in_use && folder.survey.kept.empty()) {
     folder.seed = *folder.replica;
@@ -86,7 +89,8 @@ void FolderCopies::Admit() {
   std::erase_if(by_job_, [&](const auto& entry) {
     const auto& [job, folder] = entry;
     const bool is_seeded = folder.seed.path != folder.building;
-    return !folder.building.empty() && !work_.Admit(job, folder.survey.wanted_bytes + (is_seeded ? folder.survey.kept_bytes : 0));
+    return !folder.building.empty() &&
+           !work_.Admit(job, folder.survey.wanted_bytes + (is_seeded ? folder.survey.kept_bytes : 0));
   });
 }
 
@@ -98,18 +102,19 @@ void FolderCopies::Fill() {
     transfer.bytes += folder.survey.kept_bytes;
     transfer.files += folder.survey.kept.size();
   });
-  CopyTogether({.target = root, .delete_extra = true, .is_table_data = true}, [](const Folder& folder, Transfer& transfer) {
-    if (folder.building.empty()) return;
-    if (folder.is_in_use && !folder.is_staged) {
-      // Just these, for what the source has got since may call for staging.
-      AddFiles(folder.place.source, folder.survey.missing, folder.building, transfer);
-      AddFiles(folder.place.source, folder.survey.changed, folder.building, transfer);
-    } else {
-      transfer.roots.push_back({folder.place.source, folder.building});
-    }
-    transfer.bytes += folder.survey.wanted_bytes;
-    transfer.files += folder.survey.missing.size() + folder.survey.changed.size();
-  });
+  CopyTogether({.target = root, .delete_extra = true, .is_table_data = true},
+               [](const Folder& folder, Transfer& transfer) {
+                 if (folder.building.empty()) return;
+                 if (folder.is_in_use && !folder.is_staged) {
+                   // Just these, for what the source has got since may call for staging.
+                   AddFiles(folder.place.source, folder.survey.missing, folder.building, transfer);
+                   AddFiles(folder.place.source, folder.survey.changed, folder.building, transfer);
+                 } else {
+                   transfer.roots.push_back({folder.place.source, folder.building});
+                 }
+                 transfer.bytes += folder.survey.wanted_bytes;
+                 transfer.files += folder.survey.missing.size() + folder.survey.changed.size();
+               });
 }
 
 void FolderCopies::PutInPlace(const Publish& divert) {
@@ -130,11 +135,12 @@ void FolderCopies::PutInPlace(const Publish& divert) {
   if (staged.empty()) return;
   if (store.Can().has_folders) return store.Sync(folders_.locations.Root().path);
   divert(staged);
-  CopyTogether({.target = folders_.locations.Root(), .delete_extra = true}, [&](const Folder& folder, Transfer& transfer) {
-    if (!folder.is_staged) return;
-    transfer.roots.push_back({folders_.UrlOf(folder.building), folder.place.target.path});
-    transfer.bytes += folder.survey.wanted_bytes;
-  });
+  CopyTogether({.target = folders_.locations.Root(), .delete_extra = true},
+               [&](const Folder& folder, Transfer& transfer) {
+                 if (!folder.is_staged) return;
+                 transfer.roots.push_back({folders_.UrlOf(folder.building), folder.place.target.path});
+                 transfer.bytes += folder.survey.wanted_bytes;
+               });
 }
 
 void FolderCopies::ForEach(const Step& step) {

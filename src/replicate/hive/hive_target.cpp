@@ -23,7 +23,8 @@ class HiveTarget final : public Target {
     } else if (!sides_.MakeDefinitions().IsOurs(*existing)) {
       return;
     } else if (database) {
-      if (const Database wanted = sides_.ReplicaOf(*database); !AreAlike(wanted, *existing)) sides_.target.AlterDatabase(wanted);
+      if (const Database wanted = sides_.ReplicaOf(*database); !AreAlike(wanted, *existing))
+        sides_.target.AlterDatabase(wanted);
     } else if (sides_.target.TableNames(name).empty()) {
       // Otherwise the drop of its last table asks again.
       sides_.target.DropDatabase(name);
@@ -71,8 +72,8 @@ void Sides::ProvideDatabase(const std::string& name) {
 }
 
 Error NotOurs(const std::string& what) {
-  return {sqlstate::kDuplicateObject, "the target has {}, which was not replicated from this source; --overwrite replaces it",
-          what};
+  return {sqlstate::kDuplicateObject,
+          "the target has {}, which was not replicated from this source; --overwrite replaces it", what};
 }
 
 }  // namespace fulmar::replicate::hive
@@ -80,9 +81,6 @@ Error NotOurs(const std::string& what) {
 namespace fulmar::replicate {
 
 std::unique_ptr<Route> MakeHiveToHiveRoute(RouteOptions options) {
-  if (!options.target_root) {
-    throw Error(sqlstate::kBadParameter, "replicating to a metastore needs --to-root, the folder for the tables' files");
-  }
   const auto source = std::make_shared<hive::Metastore>(options.source, options.stop);
   return hive::MakeRoute(options, source, std::make_unique<hive::HiveTarget>(options, source));
 }

@@ -4,10 +4,10 @@
 #include <charconv>
 #include <chrono>
 
+#include "base/in_parallel.h"
 #include "base/log.h"
 #include "base/pause.h"
 #include "replicate/hive/events.h"
-#include "replicate/hive/in_parallel.h"
 #include "replicate/hive/target.h"
 
 namespace fulmar::replicate::hive {

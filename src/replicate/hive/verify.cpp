@@ -1,5 +1,5 @@
+#include "base/in_parallel.h"
 #include "replicate/hive/hive_target.h"
-#include "replicate/hive/in_parallel.h"
 #include "replicate/hive/survey.h"
 
 namespace fulmar::replicate::hive {
@@ -7,7 +7,8 @@ namespace {
 
 class Verifier {
  public:
-  Verifier(Sides& sides, const Target::Report& report) : sides_(sides), definitions_(sides.MakeDefinitions()), report_(report) {}
+  Verifier(Sides& sides, const Target::Report& report)
+      : sides_(sides), definitions_(sides.MakeDefinitions()), report_(report) {}
 
   void OfDatabase(const std::string& name) {
     const std::optional<Database> database = sides_.source->FindDatabase(name);
@@ -78,10 +79,12 @@ class Verifier {
     if (folders.HasSource(place)) {
       survey = SurveyFolder(folders.transfers, place.source, place.target, copy::Comparison::kSizeAndChecksum);
     } else {
-      for (const store::FileStatus& entry : folders.EntriesOf(place.target.path)) survey.extra.push_back("/" + entry.name);
+      for (const store::FileStatus& entry : folders.EntriesOf(place.target.path))
+        survey.extra.push_back("/" + entry.name);
     }
     const auto say = [&](const std::vector<std::string>& paths, std::string_view what) {
-      for (const std::string& path : paths) report_(fmt::format("{}{} {}", label, path.substr(path.empty() ? 0 : 1), what));
+      for (const std::string& path : paths)
+        report_(fmt::format("{}{} {}", label, path.substr(path.empty() ? 0 : 1), what));
     };
     say(survey.missing, "is missing from the target");
     say(survey.changed, "has other bytes");

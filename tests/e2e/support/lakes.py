@@ -1,11 +1,11 @@
 """One database at each of two metastores, and `fulmar replicate` between them."""
 
 import contextlib
-import subprocess
 import uuid
 
 from driver import binary
 from driver.hive_client import path_of
+from driver.regions import Replicator
 
 COLUMNS = {"id": "int", "note": "string"}
 DAY = {"day": "string"}
@@ -26,7 +26,9 @@ def contents(client, database, store):
     for name in client.tables(database):
         table = client.table(f"{database}.{name}")
         keys = [key.name for key in table.partitionKeys]
-        holders = {tuple(each.values): each for each in client.partitions(f"{database}.{name}")} if keys else {(): table}
+        holders = (
+            {tuple(each.values): each for each in client.partitions(f"{database}.{name}")} if keys else {(): table}
+        )
         files = {
             values: (described(each.sd), each.sd.location and visible_files(store, path_of(each.sd.location)))
             for values, each in holders.items()
@@ -44,7 +46,8 @@ class Lakes:
         self.source_root, self.target_root = source_store.fresh_url(), target_store.fresh_url()
         self.database = f"lake_{uuid.uuid4().hex[:8]}"
         self.state = folder / "state"
-        self.log = folder / "replicator.log"
+        self.folder = folder
+        self.log = ""
         self.environment = self.source_metastore.environment() | source_store.environment() | target_store.environment()
         self.flags = {
             "--from": self.source_metastore.url,
@@ -81,29 +84,27 @@ class Lakes:
         return folder
 
     def arguments(self, *more):
-        return ["replicate", *(word for flag in self.flags.items() if flag[1] for word in flag), *more]
+        return [*(word for flag in self.flags.items() if flag[1] for word in flag), *more]
 
     def replicate(self, *more, status=0):
-        return binary.run(*self.arguments("--once", *more), status=status, env=self.environment)
+        return binary.run("replicate", *self.arguments("--once", *more), status=status, env=self.environment)
 
     def differences(self):
-        result = binary.run(*self.arguments("--verify"), status=None, env=self.environment)
+        result = binary.run("replicate", *self.arguments("--verify"), status=None, env=self.environment)
         lines = sorted(line for line in result.stdout.splitlines() if line.startswith(self.database))
         assert result.returncode == (1 if lines else 0), result.stderr
         return [line.removeprefix(f"{self.database}.") for line in lines]
 
     @contextlib.contextmanager
     def replicating(self, *more):
-        """It is killed at the end."""
-        with self.log.open("a") as log:
-            command = binary.command(*self.arguments("--http-port", 0, *more))
-            process = subprocess.Popen(command, stderr=log, env=binary.environment(self.environment))
+        """It is killed at the end, and what it has said is added to `log`."""
+        replicator = Replicator(self.folder / "replicator", *self.arguments(*more), env=self.environment)
         try:
-            yield process
-            assert process.poll() is None, self.log.read_text()
+            yield replicator
+            assert replicator.process.poll() is None, replicator.log
         finally:
-            process.kill()
-            process.wait()
+            replicator.kill()
+            self.log += replicator.log
 
     def replica_files(self, name, *values):
         return visible_files(self.target_store, self.target.folder(name, values))

@@ -1,14 +1,13 @@
-#include "replicate/hive/in_parallel.h"
+#include "base/in_parallel.h"
 
 #include <algorithm>
 #include <atomic>
 #include <future>
 #include <vector>
 
-namespace fulmar::replicate::hive {
+namespace fulmar {
 
-void InParallel(size_t count, const std::function<void(size_t)>& action) {
-  constexpr size_t kThreads = 8;
+void InParallel(size_t count, const std::function<void(size_t)>& action, size_t threads) {
   std::atomic<size_t> next = 0;
   const auto pull = [&] {
     try {
@@ -19,9 +18,9 @@ void InParallel(size_t count, const std::function<void(size_t)>& action) {
     }
   };
   std::vector<std::future<void>> helpers;
-  while (helpers.size() + 1 < std::min(count, kThreads)) helpers.push_back(std::async(std::launch::async, pull));
+  while (helpers.size() + 1 < std::min(count, threads)) helpers.push_back(std::async(std::launch::async, pull));
   pull();
   for (std::future<void>& helper : helpers) helper.get();
 }
 
-}  // namespace fulmar::replicate::hive
+}  // namespace fulmar
