@@ -194,10 +194,11 @@ def test_an_expired_log_leads_to_a_comparison(lakes):
 
 def test_a_running_service_follows_changes_and_its_idle_poll_is_one_call(lakes):
     name = lakes.create("orders", DAY)
-    lakes.replicate()
     poll = b"get_current_notificationEventId"
     with Link(lakes.source_metastore.port) as link:
         lakes.flags["--from"] = f"thrift://{HOST}:{link.port}"
+        lakes.replicate()
+        link.sent.clear()
         with lakes.replicating():
             wait_until(lambda: link.sent.count(poll) >= 2)
             idle = len(link.sent)

@@ -58,13 +58,13 @@ JAVA_OPTIONS = ("-Xmx1g", "--add-opens=java.base/java.net=ALL-UNNAMED", "-Dderby
 def _configure(folder: Path, settings: Mapping[str, object]) -> None:
     hadoop.write_site(folder / "metastore-site.xml", {**SETTINGS, **settings})
     hadoop.write_site(folder / "core-site.xml", HADOOP_SETTINGS)
-    # The jars hold both versions of Log4j, and either may come first.
-    (folder / "log4j.properties").write_text(hadoop.LOG_SETTINGS)
     (folder / "log4j2.properties").write_text(LOG_SETTINGS)
 
 
 def _java(folder: Path) -> list[str]:
-    jars = maven.class_path(*ARTIFACTS)
+    # ORC brings a second, shaded Hadoop. In this order Log4j 2 hides the older one.
+    found = sorted(Path(maven.class_path(*ARTIFACTS)).parent.glob("*.jar"))
+    jars = ":".join(str(jar) for jar in found if not jar.name.startswith("hadoop-client-api"))
     class_path = f"{folder}:{hadoop.compiled(LAUNCHER, jars)}:{jars}"
     options = (f"-Djava.io.tmpdir={folder}", *hadoop.JAVA_OPTIONS, *hadoop.QUICK_START_OPTIONS, *JAVA_OPTIONS)
     return ["java", *options, "-cp", class_path, LAUNCHER.stem]
@@ -123,7 +123,7 @@ class Metastore:
             self.process = subprocess.Popen(
                 [*_java(self._folder), str(self.port)],
                 cwd=self._folder,
-                env=os.environ | self.environment() | {"LC_ALL": "C.UTF-8"},
+                env={name: value for name, value in os.environ.items() if name != "HADOOP_USER_NAME"} | {"LC_ALL": "C.UTF-8"},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,

@@ -61,14 +61,12 @@ Database Sides::ReplicaOf(const Database& database) const {
 
 void Sides::ProvideDatabase(const std::string& name) {
   if (target.FindDatabase(name)) return;
+  // The jobs of its other tables are here too.
+  const std::scoped_lock lock(creating_database);
+  if (target.FindDatabase(name)) return;
   const std::optional<Database> database = source->FindDatabase(name);
   if (!database) throw Error(sqlstate::kUndefinedSchema, "the source no longer has the database {}", name);
-  try {
-    target.CreateDatabase(ReplicaOf(*database));
-  } catch (const Error&) {
-    // The jobs of its other tables may have made it meanwhile.
-    if (!target.FindDatabase(name)) throw;
-  }
+  target.CreateDatabase(ReplicaOf(*database));
 }
 
 Error NotOurs(const std::string& what) {

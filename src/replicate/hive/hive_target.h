@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 
@@ -30,6 +31,7 @@ struct Sides {
   const std::shared_ptr<Metastore> source;
   Metastore target;
   Folders folders;
+  std::mutex creating_database;
 };
 
 // The failure of a job that would replace or drop `what`, such as "the table sales.orders".
