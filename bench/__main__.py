@@ -9,7 +9,7 @@ from pathlib import Path
 from bench import events, pruning, tpch
 from bench.copying import disk, hdfs, s3, stages, yarn
 from bench.measure import Options
-from bench.realtime import dashboard, lookups, memory, writes
+from bench.realtime import dashboard, lookups, memory, virtual_tables, writes
 from bench.report import Target, print_targets
 
 type Benchmarks = dict[str, Callable[[Options], Sequence[Target]]]
@@ -19,6 +19,7 @@ REAL_TIME: Benchmarks = {
     "lookups": lookups.run_alone,
     "pipelined": lookups.run_pipelined,
     "dashboard": dashboard.run,
+    "virtual-tables": virtual_tables.run,
     "lookups-scan": lookups.run_beside_scan,
     "lookups-writes": lookups.run_among_writes,
     "inserts": writes.run_inserts,

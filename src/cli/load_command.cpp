@@ -35,6 +35,7 @@ class LoadCommand final : public Command {
         {"--sort-by", "COLS", &options_.sort_by, "The sort key of a new table"},
         {"--partition-by", "EXPRS", &options_.partition_by, "The partition levels of a new table, such as ts::DATE"},
         {"--primary-key", "COLS", &options_.primary_key, "The key of a new table; the last row with a key wins"},
+        {"--overwrite", "", &options_.overwrite, "Replace the partitions that the rows fall in"},
         {"--select", "SQL", &options_.select, "What to load: a select list, or a query of the table `input`"},
         {"--types", "NAME=TYPE,...", &options_.types, "The types of these columns of the files"},
         {"--format",

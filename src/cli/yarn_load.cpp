@@ -38,8 +38,8 @@ yarn::Request MakeRequest(ingest::LoadOptions options, Client& database) {
   return request;
 }
 
-void Register(const LoadResult& result, const std::string& table, const yarn::StagingFolder& staging, Client& database,
-              const std::stop_token& stop) {
+void Register(const LoadResult& result, const ingest::LoadOptions& options, const yarn::StagingFolder& staging,
+              Client& database, const std::stop_token& stop) {
   const auto run = [&](const std::string& statement) {
     if (stop.stop_requested()) throw Error(sqlstate::kCancelled, "interrupted");
     database.Query(statement);
@@ -51,11 +51,12 @@ void Register(const LoadResult& result, const std::string& table, const yarn::St
     if (!parcel || parcel->empty())
       throw Error(sqlstate::kCorruptData, "{} is lost", ToString(staging.Child(name).Url()));
     for (size_t start = 0; start < parcel->size(); start += kPieceBytes) {
-      run(fmt::format("SELECT register_tablet({}, from_base64('{}'), {}, {})", TableArguments(table),
+      run(fmt::format("SELECT register_tablet({}, from_base64('{}'), {}, {})", TableArguments(options.table),
                       arrow::util::base64_encode(std::string_view(*parcel).substr(start, kPieceBytes)), start,
                       parcel->size()));
     }
   }
+  if (options.overwrite && result.summary.rows > 0) run(ingest::ReplaceStatement(options.table));
   run("COMMIT");
 }
 
@@ -75,7 +76,7 @@ ingest::LoadSummary LoadOnYarn(const ingest::LoadOptions& options, const yarn::P
     };
     const auto result = DecodeFields<LoadResult>(application.Wait(show, stop.get_token()));
     for (const std::string& note : result.notes) PrintNote("note: " + note);
-    Register(result, options.table, application.Staging(), database, stop.get_token());
+    Register(result, options, application.Staging(), database, stop.get_token());
     return result.summary;
   } catch (const Error& error) {
     if (error.State() == sqlstate::kCancelled) throw Error(sqlstate::kCancelled, "interrupted; nothing was loaded");

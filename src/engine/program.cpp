@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "engine/calendar.h"
+#include "engine/unscaled.h"
 
 namespace fulmar::engine {
 namespace {
@@ -128,6 +129,7 @@ std::optional<NodeId> Program::Apply(Operation operation, std::vector<NodeId> in
 NodeId Program::In(NodeId value, format::ValueSet values) {
   values.accepts_null &= nodes_[value].nullable;
   if (values.ranges.empty() && !values.accepts_null) return Or({});
+  if (auto unscaled = Unscaled(*this, value, values)) return In(nodes_[value].inputs[0], std::move(*unscaled));
   if (nodes_[value].type == Type::kReal && nodes_[value].operation != Operation::kColumn) {
     value = Add({.operation = Operation::kRealKey,
                  .inputs = {value},

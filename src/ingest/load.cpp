@@ -89,6 +89,7 @@ class Loader {
     std::optional<uint64_t> rows = TryToWrite(/*assume_order=*/true);
     if (!rows) rows = TryToWrite(/*assume_order=*/false);
     if (!table_.Exists() || !context_.options.select.empty()) conversions_.front().NoteTextColumns();
+    if (context_.options.overwrite && rows > 0) destination_.Run(ReplaceStatement(context_.options.table));
     if (context_.observer.IsCancelled()) throw Error(sqlstate::kCancelled, "cancelled");
     destination_.Run("COMMIT");
     return rows.value();

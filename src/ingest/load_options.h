@@ -20,6 +20,8 @@ struct LoadOptions {
   std::string partition_by;
   std::string primary_key;
   std::string select;
+  // Whether the rows replace the partitions that they fall in.
+  bool overwrite = false;
   // Lists of NAME=TYPE.
   std::vector<std::string> types;
 

@@ -47,6 +47,12 @@ TableName ParseTableName(const std::string& text) {
   return {parts.size() == 2 ? parts.front() : "public", parts.back()};
 }
 
+std::string ReplaceStatement(const std::string& table) {
+  const TableName parts = ParseTableName(table);
+  return fmt::format("CALL replace_partitions({})",
+                     sql::QuoteLiteral(sql::QuoteIdentifier(parts.schema) + "." + sql::QuoteIdentifier(parts.name)));
+}
+
 TargetTable::TargetTable(const LoadOptions& options, Destination& destination)
     : options_(options), destination_(destination) {
   TableName parts = ParseTableName(options.table);

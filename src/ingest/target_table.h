@@ -39,6 +39,9 @@ struct TableName {
 // Reads a name such as sales or shop."Q1 2024".
 TableName ParseTableName(const std::string& text);
 
+// The statement that makes the rows which its transaction has added to a table replace their partitions.
+std::string ReplaceStatement(const std::string& table);
+
 inline Error NoSuchTable(std::string_view name) { return {sqlstate::kUndefinedTable, "there is no table {}", name}; }
 
 // The table of a load, as its destination has it when this is made.

@@ -20,6 +20,8 @@
 #include "sql/session/postgres_settings.h"
 #include "sql/session/statement_guard.h"
 #include "sql/session/traffic.h"
+#include "sql/virtual_tables/routing.h"
+#include "sql/write/overwrite.h"
 #include "sql/write/parquet_export.h"
 #include "sql/write/partitioner.h"
 #include "table/tables.h"
@@ -135,7 +137,9 @@ void Open(const DatabaseOptions& options, Instance& instance) {
   ExportWideIntegersExactly(database);
   RegisterPostgresSettings(database.config);
   AttachCatalog(*instance.duckdb, instance.tables);
+  virtual_tables::RegisterRouting(database);
   RegisterNativeEngine(database);
+  RegisterReplacePartitions(database);
   Upkeep::Register(instance);
   RegisterLoadFunctions(instance);
   RegisterParcelFunctions(instance);

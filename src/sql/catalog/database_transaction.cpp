@@ -8,6 +8,7 @@
 #include "sql/catalog/schema_entry.h"
 #include "sql/catalog/serialization.h"
 #include "sql/catalog/table_entry.h"
+#include "sql/virtual_tables/placeholder.h"
 
 namespace fulmar::sql {
 namespace {
@@ -53,7 +54,8 @@ duckdb::CatalogEntry& DatabaseTransaction::EntryOf(duckdb::SchemaCatalogEntry& s
 
 duckdb::CatalogEntry& DatabaseTransaction::EntryOf(duckdb::SchemaCatalogEntry& schema,
                                                    const catalog::Snapshot::View& view) {
-  return FindOrMake(view, [&] {
+  return FindOrMake(view, [&]() -> std::unique_ptr<duckdb::CatalogEntry> {
+    if (!view->virtual_table.empty()) return virtual_tables::MakeEntry(schema, *view);
     const auto info = Deserialize<duckdb::CreateInfo>(view->serialized);
     info->SetName(duckdb::Identifier(view->name));
     return std::make_unique<duckdb::ViewCatalogEntry>(schema.catalog, schema, info->Cast<duckdb::CreateViewInfo>());

@@ -2,6 +2,7 @@
 
 #include <duckdb/catalog/catalog.hpp>
 #include <duckdb/common/string_util.hpp>
+#include <duckdb/common/types/timestamp.hpp>
 
 #include "sql/catalog/attach.h"
 #include "sql/catalog/table_access.h"
@@ -85,9 +86,17 @@ Served ServeSelect(SessionPlans& plans, const ServedRequest& request, const cata
                    const ServedBudget& budget, ServedAnswer& answer) {
   if (!MayBeServed(request) || !plans.IsEnabled()) return Served::kNo;
   const CachedPlan* found = plans.Find(request.key, snapshot);
+  std::optional<std::string> key;
   if (found != nullptr && typeid(*found) == typeid(Variants)) {
-    const auto key = KeyOfVariant(plans, request, static_cast<const Variants*>(found)->pins);
+    key = KeyOfVariant(plans, request, static_cast<const Variants*>(found)->pins);
     if (!key) return Served::kNo;
+    found = plans.Find(*key, snapshot);
+  }
+  if (found != nullptr && typeid(*found) == typeid(served::Routing)) {
+    if (!key) key = request.key;
+    const Served routed =
+        static_cast<const served::Routing*>(found)->AppendRoute(plans.Context(), request, snapshot, budget, *key);
+    if (routed != Served::kYes) return routed;
     found = plans.Find(*key, snapshot);
   }
   if (found == nullptr) return Served::kUnknown;
@@ -117,16 +126,20 @@ void LearnSelect(SessionPlans& plans, const ServedRequest& request) {
     const auto* variants = dynamic_cast<const Variants*>(plans.Find(request.key, *snapshot));
     pins = variants != nullptr ? variants->pins : std::vector<served::Pin>();
   }
-  if (pins.empty()) return plans.Insert(request.key, *snapshot, std::move(learnt));
-  if (const auto key = KeyOfVariant(plans, request, pins)) plans.Insert(*key, *snapshot, std::move(learnt));
-  plans.Insert(request.key, *snapshot, std::make_shared<Variants>(std::move(pins)));
+  const auto key = pins.empty() ? std::string(request.key) : KeyOfVariant(plans, request, pins);
+  if (key && attempt.routed.routing) {
+    plans.Insert(*key + attempt.routed.route, *snapshot, std::exchange(learnt, attempt.routed.routing));
+  }
+  if (key) plans.Insert(*key, *snapshot, std::move(learnt));
+  if (!pins.empty()) plans.Insert(request.key, *snapshot, std::make_shared<Variants>(std::move(pins)));
 }
 
 std::string ExplainServing(SessionPlans& plans, std::string_view text) {
   if (!plans.IsEnabled()) return "Served: no, native is off";
   LiftedText lifted;
   if (!lifted.Lift(text)) return "Served: not known for a text with parameters or dollar quotes";
-  const ServedRequest request = ServedRequest::Plain(lifted);
+  ServedRequest request = ServedRequest::Plain(lifted);
+  request.now_microseconds = duckdb::Timestamp::GetCurrentTimestamp().value;
   if (!MayBeServed(request)) return "Served: no, it is not a SELECT of up to 32 kB";
   const SelectPlan::Attempt attempt = SelectPlan::Make(plans.Context(), *SnapshotOf(plans.Context()), request);
   if (!attempt.plan) return "Served: no, " + attempt.reason;

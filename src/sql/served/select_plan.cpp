@@ -29,7 +29,10 @@ duckdb::unique_ptr<duckdb::SQLStatement> TreeOf(duckdb::ClientContext& context, 
   return ParseQuery(context, text, 0).tree->Copy();
 }
 
-duckdb::BoundStatement Bind(duckdb::ClientContext& context, duckdb::SQLStatement& tree, Arguments arguments) {
+// `route` replaces the virtual tables in the plan.
+duckdb::BoundStatement Bind(
+    duckdb::ClientContext& context, duckdb::SQLStatement& tree, Arguments arguments,
+    const std::function<void(duckdb::Optimizer&, duckdb::unique_ptr<duckdb::LogicalOperator>&)>& route) {
   duckdb::BoundParameterMap parameters(arguments);
   const auto binder = duckdb::Binder::CreateBinder(context);
   binder->SetParameters(parameters);
@@ -41,6 +44,7 @@ duckdb::BoundStatement Bind(duckdb::ClientContext& context, duckdb::SQLStatement
   // This pass often makes a mean the quotient of a sum and a count, which rounds differently. It holds for any rows.
   if (duckdb::Settings::Get<duckdb::EnableOptimizerSetting>(context)) {
     duckdb::Optimizer optimizer(*binder, context);
+    route(optimizer, bound.plan);
     duckdb::AggregateFunctionRewriter(optimizer).Optimize(bound.plan);
   }
   return bound;
@@ -69,7 +73,10 @@ SelectPlan::Attempt SelectPlan::Make(duckdb::ClientContext& context, const catal
     attempt.reach = Reach::kAll;
     OpenValues open = LeaveValuesOpen(context, request, open_tree->Cast<duckdb::SelectStatement>());
     attempt.pins = std::move(open.pins);
-    duckdb::BoundStatement bound = Bind(context, *open_tree, values);
+    duckdb::BoundStatement bound = Bind(context, *open_tree, values, [&](duckdb::Optimizer& optimizer, auto& root) {
+      Routing::Make(optimizer, snapshot, request, open.arguments, root, attempt.routed);
+    });
+    if (attempt.routed.routing) attempt.reach = Reach::kSamePins;
     auto plan = std::make_shared<SelectPlan>();
     plan->arguments_ = std::move(open.arguments);
     plan->steps_ = PlanSteps(context, snapshot, plan->arguments_, bound.plan);
@@ -92,6 +99,7 @@ SelectPlan::Attempt SelectPlan::Make(duckdb::ClientContext& context, const catal
     if (attempt.reach == Reach::kAll) attempt.reach = Reach::kSamePins;
     if (error.Type() == duckdb::ExceptionType::INTERRUPT) attempt.reach = Reach::kOnlyThis;
   }
+  if (attempt.routed.is_choosing) attempt.reach = Reach::kOnlyThis;
   return attempt;
 }
 

@@ -6,6 +6,7 @@
 
 #include "sql/served/output.h"
 #include "sql/served/planner.h"
+#include "sql/served/routing.h"
 
 namespace fulmar::sql::served {
 
@@ -17,6 +18,8 @@ class SelectPlan final : public CachedPlan {
     std::shared_ptr<const SelectPlan> plan;
     std::string reason;
     std::vector<Pin> pins;
+    // The plan, or the reason, is only for this route of the statement's virtual tables.
+    Routing::Attempt routed;
     // The requests that are bound to fare alike.
     enum class Reach : uint8_t { kAll, kSamePins, kOnlyThis } reach = Reach::kAll;
   };

@@ -7,6 +7,8 @@
 
 #include "sql/errors.h"
 #include "sql/streams/statements.h"
+#include "sql/virtual_tables/statements.h"
+#include "sql/write/overwrite.h"
 
 namespace fulmar::sql {
 namespace {
@@ -18,6 +20,8 @@ using duckdb::StringUtil;
 constexpr std::array kOwnParsers = {
     &ParseClientCopy,
     &ParseStreamStatement,
+    &ParseOverwrite,
+    &virtual_tables::ParseStatement,
 };
 
 // The statement's first word, and for a definition also the kind of object, as in "CREATE TABLE".

@@ -12,6 +12,8 @@
 #include "sql/session/tokens.h"
 #include "sql/session/traffic.h"
 #include "sql/session/values.h"
+#include "sql/virtual_tables/routing.h"
+#include "sql/write/overwrite.h"
 
 namespace fulmar::sql {
 namespace {
@@ -99,6 +101,7 @@ std::unique_ptr<Result> Queries::Run(const ParsedStatement& statement, const act
     return MakeFinishedResult(statement.command);
   }
   std::string command = CommandOf(statement, *query.tree);
+  const auto overwritten = query.overwrites ? TableToOverwrite(context_, *query.tree) : nullptr;
   auto result = connection_.Submit(query.tree->Copy(), MakeArguments(context_, statement, parameters));
   const auto returns_rows = [&] {
     return result->GetStatementProperties().return_type == duckdb::StatementReturnType::QUERY_RESULT;
@@ -110,6 +113,9 @@ std::unique_ptr<Result> Queries::Run(const ParsedStatement& statement, const act
   if (IsExplain(query)) {
     connection_.EndStatement();
     List lines = PlanRows(*result);
+    const std::vector<std::string> routes = virtual_tables::TakeExplanation(context_);
+    // A plan in JSON is one row, and stays so.
+    if (lines.size() > 1) lines.insert(lines.end(), routes.begin(), routes.end());
     if (serving) lines.emplace_back(*serving);
     return MakeFinishedResult(std::move(command), PlanColumn(), std::move(lines));
   }
@@ -120,6 +126,7 @@ std::unique_ptr<Result> Queries::Run(const ParsedStatement& statement, const act
   }
   if (statement.copy) throw Error(sqlstate::kUnsupported, "COPY query must have a RETURNING clause");
   const std::optional<uint64_t> row_count = ChangedRows(*result);
+  if (overwritten) ReplacePartitions(context_, *overwritten);
   connection_.EndStatement();
   // PostgreSQL's tag for CREATE TABLE AS is that of its query.
   return MakeFinishedResult(row_count && command == "CREATE TABLE" ? "SELECT" : std::move(command), row_count);

@@ -21,7 +21,7 @@ struct Signature final : CachedPlan {
 std::string_view TextOf(const ParsedStatement& statement) {
   if (std::holds_alternative<action::Unparsed>(statement.action)) return statement.script;
   const auto* query = std::get_if<action::Query>(&statement.action);
-  if (query == nullptr || statement.copy) return {};
+  if (query == nullptr || query->overwrites || statement.copy) return {};
   // Plain text is planned under the key that it will be looked up by before it is parsed.
   return statement.parameters.empty() && !statement.script.empty() ? statement.script : query->tree->query;
 }

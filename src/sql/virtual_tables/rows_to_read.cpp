@@ -1,0 +1,46 @@
+#include "sql/virtual_tables/rows_to_read.h"
+
+#include <algorithm>
+
+#include "format/tablet_reader.h"
+
+namespace fulmar::sql::virtual_tables {
+namespace {
+
+// The others are taken to be like these.
+constexpr size_t kMostSearchedTablets = 3;
+
+}  // namespace
+
+uint64_t RowsToRead(const catalog::TableSnapshot& table, std::span<const catalog::Condition> conditions) {
+  const std::vector<catalog::TabletPosition> tablets = table.Prune(conditions);
+  const size_t stored = std::ranges::lower_bound(tablets, table.StoredTabletCount()) - tablets.begin();
+  uint64_t stored_rows = 0;
+  uint64_t buffered_rows = 0;
+  for (size_t i = 0; i < tablets.size(); ++i)
+    (i < stored ? stored_rows : buffered_rows) += table.TabletRows(tablets[i]);
+
+  const auto wanted = [&](format::ColumnId column) -> const format::ValueSet* {
+    const auto found = std::ranges::find_if(conditions, [&](const catalog::Condition& condition) {
+      return condition.subject == catalog::Condition::Subject::kColumn && condition.index == column;
+    });
+    return found == conditions.end() ? nullptr : &found->values;
+  };
+  const catalog::TableDefinition& definition = table.Definition();
+  if (stored == 0 || definition.IsExternal() || definition.sorted_by.empty() ||
+      wanted(definition.sorted_by[0]) == nullptr) {
+    return stored_rows + buffered_rows;
+  }
+  const size_t searches = std::min(stored, kMostSearchedTablets);
+  uint64_t searched = 0;
+  uint64_t found = 0;
+  for (size_t i = 0; i < searches; ++i) {
+    const auto tablet = table.Open(tablets[(2 * i + 1) * stored / (2 * searches)]);
+    searched += tablet->Rows();
+    found += tablet->Search(wanted).Size();
+  }
+  const double share = static_cast<double>(stored_rows) / static_cast<double>(searched);
+  return static_cast<uint64_t>(share * static_cast<double>(found)) + buffered_rows;
+}
+
+}  // namespace fulmar::sql::virtual_tables
