@@ -20,7 +20,7 @@ fulmar_layer(store AWS::aws-checksums aws-cpp-sdk-core CURL::libcurl OpenSSL::Cr
 fulmar_layer(copy OpenSSL::Crypto PkgConfig::pcre2 pugixml::pugixml)
 # The database does not stand on the copy engine.
 set(fulmar_top_layer fulmar_store)
-fulmar_layer(format hwy::hwy Crc32c::crc32c)
+fulmar_layer(format hwy::hwy Crc32c::crc32c ${ROARING_LIBRARY})
 fulmar_layer(catalog SQLite3::SQLite3 nlohmann_json::nlohmann_json Crc32c::crc32c spdlog::spdlog)
 fulmar_layer(engine hwy::hwy)
 fulmar_layer(table Crc32c::crc32c)

@@ -2,68 +2,19 @@
 
 #include <algorithm>
 
+#include "catalog/summarize.h"
 #include "catalog/zone.h"
-#include "format/column_writer.h"
 #include "format/tablet_reader.h"
 #include "format/tablet_writer.h"
 
 namespace fulmar::catalog {
-namespace {
-
-using format::ColumnSummary;
-using format::Kind;
-
-void SummarizeNumbers(const format::Column& column, ColumnSummary& summary) {
-  format::Interval range;
-  for (size_t row = 0; row < column.Rows(); ++row) {
-    if (column.IsNull(row)) continue;
-    const int64_t key = column.NumberKey(row);
-    range.Include({key, key});
-    summary.distinct.Add(format::HashInteger(key));
-  }
-  summary.minimum = range.low;
-  summary.maximum = range.high;
-}
-
-void SummarizeText(const format::Column& column, ColumnSummary& summary) {
-  std::optional<std::string_view> least;
-  std::string_view greatest;
-  for (size_t row = 0; row < column.Rows(); ++row) {
-    if (column.IsNull(row)) continue;
-    const std::string_view text = column.Bytes(row);
-    least = std::min(least.value_or(text), text);
-    greatest = std::max(greatest, text);
-    summary.longest_value_bytes = std::max<uint64_t>(summary.longest_value_bytes, text.size());
-    summary.distinct.Add(format::HashBytes(text));
-  }
-  format::SetTextBounds(least.value_or(""), greatest, summary);
-}
-
-ColumnSummary Summarize(format::ColumnId id, const format::Column& column) {
-  ColumnSummary summary{.id = id, .null_count = column.nulls.size() - std::ranges::count(column.nulls, 0)};
-  if (column.kind == Kind::kList || column.kind == Kind::kStruct || summary.null_count == column.Rows()) return summary;
-  (column.kind == Kind::kBytes ? SummarizeText : SummarizeNumbers)(column, summary);
-  summary.has_bounds = true;
-  return summary;
-}
-
-void Widen(ColumnSummary& summary, const ColumnSummary& other) {
-  summary.null_count += other.null_count;
-  if (!other.has_bounds) return;
-  if (!summary.has_bounds || other.minimum < summary.minimum) summary.minimum = other.minimum;
-  if (!summary.has_bounds || other.maximum > summary.maximum) summary.maximum = other.maximum;
-  summary.has_bounds = true;
-  summary.longest_value_bytes = std::max(summary.longest_value_bytes, other.longest_value_bytes);
-  summary.distinct.Merge(other.distinct);
-}
-
-}  // namespace
 
 BufferSegment::BufferSegment(std::shared_ptr<const TableDefinition> definition, std::vector<format::Column> columns)
     : definition_(std::move(definition)), columns_(std::move(columns)), summary_{.rows = Rows()} {
   summary_.columns.reserve(columns_.size());
   for (size_t position = 0; position < columns_.size(); ++position) {
-    summary_.columns.push_back(Summarize(definition_->columns[position].id, columns_[position]));
+    summary_.columns.push_back(Summarize(columns_[position]));
+    summary_.columns.back().id = definition_->columns[position].id;
   }
   Complete();
 }
@@ -110,9 +61,11 @@ std::shared_ptr<const BufferSegment> BufferSegment::Slice(format::RowRange rows)
 const std::shared_ptr<const format::TabletReader>& BufferSegment::Encoded() const {
   const std::scoped_lock lock(encoding_mutex_);
   if (encoded_ == nullptr) {
+    // A segment is too short-lived to repay an index.
+    format::TabletLayout layout = definition_->Layout();
+    for (format::Field& field : layout.fields) field.indexes.clear();
     encoded_ = std::make_shared<const format::TabletReader>(
-        "in the buffer of " + definition_->name,
-        SharedBytes::Own(format::EncodeTablet(definition_->Layout(), columns_).bytes));
+        "in the buffer of " + definition_->name, SharedBytes::Own(format::EncodeTablet(layout, columns_).bytes));
   }
   return encoded_;
 }

@@ -103,7 +103,17 @@ Lineage LineageOf(const json& object) {
   return stored == object.end() ? Lineage() : Lineage{stored->at(0), stored->at(1), stored->at(2), stored->at(3)};
 }
 
+json Encode(const IndexDefinition& index) {
+  return {{"name", index.name}, {"column", index.column}, {"method", index.spec.method}, {"path", index.spec.path}};
+}
+
+IndexDefinition DecodeIndex(const json& stored) {
+  return {stored.at("name"), stored.at("column"), {stored.at("method"), stored.at("path")}};
+}
+
 json Encode(const TableDefinition& table) {
+  json indexes = json::array();
+  for (const IndexDefinition& index : table.indexes) indexes.push_back(Encode(index));
   json rollups = json::array();
   for (const RollupDefinition& rollup : table.rollups) rollups.push_back(Encode(rollup));
   json columns = json::array();
@@ -117,6 +127,7 @@ json Encode(const TableDefinition& table) {
           {"partition_by", table.partition_by},
           {"sorted_by", table.sorted_by},
           {"primary_key", table.primary_key},
+          {"indexes", std::move(indexes)},
           {"resident", table.is_resident},
           {"rules", table.rules},
           {"streams", table.streams},
@@ -142,16 +153,19 @@ TableDefinition DecodeTable(const json& stored) {
                         .next_column_id = stored.at("next_column_id")};
   table.external = stored.value("external", table.external);
   for (const json& rollup : stored.value("rollups", json::array())) table.rollups.push_back(DecodeRollup(rollup));
+  for (const json& index : stored.value("indexes", json::array())) table.indexes.push_back(DecodeIndex(index));
   table.lineage = LineageOf(stored);
   for (const json& column : stored.at("columns")) table.columns.push_back(DecodeColumn(column));
   return table;
 }
 
-// An array, since there is one of these for each column of each tablet.
+// An array, since there is one of these for each column of each tablet. Those of its children come last.
 json Encode(const format::ColumnSummary& column) {
-  return json::array({column.id, column.null_count, column.has_bounds, Encode(column.minimum), Encode(column.maximum),
-                      column.longest_value_bytes, ToBinary(column.distinct.registers), column.stored_bytes,
-                      column.encoding});
+  json stored = json::array({column.id, column.null_count, column.has_bounds, Encode(column.minimum),
+                             Encode(column.maximum), column.longest_value_bytes, ToBinary(column.distinct.registers),
+                             column.stored_bytes, column.encoding});
+  for (const format::ColumnSummary& child : column.children) stored.push_back(Encode(child));
+  return stored;
 }
 
 format::ColumnSummary DecodeSummary(const json& stored) {
@@ -166,6 +180,7 @@ format::ColumnSummary DecodeSummary(const json& stored) {
   const auto& registers = stored.at(6).get_binary();
   std::copy_n(registers.begin(), std::min(registers.size(), column.distinct.registers.size()),
               column.distinct.registers.begin());
+  for (size_t child = 9; child < stored.size(); ++child) column.children.push_back(DecodeSummary(stored[child]));
   return column;
 }
 

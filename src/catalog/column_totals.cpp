@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "catalog/summarize.h"
 #include "catalog/zone.h"
 
 namespace fulmar::catalog {
@@ -18,6 +19,34 @@ void Widen(ColumnStatistics& statistics, const Zone& zone) {
   if (is_first || zone.maximum > ViewOf(statistics.maximum)) statistics.maximum = OwnedKey(zone.maximum);
 }
 
+// For a tablet that has no summaries of nested columns. No encoding shrinks a string by more than FSST's 8 to 1.
+void AddUnknownChildren(ColumnTotals& totals, const format::Column& shape, uint64_t stored_bytes) {
+  totals.children.resize(shape.children.size());
+  for (size_t i = 0; i < shape.children.size(); ++i) {
+    ColumnStatistics& statistics = totals.children[i].statistics;
+    Widen(statistics, {.has_nulls = true, .has_values = true});
+    statistics.longest_value_bytes = std::max(statistics.longest_value_bytes, 8 * stored_bytes);
+    AddUnknownChildren(totals.children[i], shape.children[i], stored_bytes);
+  }
+}
+
+void AddChildren(ColumnTotals& totals, const format::Column& shape, const format::ColumnSummary& parent) {
+  if (parent.children.size() != shape.children.size()) return AddUnknownChildren(totals, shape, parent.stored_bytes);
+  totals.children.resize(shape.children.size());
+  for (size_t i = 0; i < shape.children.size(); ++i) {
+    const format::ColumnSummary& summary = parent.children[i];
+    ColumnTotals& child = totals.children[i];
+    Widen(child.statistics, {.has_nulls = summary.null_count > 0,
+                             .has_values = summary.has_bounds,
+                             .has_bounds = summary.has_bounds,
+                             .minimum = ViewOf(summary.minimum),
+                             .maximum = ViewOf(summary.maximum)});
+    child.statistics.longest_value_bytes = std::max(child.statistics.longest_value_bytes, summary.longest_value_bytes);
+    child.distinct.Merge(summary.distinct);
+    AddChildren(child, shape.children[i], summary);
+  }
+}
+
 }  // namespace
 
 void ColumnTotals::Add(const ColumnDefinition& column, const format::TabletSummary& tablet) {
@@ -26,12 +55,14 @@ void ColumnTotals::Add(const ColumnDefinition& column, const format::TabletSumma
   Widen(statistics, Zone::OfColumn(*stored, tablet.rows));
   statistics.longest_value_bytes = std::max(statistics.longest_value_bytes, stored->longest_value_bytes);
   distinct.Merge(stored->distinct);
+  AddChildren(*this, column.backfill, *stored);
 }
 
 void ColumnTotals::AddBackfill(const ColumnDefinition& column) {
   Widen(statistics, Zone::OfBackfill(column));
   statistics.longest_value_bytes = std::max<uint64_t>(statistics.longest_value_bytes, column.backfill.bytes.size());
   if (statistics.has_values) statistics.distinct_estimate = std::max<uint64_t>(statistics.distinct_estimate, 1);
+  if (!column.backfill.children.empty()) AddChildren(*this, column.backfill, Summarize(column.backfill));
 }
 
 void ColumnTotals::EstimateDistinct(uint64_t rows) {
@@ -44,7 +75,10 @@ ColumnStatistics ColumnTotals::StatisticsAt(const format::ColumnPath& path) cons
     if (totals->children.empty()) return {};
     totals = &totals->children[child];
   }
-  return totals->statistics;
+  ColumnStatistics found = totals->statistics;
+  if (!path.empty())
+    found.distinct_estimate = found.has_bounds ? totals->distinct.Estimate() : format::kMaxTabletValues;
+  return found;
 }
 
 }  // namespace fulmar::catalog

@@ -8,6 +8,9 @@ format::TabletLayout TableDefinition::Layout() const {
   format::TabletLayout layout{.sort_key = sorted_by, .forced_encoding = forced_encoding};
   for (const ColumnDefinition& column : columns) {
     layout.fields.push_back({column.id, column.name, column.sql_type, column.has_bloom_filter});
+    for (const IndexDefinition& index : indexes) {
+      if (index.column == column.id) layout.fields.back().indexes.push_back(index.spec);
+    }
   }
   return layout;
 }

@@ -40,7 +40,7 @@ ColumnStatistics TableSnapshot::Statistics(format::ColumnId column, const format
   if (buffer_.empty()) return stored.StatisticsAt(path);
   ColumnTotals totals = stored;
   for (const Buffered& buffered : buffer_) totals.Add(*found, buffered.segment->Summary());
-  if (!path.empty() || totals.distinct != stored.distinct || stored.statistics.distinct_estimate == 0) {
+  if (totals.distinct != stored.distinct || stored.statistics.distinct_estimate == 0) {
     totals.EstimateDistinct(rows_ + dead_rows_);
   }
   return totals.StatisticsAt(path);

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "engine/kernels.h"
+#include "engine/list_evaluator.h"
 
 namespace fulmar::engine {
 namespace {
@@ -36,6 +37,42 @@ void KeepTop(const TopGroups& top, const std::vector<Accumulator>& measures, std
   std::erase_if(groups, [&](uint32_t group) { return rank(group) > ranks[top.limit - 1] && has_place(group); });
 }
 
+// The most rows or elements that an aggregation can be given.
+uint64_t MostRows(const Program& program, const AggregationPlan& plan) {
+  return plan.unnest ? program.Table().TabletCount() * format::kMaxTabletValues : program.Table().Rows();
+}
+
+// Steps, as a ScanCursor does through rows, through the elements that pass in the rest of that cursor's morsel.
+class ElementCursor {
+ public:
+  ElementCursor(const Program& program, ScanCursor& rows, Unnest unnest)
+      : rows_(rows), filter_(unnest.filter), list_(program, rows.Values(), unnest.list) {
+    walk_.emplace(list_, rows_.Rows());
+  }
+
+  bool NextBlock() {
+    do {
+      while (!walk_->Next()) {
+        if (!rows_.NextBlock()) return false;
+        walk_.emplace(list_, rows_.Rows());
+      }
+      Values().Keep(filter_, walk_->Elements());
+    } while (!Rows().Any());
+    return true;
+  }
+
+  const format::RowMask& Rows() { return walk_->Elements(); }
+  Evaluator& Values() { return list_.Elements(); }
+  size_t ElementsInTablet() const { return list_.ElementsInTablet(); }
+
+ private:
+  ScanCursor& rows_;
+  NodeId filter_;
+  // Not the one of the rows' evaluator, which may walk the same list meanwhile.
+  ListEvaluator list_;
+  std::optional<ElementWalk> walk_;
+};
+
 }  // namespace
 
 size_t AggregationPlan::Add(const Program& program, Measure measure) {
@@ -50,7 +87,7 @@ size_t AggregationPlan::Add(const Program& program, Measure measure) {
 double AggregationPlan::GroupsEstimate(const Program& program) const {
   double groups = 1;
   for (const NodeId key : keys) groups *= program[key].distinct_estimate + (program[key].nullable ? 1 : 0);
-  return std::min(groups, static_cast<double>(program.Table().Rows() + 1));
+  return std::min(groups, static_cast<double>(MostRows(program, *this) + 1));
 }
 
 double AggregationPlan::MemoryEstimate(const Program& program) const {
@@ -67,7 +104,7 @@ double AggregationPlan::MemoryEstimate(const Program& program) const {
 
 Aggregation::Aggregation(const Program& program, const AggregationPlan& plan)
     : program_(program), plan_(plan), table_(plan.keys.size()) {
-  for (const Measure& measure : plan.measures) totals_.emplace_back(program, measure, program.Table().Rows());
+  for (const Measure& measure : plan.measures) totals_.emplace_back(program, measure, MostRows(program, plan));
   if (plan.keys.empty()) FindGroup(KeyWords{}.data());
 }
 
@@ -97,8 +134,20 @@ std::vector<uint32_t> Aggregation::Finish(const std::optional<TopGroups>& top) {
 void Aggregation::ConsumeMorsel(ScanCursor& cursor) {
   if (!cursor.NextBlock()) return;
   MergeSlots(std::nullopt);
+  if (plan_.unnest) {
+    ElementCursor elements(program_, cursor, *plan_.unnest);
+    if (elements.NextBlock()) ConsumeBlocks(elements, elements.ElementsInTablet());
+    return;
+  }
+  for (std::vector<const catalog::IndexDefinition*> used; const Measure& measure : plan_.measures) {
+    if (measure.filter) cursor.Values().SearchIndexes(*measure.filter, used);
+  }
+  ConsumeBlocks(cursor, cursor.CurrentMorsel().rows.Size());
+}
+
+template <typename Cursor>
+void Aggregation::ConsumeBlocks(Cursor& cursor, size_t rows) {
   KeyReader keys(program_, plan_.keys, cursor.Values(), table_);
-  const size_t rows = cursor.CurrentMorsel().rows.Size();
   const auto slot_count = keys.SlotCount(std::clamp(rows / 2, kAlwaysWorthSlots, kMaxSlots));
   Slots slots;
   do {
@@ -107,9 +156,9 @@ void Aggregation::ConsumeMorsel(ScanCursor& cursor) {
       for (Accumulator& total : totals_) total.AddBlock(cursor.Values(), cursor.Rows(), group);
     } else if (slot_count) {
       if (slots.count == 0) slots = MakeSlots(*slot_count, rows);
-      AddBySlot(cursor, keys, slots);
+      AddBySlot(cursor.Values(), cursor.Rows(), keys, slots);
     } else {
-      AddByHash(cursor, keys);
+      AddByHash(cursor.Values(), cursor.Rows(), keys);
     }
   } while (cursor.NextBlock());
   if (slots.count > 0) unmerged_.emplace(cursor.Values().Tablet(), std::move(keys), std::move(slots));
@@ -125,28 +174,28 @@ Aggregation::Slots Aggregation::MakeSlots(size_t count, size_t rows) const {
   return slots;
 }
 
-void Aggregation::AddBySlot(ScanCursor& cursor, KeyReader& keys, Slots& slots) {
+void Aggregation::AddBySlot(Evaluator& block, const format::RowMask& rows, KeyReader& keys, Slots& slots) {
   format::BlockArray<uint32_t> groups;
-  keys.ReadSlots(cursor.Rows(), groups.data());
-  if (slots.copies > 1) SpreadSlots(slots.copies, cursor.Values().BlockRows(), groups.data());
+  keys.ReadSlots(rows, groups.data());
+  if (slots.copies > 1) SpreadSlots(slots.copies, block.BlockRows(), groups.data());
   format::BlockArray<uint16_t> storage;
-  const format::Selection selection = format::Select(cursor.Rows(), storage);
+  const format::Selection selection = format::Select(rows, storage);
   for (Accumulator& accumulator : slots.accumulators) {
-    accumulator.AddRows(cursor.Values(), cursor.Rows(), selection, groups.data());
+    accumulator.AddRows(block, rows, selection, groups.data());
   }
 }
 
-void Aggregation::AddByHash(ScanCursor& cursor, KeyReader& keys) {
+void Aggregation::AddByHash(Evaluator& block, const format::RowMask& rows, KeyReader& keys) {
   format::BlockArray<uint16_t> storage;
-  const format::Selection selection = format::Select(cursor.Rows(), storage);
+  const format::Selection selection = format::Select(rows, storage);
   key_words_.resize(std::max(key_words_.size(), selection.count * table_.KeyWords()));
-  keys.ReadKeys(cursor.Rows(), selection, key_words_.data());
+  keys.ReadKeys(rows, selection, key_words_.data());
   format::BlockArray<uint32_t> groups;
   table_.FindAll(key_words_.data(), selection.count, groups.data());
   format::MoveToRows(selection, groups.data());
   for (Accumulator& total : totals_) {
     total.Resize(table_.Size());
-    total.AddRows(cursor.Values(), cursor.Rows(), selection, groups.data());
+    total.AddRows(block, rows, selection, groups.data());
   }
 }
 

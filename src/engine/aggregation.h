@@ -13,6 +13,12 @@
 
 namespace fulmar::engine {
 
+// Puts the elements of a list that pass a filter in the place of rows.
+struct Unnest {
+  NodeId list = 0;
+  NodeId filter = 0;
+};
+
 struct AggregationPlan {
   // The measure's position, which equal measures share. The first counts each group's rows.
   size_t Add(const Program& program, Measure measure);
@@ -24,6 +30,7 @@ struct AggregationPlan {
   // Integers and text columns, at most GroupTable::kMaxParts. With none, there is always exactly one group.
   std::vector<NodeId> keys;
   std::vector<Measure> measures{Measure{}};
+  std::optional<Unnest> unnest;
 };
 
 // The first groups in the order of one measure's state, which is an integer.
@@ -72,9 +79,12 @@ class Aggregation {
     Slots slots;
   };
 
+  // Takes a cursor, over rows or elements, that is at its first block and has at most `rows` of them.
+  template <typename Cursor>
+  void ConsumeBlocks(Cursor& cursor, size_t rows);
   Slots MakeSlots(size_t count, size_t rows) const;
-  void AddBySlot(ScanCursor& cursor, KeyReader& keys, Slots& slots);
-  void AddByHash(ScanCursor& cursor, KeyReader& keys);
+  void AddBySlot(Evaluator& block, const format::RowMask& rows, KeyReader& keys, Slots& slots);
+  void AddByHash(Evaluator& block, const format::RowMask& rows, KeyReader& keys);
   void MergeSlots(const std::optional<TopGroups>& top);
   uint32_t FindGroup(const int64_t* key);
 

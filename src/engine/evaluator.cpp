@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "engine/index_search.h"
 #include "engine/kernels.h"
+#include "engine/list_evaluator.h"
 
 namespace fulmar::engine {
 namespace {
@@ -12,6 +14,41 @@ using format::Selection;
 
 // The inputs of an AND are put in a new order after this many rows.
 constexpr double kRowsBetweenReorders = 16 * format::kBlockRows;
+
+// Keeps the rows whose list, which is not NULL, has an element that passes, or for kNoElement has none.
+void KeepByElements(Evaluator& block, const Node& node, const IndexSearch* search, RowMask& rows) {
+  RowMask matching = rows;
+  if (search != nullptr) matching &= search->Candidates(block.Block());
+  if (search == nullptr || !search->IsExact()) block.List(node.inputs[0]).KeepMatching(node.inputs[1], matching);
+  if (node.operation == Operation::kAnyElement) {
+    rows = matching;
+  } else {
+    block.KeepValid(node.inputs[0], rows -= matching);
+  }
+}
+
+// The rows that have the selected elements of a list.
+struct Owners {
+  Owners(ListEvaluator& list, Selection elements) {
+    list.FindOwners(elements, of_element.data());
+    for (size_t i = 0; i < elements.count; ++i) {
+      if (i == 0 || of_element[i] != of_element[i - 1]) rows.Set(of_element[i]);
+    }
+  }
+
+  format::BlockArray<uint16_t> of_element;
+  RowMask rows;
+};
+
+// Keeps the elements whose rows keep(evaluator of rows, rows) keeps.
+template <typename KeepRows>
+void KeepByOwners(ListEvaluator& list, RowMask& elements, KeepRows keep) {
+  format::BlockArray<uint16_t> storage;
+  const Selection selection = format::Select(elements, storage);
+  Owners owners(list, selection);
+  keep(list.Rows(), owners.rows);
+  for (size_t i = 0; i < selection.count; ++i) elements.ClearIf(selection[i], !owners.rows.Test(owners.of_element[i]));
+}
 
 }  // namespace
 
@@ -27,20 +64,45 @@ void Evaluator::SetTablet(std::shared_ptr<const format::TabletReader> tablet) {
   for (State& state : states_) {
     state.column = nullptr;
     state.filter.reset();
+    state.search.reset();
+    state.list.reset();
   }
   tablet_ = std::move(tablet);
 }
 
 void Evaluator::SetBlock(size_t block) {
   block_ = block;
-  block_rows_ = format::RowsInBlock(tablet_->Rows(), block);
+  block_rows_ = format::RowsInBlock(list_ != nullptr ? list_->ElementsInTablet() : tablet_->Rows(), block);
   ++visit_;
 }
 
 const format::ColumnReader& Evaluator::Column(NodeId column) {
   const format::ColumnReader*& reader = states_[column].column;
-  if (reader == nullptr) reader = &tablet_->Column(program_.ColumnOf(column).id, program_.ColumnOf(column).backfill);
-  return *reader;
+  if (reader != nullptr) return *reader;
+  const catalog::ColumnDefinition& definition = program_.ColumnOf(column);
+  return *(reader = &tablet_->Column(definition.id, definition.backfill).Descendant(program_[column].path));
+}
+
+ListEvaluator& Evaluator::List(NodeId list) {
+  auto& evaluator = states_[list].list;
+  if (evaluator == nullptr) evaluator = std::make_shared<ListEvaluator>(program_, *this, list);
+  return *evaluator;
+}
+
+void Evaluator::SearchIndexes(NodeId predicate, std::vector<const catalog::IndexDefinition*>& used) {
+  if (program_.Table().Definition().indexes.empty()) return;
+  const Node& node = program_[predicate];
+  if (node.operation == Operation::kAnd || node.operation == Operation::kOr) {
+    for (const NodeId input : node.inputs) SearchIndexes(input, used);
+    return;
+  }
+  if (states_[predicate].search != nullptr) return;
+  IndexSearch search(program_, *this, predicate);
+  if (search.Indexes().empty()) return;
+  for (const catalog::IndexDefinition* index : search.Indexes()) {
+    if (std::ranges::count(used, index) == 0) used.push_back(index);
+  }
+  states_[predicate].search = std::make_shared<const IndexSearch>(std::move(search));
 }
 
 format::ColumnFilter* Evaluator::FilterOf(NodeId predicate) {
@@ -50,7 +112,7 @@ format::ColumnFilter* Evaluator::FilterOf(NodeId predicate) {
   if (node.operation == Operation::kLike) {
     const auto test = [&node](std::string_view text) { return node.pattern.Matches(text) == (node.constant == 0); };
     filter = std::make_unique<format::ColumnFilter>(Column(node.inputs[0]), test);
-  } else if (node.operation == Operation::kIn && program_[node.inputs[0]].operation == Operation::kColumn) {
+  } else if (TestsColumn(program_, predicate)) {
     filter = std::make_unique<format::ColumnFilter>(Column(node.inputs[0]), node.values);
   }
   return filter.get();
@@ -61,16 +123,50 @@ bool Evaluator::MayMatch(NodeId predicate) {
   const auto may_match = [this](NodeId input) { return MayMatch(input); };
   if (node.operation == Operation::kAnd) return std::ranges::all_of(node.inputs, may_match);
   if (node.operation == Operation::kOr) return std::ranges::any_of(node.inputs, may_match);
+  if (const auto& search = states_[predicate].search) {
+    return node.operation == Operation::kNoElement || search->Candidates(block_).Any();
+  }
   if (const format::ColumnFilter* filter = FilterOf(predicate)) return filter->MayMatch(block_);
   if (node.operation != Operation::kIn || node.values.accepts_null) return true;
   const Interval range = BlockRange(node.inputs[0]);
   return !range.Empty() && node.values.Overlaps(range.low, range.high);
 }
 
+uint64_t Evaluator::Work(NodeId filter) {
+  if (!MayMatch(filter)) return 0;
+  uint64_t rows = block_rows_;
+  for (const NodeId conjunct : program_.Conjuncts(filter)) {
+    const auto& search = states_[conjunct].search;
+    if (search == nullptr || program_[conjunct].operation == Operation::kNoElement) continue;
+    rows = std::min<uint64_t>(rows, search->Candidates(block_).Count());
+  }
+  // Reaching single rows costs more than working through them all.
+  rows = std::min<uint64_t>(block_rows_, rows * (format::kBlockRows / format::kSparseRows));
+  uint64_t work = rows;
+  for (NodeId id = 0; id < states_.size(); ++id) {
+    const Node& node = program_[id];
+    const bool reads_elements =
+        TestsElements(node.operation) || (ReducesList(node.operation) && node.inputs.size() > 1);
+    if (!reads_elements || (states_[id].search != nullptr && states_[id].search->IsExact())) continue;
+    ListEvaluator& list = List(node.inputs[0]);
+    work += (list.ElementsOf(block_rows_ - 1).end - list.ElementsOf(0).begin) * rows / block_rows_;
+  }
+  return work;
+}
+
 void Evaluator::Keep(NodeId predicate, RowMask& rows) {
   const Node& node = program_[predicate];
   if (node.operation == Operation::kAnd) return KeepAll(states_[predicate].conjuncts, rows);
   if (node.operation == Operation::kOr) return KeepAny(node, rows);
+  const IndexSearch* search = states_[predicate].search.get();
+  if (TestsElements(node.operation)) return KeepByElements(*this, node, search, rows);
+  if (search != nullptr) {
+    rows &= search->Candidates(block_);
+    return;
+  }
+  if (node.operation == Operation::kRepeated) {
+    return KeepByOwners(*list_, rows, [&](Evaluator& outer, RowMask& owners) { outer.Keep(node.inputs[0], owners); });
+  }
   if (format::ColumnFilter* filter = FilterOf(predicate)) return filter->Keep(block_, rows);
   if (node.operation == Operation::kIn) return KeepInSet(predicate, rows);
   for (const NodeId input : node.inputs) KeepValid(input, rows);
@@ -104,6 +200,9 @@ void Evaluator::Reorder(std::vector<Conjunct>& conjuncts) {
 // Relative to a range test on a packed column.
 double Evaluator::Cost(NodeId predicate) {
   constexpr double kStringCost = 50;
+  constexpr double kListCost = 100;
+  if (states_[predicate].search != nullptr && states_[predicate].search->IsExact()) return 1;
+  if (TestsElements(program_[predicate].operation)) return kListCost;
   const format::ColumnFilter* filter = FilterOf(predicate);
   if (filter != nullptr) return filter->TestsEachString() ? kStringCost : 1;
   const Node& node = program_[predicate];
@@ -132,7 +231,9 @@ void Evaluator::KeepInSet(NodeId predicate, RowMask& rows) {
   RowMask nulls = rows;
   KeepValid(node.inputs[0], rows);
   nulls -= rows;
-  if (set->Covers(BlockRange(node.inputs[0])) != format::Coverage::kAll) {
+  const format::Coverage coverage = set->Covers(BlockRange(node.inputs[0]));
+  if (coverage == format::Coverage::kNone) rows = {};
+  if (coverage == format::Coverage::kSome) {
     set->Keep(Values(node.inputs[0], rows), block_rows_, rows);
   }
   if (node.values.accepts_null) rows |= nulls;
@@ -142,6 +243,11 @@ void Evaluator::KeepValid(NodeId value, RowMask& rows) {
   const Node& node = program_[value];
   if (!node.nullable) return;
   if (node.operation == Operation::kColumn) return Column(value).KeepValid(block_, rows);
+  if (ReducesList(node.operation)) return List(node.inputs[0]).KeepValid(node, rows);
+  if (node.operation == Operation::kRepeated) {
+    return KeepByOwners(*list_, rows,
+                        [&](Evaluator& outer, RowMask& owners) { outer.KeepValid(node.inputs[0], owners); });
+  }
   if (node.operation == Operation::kNull) rows = {};
   if (node.operation != Operation::kCase) {
     for (const NodeId input : node.inputs) KeepValid(input, rows);
@@ -184,7 +290,26 @@ const int64_t* Evaluator::Values(NodeId value, const RowMask& rows) {
   return out;
 }
 
+void Evaluator::GatherText(NodeId value, Selection rows, format::TextArena& arena, std::string_view* out) {
+  const Node& node = program_[value];
+  if (node.operation == Operation::kColumn) return Column(value).GatherText(block_, rows, arena, out);
+  const Owners owners(*list_, rows);
+  format::BlockArray<uint16_t> storage;
+  format::BlockArray<std::string_view> texts;
+  const Selection selection = format::Select(owners.rows, storage);
+  list_->Rows().GatherText(node.inputs[0], selection, arena, texts.data());
+  format::MoveToRows(selection, texts.data());
+  for (size_t i = 0; i < rows.count; ++i) out[i] = texts[owners.of_element[i]];
+}
+
 void Evaluator::Calculate(const Node& node, const RowMask& mask, Selection rows, int64_t* out) {
+  if (ReducesList(node.operation)) return List(node.inputs[0]).Reduce(node, mask, out);
+  if (node.operation == Operation::kRepeated) {
+    const Owners owners(*list_, rows);
+    const int64_t* values = list_->Rows().Values(node.inputs[0], owners.rows);
+    for (size_t i = 0; i < rows.count; ++i) out[rows[i]] = values[owners.of_element[i]];
+    return;
+  }
   if (node.operation == Operation::kCase) {
     RowMask chosen = mask;
     Keep(node.inputs[0], chosen);
@@ -202,6 +327,8 @@ void Evaluator::Calculate(const Node& node, const RowMask& mask, Selection rows,
 
 Interval Evaluator::Range(NodeId value, bool of_block) {
   const Node& node = program_[value];
+  if (node.type == Type::kNested || ReducesList(node.operation)) return node.range;
+  if (node.operation == Operation::kRepeated) return list_->Rows().Range(node.inputs[0], of_block);
   if (node.operation == Operation::kColumn) return of_block ? Column(value).Zone(block_) : Column(value).Range();
   std::array<Interval, 3> inputs;
   for (size_t i = 0; i < node.inputs.size(); ++i) {

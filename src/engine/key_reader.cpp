@@ -22,11 +22,12 @@ KeyReader::Part KeyReader::Describe(const Program& program, NodeId node) {
     part.column = &block_.Column(node);
     part.nullable = part.column->HasNulls();
   }
-  if (part.is_text && !part.column->HasTextDictionary()) {
+  if (part.is_text) part.text = part.column != nullptr ? part.column : &block_.Column(program[node].inputs[0]);
+  if (part.is_text && !part.text->HasTextDictionary()) {
     part.span = std::numeric_limits<uint64_t>::max();
     return part;
   }
-  if (part.is_text) part.text_numbers.assign(part.column->Strings().Size(), -1);
+  if (part.is_text) part.text_numbers.assign(part.text->Strings().Size(), -1);
   Interval range = block_.TabletRange(node);
   if (range.Empty()) return part;
   if (part.column != nullptr) {
@@ -42,7 +43,7 @@ int64_t KeyReader::Word(Part& part, int64_t value) {
   int64_t& number = part.text_numbers[value];
   if (number < 0) {
     arena_.Clear();
-    number = table_.Intern(part.column->Strings().At(value, arena_));
+    number = table_.Intern(part.text->Strings().At(value, arena_));
   }
   return number;
 }
@@ -58,7 +59,7 @@ bool KeyReader::ReadSharedKey(const RowMask& rows, int64_t* key) {
   key[parts_.size()] = 0;
   for (size_t i = 0; i < parts_.size(); ++i) {
     Part& part = parts_[i];
-    if (part.is_text && !part.column->HasTextDictionary()) return false;
+    if (part.is_text && !part.text->HasTextDictionary()) return false;
     const Interval range = block_.BlockRange(part.node);
     if (range.low != range.high || (part.nullable && NullRows(part, rows).Any())) return false;
     key[i] = Word(part, range.low);
@@ -114,10 +115,10 @@ void KeyReader::KeyOfSlot(size_t slot, int64_t* key) {
 
 void KeyReader::ReadWords(Part& part, const RowMask& rows, Selection selection, int64_t* words) {
   const size_t stride = table_.KeyWords();
-  if (part.is_text && !part.column->HasTextDictionary()) {
+  if (part.is_text && !part.text->HasTextDictionary()) {
     format::BlockArray<std::string_view> texts;
     arena_.Clear();
-    part.column->GatherText(block_.Block(), selection, arena_, texts.data());
+    block_.GatherText(part.node, selection, arena_, texts.data());
     for (size_t i = 0; i < selection.count; ++i) words[i * stride] = table_.Intern(texts[i]);
     return;
   }

@@ -38,6 +38,8 @@ class KeyReader {
     bool nullable = false;
     // Null for an expression, whose values are its codes.
     const format::ColumnReader* column = nullptr;
+    // For text: the column that it comes from.
+    const format::ColumnReader* text = nullptr;
     // Codes run from `origin` to `origin + span`. Text without a dictionary has none, and the widest span.
     int64_t origin = 0;
     uint64_t span = 0;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "engine/calendar.h"
+#include "engine/list_evaluator.h"
 #include "engine/unscaled.h"
 
 namespace fulmar::engine {
@@ -50,7 +51,18 @@ std::optional<Interval> CalendarRange(Operation operation, Interval days) {
   return first.year == last.year && first.month == last.month ? Interval{first.day, last.day} : Interval{1, 31};
 }
 
+// Few lists differ in length: a table with this many lengths has millions of elements.
+constexpr double kDistinctLengths = 4096;
+
+std::optional<Interval> ListRange(Operation operation, std::span<const Interval> inputs) {
+  constexpr Int128 kLongest = format::kMaxTabletValues;
+  if (operation == Operation::kLength) return Spanning({0, kLongest});
+  if (operation != Operation::kListSum || inputs[1].Empty()) return inputs[1];
+  return Spanning({0, inputs[1].low * kLongest, inputs[1].high * kLongest});
+}
+
 Type ResultType(Operation operation, Type last_input) {
+  if (operation == Operation::kLength) return Type::kInteger;
   if (operation >= Operation::kIn) return Type::kPredicate;
   if (operation == Operation::kToReal) return Type::kReal;
   if (operation == Operation::kRealKey || operation == Operation::kRealOrder) return Type::kInteger;
@@ -63,6 +75,8 @@ std::optional<Interval> RangeOf(const Node& node, std::span<const Interval> inpu
   using enum Operation;
   if (node.operation == kConstant) return Interval{node.constant, node.constant};
   if (node.operation == kRealKey || node.operation == kRealOrder) return kEveryInteger;
+  if (ReducesList(node.operation)) return ListRange(node.operation, inputs);
+  if (node.operation == kRepeated) return inputs[0];
   if (node.operation == kCase) {
     Interval either = inputs[1];
     either.Include(inputs[2]);
@@ -81,18 +95,33 @@ const catalog::ColumnDefinition& Program::ColumnOf(NodeId column) const {
 
 double Program::LongestText(NodeId value) const {
   if (nodes_[value].type != Type::kText) return 0;
-  return static_cast<double>(table_->Statistics(ColumnOf(value).id).longest_value_bytes);
+  if (nodes_[value].operation == Operation::kRepeated) return LongestText(nodes_[value].inputs[0]);
+  return static_cast<double>(table_->Statistics(ColumnOf(value).id, nodes_[value].path).longest_value_bytes);
 }
 
-NodeId Program::Column(size_t position, Type type) {
-  const catalog::ColumnStatistics statistics = table_->Statistics(table_->Definition().columns[position].id);
+NodeId Program::Column(size_t position, Type type) { return AddColumn(position, {}, type); }
+
+NodeId Program::Child(NodeId column, uint32_t child, Type type) {
+  format::ColumnPath path = nodes_[column].path;
+  path.push_back(child);
+  return AddColumn(nodes_[column].constant, std::move(path), type);
+}
+
+NodeId Program::AddColumn(size_t position, format::ColumnPath path, Type type) {
+  const catalog::ColumnStatistics statistics = table_->Statistics(table_->Definition().columns[position].id, path);
   Node node{.operation = Operation::kColumn,
             .type = type,
             .constant = static_cast<int64_t>(position),
+            .path = std::move(path),
             .nullable = statistics.has_nulls,
             .distinct_estimate = static_cast<double>(std::max<uint64_t>(statistics.distinct_estimate, 1))};
   if (type == Type::kInteger && statistics.has_bounds) {
     node.range = {std::get<int64_t>(statistics.minimum), std::get<int64_t>(statistics.maximum)};
+  } else if (type == Type::kInteger && statistics.has_values) {
+    node.range = kEveryInteger;
+  } else if (type == Type::kNested) {
+    // It counts as zero where it is not NULL, so that a set can test whether it is.
+    node.range = {0, 0};
   }
   return Add(std::move(node));
 }
@@ -104,17 +133,20 @@ NodeId Program::Constant(int64_t value, Type type) {
 NodeId Program::Null(Type type) { return Add({.operation = Operation::kNull, .type = type, .nullable = true}); }
 
 std::optional<NodeId> Program::Apply(Operation operation, std::vector<NodeId> inputs) {
-  Node node{
-      .operation = operation, .type = ResultType(operation, nodes_[inputs.back()].type), .inputs = std::move(inputs)};
+  const Type operand = nodes_[operation == Operation::kElement ? inputs[1] : inputs.back()].type;
+  Node node{.operation = operation, .type = ResultType(operation, operand), .inputs = std::move(inputs)};
   std::vector<Interval> ranges;
   for (const NodeId id : node.inputs) {
     const Node& input = nodes_[id];
-    if (input.type == Type::kText) return std::nullopt;
+    if (input.type == Type::kText && operation != Operation::kRepeated) return std::nullopt;
     ranges.push_back(input.range);
     node.nullable |= input.nullable;
     node.distinct_estimate *= input.type == Type::kPredicate ? 2 : input.distinct_estimate;
     node.tree_size += input.tree_size;
   }
+  node.nullable |= ReducesList(operation) && operation != Operation::kLength;
+  if (operation == Operation::kLength) node.distinct_estimate = kDistinctLengths;
+  if (operation == Operation::kListSum) node.distinct_estimate = static_cast<double>(table_->Rows());
   if (node.tree_size > kMaxTreeSize || nodes_.size() >= kMaxNodes) return std::nullopt;
   if (node.type == Type::kInteger) {
     const auto range = RangeOf(node, ranges);

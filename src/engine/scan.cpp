@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/index_search.h"
+
 namespace fulmar::engine {
 namespace {
 
@@ -12,14 +14,12 @@ constexpr size_t kMinMorselBlocks = 16;
 // Several morsels for each thread even out their finishing times.
 constexpr size_t kMorselsPerThread = 16;
 
-// Calls visit(column, values) for each set that the filter requires of a column.
+// Calls visit(column, values) for each set that the filter requires of one of the table's own columns.
 template <typename Visit>
 void ForEachColumnSet(const Program& program, NodeId filter, Visit visit) {
   for (const NodeId id : program.Conjuncts(filter)) {
     const Node& node = program[id];
-    if (node.operation == Operation::kIn && program[node.inputs[0]].operation == Operation::kColumn) {
-      visit(node.inputs[0], node.values);
-    }
+    if (TestsColumn(program, id) && program[node.inputs[0]].path.empty()) visit(node.inputs[0], node.values);
   }
 }
 
@@ -53,6 +53,7 @@ std::optional<Scan::Morsel> Scan::Next(ScanCounts& finished) {
   counts_.tablets_read += finished.tablets_read;
   counts_.rows_pruned += finished.rows_pruned;
   counts_.rows_read += finished.rows_read;
+  for (const auto& [index, tablets] : finished.tablets_by_index) counts_.tablets_by_index[index] += tablets;
   finished = {};
   if (next_tablet_ == tablets_.size()) return std::nullopt;
 
@@ -81,7 +82,10 @@ bool ScanCursor::NextMorsel() {
   while (const auto morsel = scan_.Next(counts_)) {
     morsel_ = *morsel;
     if (open_tablet_ != morsel_.tablet) OpenTablet();
-    if (morsel_.rows.begin == 0) ++(candidates_ ? counts_.tablets_read : counts_.tablets_pruned_by_bloom_filter);
+    if (morsel_.rows.begin == 0) {
+      ++(candidates_ ? counts_.tablets_read : counts_.tablets_pruned_by_bloom_filter);
+      for (const catalog::IndexDefinition* index : indexes_) ++counts_.tablets_by_index[index->name];
+    }
     const format::RowRange candidates = candidates_.value_or(format::RowRange{});
     remaining_.begin = std::max(morsel_.rows.begin, candidates.begin);
     remaining_.end = std::max(remaining_.begin, std::min(morsel_.rows.end, candidates.end));
@@ -99,6 +103,7 @@ void ScanCursor::OpenTablet() {
   open_tablet_ = morsel_.tablet;
   dead_ = &program.Table().Dead(morsel_.tablet);
   candidates_.reset();
+  indexes_.clear();
   if (!BloomFiltersAllow()) return;
   candidates_ = evaluator_.Tablet()->Search([&](format::ColumnId id) {
     const format::ValueSet* wanted = nullptr;
@@ -107,15 +112,10 @@ void ScanCursor::OpenTablet() {
     });
     return wanted;
   });
+  if (candidates_->Size() > 0) evaluator_.SearchIndexes(scan_.filter_, indexes_);
 }
 
-bool ScanCursor::BloomFiltersAllow() {
-  bool allowed = true;
-  ForEachColumnSet(scan_.program_, scan_.filter_, [&](NodeId column, const format::ValueSet& values) {
-    allowed &= evaluator_.Column(column).MayContain(values);
-  });
-  return allowed;
-}
+bool ScanCursor::BloomFiltersAllow() { return engine::BloomFiltersAllow(scan_.program_, evaluator_, scan_.filter_); }
 
 bool ScanCursor::NextBlock() {
   while (remaining_.Size() > 0) {

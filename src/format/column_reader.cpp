@@ -6,8 +6,29 @@
 
 #include "format/bloom_filter.h"
 #include "format/hash.h"
+#include "format/inverted_index.h"
 
 namespace fulmar::format {
+namespace {
+
+constexpr uint32_t kFirstVersionWithInvertedIndexes = 2;
+
+// A set joins the neighbours in IN (1, 2, 3) into one range. This parts those that are short.
+std::optional<std::vector<Key>> ListKeys(const ValueSet& values) {
+  constexpr uint64_t kLongestRange = 16;
+  if (auto points = values.Points()) return points;
+  std::vector<Key> keys;
+  for (const KeyRange& range : values.ranges) {
+    const auto* low = std::get_if<int64_t>(&range.low);
+    if (low == nullptr || !range.high || Distance(*low, std::get<int64_t>(*range.high)) > kLongestRange) {
+      return std::nullopt;
+    }
+    for (int64_t key = *low; key < std::get<int64_t>(*range.high); ++key) keys.emplace_back(key);
+  }
+  return keys;
+}
+
+}  // namespace
 
 int64_t ZoneKey(std::string_view prefix, std::string_view text) {
   if (!text.starts_with(prefix)) {
@@ -41,7 +62,9 @@ ColumnReader::ColumnReader(FooterCursor& footer, size_t rows)
   zones_ = footer.WholeArray<Interval>(BlockCount(rows));
   for (const Interval zone : zones_) range_.Include(zone);
   bloom_words_ = footer.Array<uint64_t>();
-  if (footer.Source().Version() >= 2) footer.Number();
+  if (footer.Source().Version() >= kFirstVersionWithInvertedIndexes && footer.Number() != 0) {
+    inverted_ = std::make_shared<const InvertedIndex>(footer, kind_);
+  }
 }
 
 bool ColumnReader::IsNull(size_t row) const {
@@ -96,7 +119,7 @@ void ColumnReader::AppendRow(size_t row, Column& out) const {
 
 bool ColumnReader::MayContain(const ValueSet& values) const {
   if (bloom_words_.Size() == 0 || (values.accepts_null && HasNulls())) return true;
-  const auto points = values.Points();
+  const auto points = ListKeys(values);
   return !points || std::ranges::any_of(*points, [&](const Key& key) {
     const uint64_t hash = HashKey(key);
     return bloom::Has(bloom_words_.Slice(bloom::WordOf(hash, bloom_words_.Size()), 1)[0], bloom::BitsOf(hash));

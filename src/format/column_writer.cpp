@@ -9,6 +9,7 @@
 #include "format/encodings/sorted_codes.h"
 #include "format/hash.h"
 #include "format/hash_index.h"
+#include "format/inverted_index.h"
 #include "format/kernels.h"
 #include "format/stored_strings.h"
 #include "format/tablet_writer.h"
@@ -56,8 +57,19 @@ std::string UpperBound(std::string_view text) {
 // Writes one column, and its children through writers of their own.
 class ColumnWriter {
  public:
-  ColumnWriter(Column column, const ColumnOptions& options, ContainerWriter& writer)
-      : column_(std::move(column)), options_(options), choice_{options.forced_encoding}, writer_(writer) {}
+  // Where a column lies in the outermost one.
+  struct Place {
+    ColumnPath path;
+    // As WriteInvertedIndex takes them.
+    std::span<const int64_t> row_ends;
+  };
+
+  ColumnWriter(Column column, const ColumnOptions& options, Place place, ContainerWriter& writer)
+      : column_(std::move(column)),
+        options_(options),
+        place_(std::move(place)),
+        choice_{options.forced_encoding},
+        writer_(writer) {}
 
   ColumnSummary Write() && {
     const size_t size_before = writer_.Size();
@@ -69,8 +81,7 @@ class ColumnWriter {
     WriteNulls();
     if (column_.kind == Kind::kStruct) WriteStruct();
     if (column_.kind == Kind::kList) WriteList();
-    if (column_.kind == Kind::kBytes) WriteText();
-    if (column_.kind == Kind::kInteger || column_.kind == Kind::kReal) WriteNumbers();
+    if (column_.kind != Kind::kStruct && column_.kind != Kind::kList) WriteLeaf();
     summary_.stored_bytes = writer_.Size() - size_before;
     return std::move(summary_);
   }
@@ -89,16 +100,19 @@ class ColumnWriter {
     for (size_t row = 0; row < rows_; ++row) words[row / 64] |= uint64_t{column_.nulls[row] == 0} << (row % 64);
   }
 
-  std::string WriteChild(Column& child) {
-    return WriteColumn(std::move(child), {.forced_encoding = options_.forced_encoding, .repeats = options_.repeats},
-                       writer_)
-        .encoding;
+  std::string WriteChild(uint32_t child, std::span<const int64_t> row_ends) {
+    Place place{place_.path, row_ends};
+    place.path.push_back(child);
+    ColumnWriter writer(std::move(column_.children[child]), options_, std::move(place), writer_);
+    return summary_.children.emplace_back(std::move(writer).Write()).encoding;
   }
 
   void WriteStruct() {
     writer_.Number(column_.children.size());
     std::string fields;
-    for (Column& child : column_.children) fields += (fields.empty() ? "" : ", ") + WriteChild(child);
+    for (uint32_t field = 0; field < column_.children.size(); ++field) {
+      fields += (field == 0 ? "" : ", ") + WriteChild(field, place_.row_ends);
+    }
     summary_.encoding = "struct(" + fields + ")";
   }
 
@@ -109,7 +123,21 @@ class ColumnWriter {
     for (size_t row = rows; row < rows_; ++row) column_.values[row] += static_cast<int64_t>(row / rows * elements);
     const std::string ends = WriteSequence(Profile(column_.values), choice_, writer_);
     writer_.Number(elements * options_.repeats);
-    summary_.encoding = "list(" + ends + ", " + WriteChild(column_.children[0]) + ")";
+    std::vector<int64_t> nested_ends(place_.row_ends.begin(), place_.row_ends.end());
+    for (int64_t& end : nested_ends) end = static_cast<int64_t>(column_.Begin(end));
+    summary_.encoding = "list(" + ends + ", " + WriteChild(0, nested_ends.empty() ? column_.values : nested_ends) + ")";
+  }
+
+  bool IsIndexed(IndexMethod method) const {
+    return std::ranges::any_of(
+        options_.indexes, [&](const IndexSpec& index) { return index.method == method && index.Covers(place_.path); });
+  }
+
+  void WriteLeaf() {
+    column_.kind == Kind::kBytes ? WriteText() : WriteNumbers();
+    const bool is_inverted = IsIndexed(IndexMethod::kInverted);
+    writer_.Number(is_inverted ? 1 : 0);
+    if (is_inverted) WriteInvertedIndex(column_, place_.row_ends, writer_);
   }
 
   void WriteNumbers() {
@@ -221,9 +249,12 @@ class ColumnWriter {
     }
 
     writer_.Number(0);
-    summary_.encoding =
-        WriteStrings({.kind = Kind::kBytes, .values = std::move(column_.values), .bytes = std::move(column_.bytes)},
-                     choice_, writer_);
+    // An inverted index has yet to read them.
+    Column strings =
+        IsIndexed(IndexMethod::kInverted)
+            ? column_
+            : Column{.kind = Kind::kBytes, .values = std::move(column_.values), .bytes = std::move(column_.bytes)};
+    summary_.encoding = WriteStrings(std::move(strings), choice_, writer_);
     writer_.Text(prefix);
     writer_.Array<Interval>(zones);
   }
@@ -239,14 +270,15 @@ class ColumnWriter {
 
   template <typename ForEach>
   void WriteBloomFilter(ForEach for_each_hash) {
-    const uint64_t count = options_.has_bloom_filter ? bloom::WordCount(summary_.distinct.Estimate()) : 0;
+    const bool is_wanted = options_.has_bloom_filter || IsIndexed(IndexMethod::kBloom);
+    const uint64_t count = is_wanted ? bloom::WordCount(summary_.distinct.Estimate()) : 0;
     const auto words = writer_.NewArray<uint64_t>(count);
     if (count > 0) for_each_hash([&](uint64_t hash) { words[bloom::WordOf(hash, count)] |= bloom::BitsOf(hash); });
-    writer_.Number(0);
   }
 
   Column column_;
   ColumnOptions options_;
+  Place place_;
   size_t rows_ = column_.Rows() * options_.repeats;
   Choice choice_;
   ContainerWriter& writer_;
@@ -262,7 +294,7 @@ void SetTextBounds(std::string_view least, std::string_view greatest, ColumnSumm
 }
 
 ColumnSummary WriteColumn(Column column, const ColumnOptions& options, ContainerWriter& writer) {
-  return ColumnWriter(std::move(column), options, writer).Write();
+  return ColumnWriter(std::move(column), options, {}, writer).Write();
 }
 
 }  // namespace fulmar::format

@@ -46,7 +46,8 @@ EncodedTablet EncodeTablet(const TabletLayout& layout, std::vector<Column> colum
     writer.Text(field.sql_type);
     writer.Section([&] {
       const ColumnOptions options{.forced_encoding = layout.forced_encoding,
-                                  .has_bloom_filter = field.has_bloom_filter};
+                                  .has_bloom_filter = field.has_bloom_filter,
+                                  .indexes = field.indexes};
       summary.columns.push_back(WriteColumn(std::move(columns[position]), options, writer));
     });
     summary.columns.back().id = field.id;

@@ -103,10 +103,21 @@ class Planner {
 
  private:
   Jobs Merge() const {
-    Jobs jobs = EachAlone([](const Candidate& tablet) { return !tablet.shape->is_sorted; });
+    Jobs jobs = Reindex();
+    if (jobs.empty()) jobs = EachAlone([](const Candidate& tablet) { return !tablet.shape->is_sorted; });
     if (jobs.empty()) jobs = MergeOverlapping();
     if (jobs.empty()) jobs = MergeSmall();
     if (jobs.empty() && effort_ == Effort::kBackground) jobs = Purge();
+    return jobs;
+  }
+
+  // These may pass the limit on memory, or else the large tablets of a load would never gain an index. The load had
+  // room for several of them.
+  Jobs Reindex() const {
+    Jobs jobs;
+    for (const Candidate* tablet : live_) {
+      if (!tablet->shape->has_table_indexes) jobs.push_back({tablet->position});
+    }
     return jobs;
   }
 

@@ -20,6 +20,8 @@ struct TabletShape {
   size_t decoded_bytes = 0;
   // False when it was written before the table got its sort key.
   bool is_sorted = true;
+  // False when the table has gained or lost an index since it was written.
+  bool has_table_indexes = true;
   // Of its first and last rows. Empty when it or its table is not sorted.
   SortKey first;
   SortKey last;

@@ -4,6 +4,7 @@
 
 #include "catalog/stored_tablets.h"
 #include "format/decode_rows.h"
+#include "format/stored_indexes.h"
 #include "format/tablet_reader.h"
 
 namespace fulmar::table {
@@ -47,8 +48,10 @@ TabletShape MeasureTablet(const catalog::TableSnapshot& table, catalog::TabletPo
   const catalog::TableDefinition& definition = table.Definition();
   const auto reader = table.Open(tablet);
   TabletShape shape;
-  for (const catalog::ColumnDefinition& column : definition.columns) {
-    shape.decoded_bytes += EstimateBytes(reader->Column(column.id, column.backfill));
+  for (const format::TabletLayout layout = definition.Layout(); const format::Field& field : layout.fields) {
+    const ColumnReader& column = reader->Column(field.id, definition.FindColumn(field.id)->backfill);
+    shape.decoded_bytes += EstimateBytes(column);
+    shape.has_table_indexes &= format::IsIndexedAs(column, field.indexes);
   }
   // A sample can miss a few huge values, but the file has them.
   shape.decoded_bytes = std::max<size_t>(shape.decoded_bytes, table.Stored()->At(tablet).bytes);

@@ -180,7 +180,7 @@ REFUSED = {
         "CREATE TABLE n (a INT, b INT AS (a + 1))",
         "CREATE TABLE n (a INT USING COMPRESSION rle)",
         "CREATE TABLE n (a VARIANT[])",
-        "CREATE INDEX i ON t (a)",
+        "CREATE UNIQUE INDEX i ON t (a)",
         "CREATE SEQUENCE q",
         "CREATE TRIGGER g AFTER DELETE ON t FOR EACH STATEMENT INSERT INTO t VALUES (1, 2, 3)",
         "CREATE TYPE e AS ENUM ('a')",

@@ -62,6 +62,7 @@ bool DropColumn(duckdb::ClientContext& context, const duckdb::RemoveColumnInfo& 
     if (key.Reads(position)) throw refusal("the table is partitioned by it");
   }
   if (const auto rule = RuleThatNames(*context.db, table, position)) throw refusal("the option " + *rule + " names it");
+  std::erase_if(table.indexes, [&](const catalog::IndexDefinition& index) { return index.column == column.id; });
   table.columns.erase(table.columns.begin() + position);
   return true;
 }

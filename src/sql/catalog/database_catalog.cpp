@@ -7,11 +7,13 @@
 #include <duckdb/parser/parsed_data/create_index_info.hpp>
 #include <duckdb/parser/parsed_data/create_schema_info.hpp>
 #include <duckdb/parser/parsed_data/drop_info.hpp>
+#include <duckdb/parser/statement/create_statement.hpp>
 #include <duckdb/storage/database_size.hpp>
 
 #include "sql/catalog/attach.h"
 #include "sql/catalog/database_transaction.h"
 #include "sql/catalog/fill_column.h"
+#include "sql/catalog/indexes.h"
 #include "sql/catalog/unsupported.h"
 #include "sql/write/plan_change.h"
 #include "sql/write/plan_write.h"
@@ -137,9 +139,9 @@ Operator& DatabaseCatalog::PlanMergeInto(ClientContext& /*context*/, Planner& pl
 }
 
 duckdb::unique_ptr<duckdb::LogicalOperator> DatabaseCatalog::BindCreateIndex(
-    duckdb::Binder& /*binder*/, duckdb::CreateStatement& /*create*/, duckdb::TableCatalogEntry& /*table*/,
+    duckdb::Binder& /*binder*/, duckdb::CreateStatement& create, duckdb::TableCatalogEntry& table,
     duckdb::unique_ptr<duckdb::LogicalOperator> /*rows*/) {
-  ThrowUnsupported("indexes");
+  return PlanCreateIndex(create.info->Cast<duckdb::CreateIndexInfo>(), table);
 }
 
 duckdb::unique_ptr<duckdb::LogicalOperator> DatabaseCatalog::BindAlterAddIndex(

@@ -32,6 +32,9 @@ class FillColumn final : public duckdb::PhysicalOperator {
       table.columns.back().not_null = old.not_null;
       table.columns.back().has_bloom_filter = old.has_bloom_filter;
       table.columns.back().merge = old.merge;
+      for (catalog::IndexDefinition& index : table.indexes) {
+        if (index.column == old.id) index.column = table.columns.back().id;
+      }
       DatabaseTransaction::Of(context.client, table_.catalog).Changes().AlterTable(std::move(table));
     });
     chunk.data[0].Append(duckdb::Value::BIGINT(static_cast<int64_t>(table_.Snapshot()->Rows())));

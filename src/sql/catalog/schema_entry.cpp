@@ -9,7 +9,9 @@
 #include "sql/catalog/alter_table.h"
 #include "sql/catalog/database_transaction.h"
 #include "sql/catalog/define_table.h"
+#include "sql/catalog/indexes.h"
 #include "sql/catalog/serialization.h"
+#include "sql/catalog/table_access.h"
 #include "sql/catalog/unsupported.h"
 
 namespace fulmar::sql {
@@ -19,6 +21,10 @@ using duckdb::CatalogType;
 
 // DuckDB keeps tables and views in one set, and asks for that set by either type.
 bool IsRelation(CatalogType kind) { return kind == CatalogType::TABLE_ENTRY || kind == CatalogType::VIEW_ENTRY; }
+
+auto IsNamed(const duckdb::Identifier& name) {
+  return [&name](const catalog::IndexDefinition& index) { return name == duckdb::Identifier(index.name); };
+}
 
 duckdb::unique_ptr<duckdb::CreateSchemaInfo> SchemaInfo(const std::string& name) {
   auto info = duckdb::make_uniq<duckdb::CreateSchemaInfo>();
@@ -47,6 +53,7 @@ SchemaEntry::SchemaEntry(duckdb::Catalog& database, DatabaseTransaction& transac
 
 SchemaEntry::Entry SchemaEntry::LookupEntry(duckdb::CatalogTransaction /*transaction*/,
                                             const duckdb::EntryLookupInfo& lookup) {
+  if (lookup.GetCatalogType() == CatalogType::INDEX_ENTRY) return FindIndex(lookup.GetEntryIdentifier());
   return IsRelation(lookup.GetCatalogType()) ? Find(lookup.GetEntryIdentifier()) : nullptr;
 }
 
@@ -55,6 +62,11 @@ void SchemaEntry::Scan(duckdb::ClientContext& /*context*/, CatalogType kind, con
 }
 
 void SchemaEntry::Scan(CatalogType kind, const Visitor& visit) {
+  if (kind == CatalogType::INDEX_ENTRY) {
+    for (const auto& table : transaction_.Changes().Current()->Tables(SchemaName())) {
+      for (const catalog::IndexDefinition& index : table->Definition().indexes) visit(EntryOf(*table, index));
+    }
+  }
   if (!IsRelation(kind)) return;
   const auto snapshot = transaction_.Changes().Current();
   for (const auto& table : snapshot->Tables(SchemaName())) visit(transaction_.EntryOf(*this, table));
@@ -118,6 +130,7 @@ void SchemaEntry::AlterView(catalog::ViewDefinition view, const duckdb::AlterInf
 }
 
 void SchemaEntry::DropEntry(duckdb::ClientContext& /*context*/, duckdb::DropInfo& info) {
+  if (info.type == CatalogType::INDEX_ENTRY) return CalledByDuckDb([&] { DropIndex(info.GetQualifiedName().Name()); });
   CalledByDuckDb([&] { Drop(info.type, info.GetQualifiedName().Name()); });
 }
 
@@ -150,9 +163,49 @@ bool SchemaEntry::MakeRoom(const duckdb::CreateInfo& info) {
   return info.on_conflict != duckdb::OnCreateConflict::IGNORE_ON_CONFLICT || !Find(relation);
 }
 
-SchemaEntry::Entry SchemaEntry::CreateIndex(duckdb::CatalogTransaction /*transaction*/,
-                                            duckdb::CreateIndexInfo& /*info*/, duckdb::TableCatalogEntry& /*table*/) {
-  ThrowUnsupported("indexes");
+SchemaEntry::Entry SchemaEntry::CreateIndex(duckdb::CatalogTransaction /*transaction*/, duckdb::CreateIndexInfo& info,
+                                            duckdb::TableCatalogEntry& table) {
+  return CalledByDuckDb([&]() -> Entry {
+    const duckdb::Identifier& index = info.GetIndexName();
+    if (info.on_conflict == duckdb::OnCreateConflict::REPLACE_ON_CONFLICT) DropIndex(index);
+    if (TableWithIndex(index)) {
+      if (info.on_conflict == duckdb::OnCreateConflict::IGNORE_ON_CONFLICT) return nullptr;
+      throw Error(sqlstate::kDuplicateTable, "index \"{}\" already exists", index.GetIdentifierName());
+    }
+    catalog::TableDefinition definition =
+        transaction_.Changes().Current()->FindTable(DefinitionOf(table).id)->Definition();
+    AddIndex(info, definition);
+    transaction_.Changes().AlterTable(std::move(definition));
+    return FindIndex(index);
+  });
+}
+
+catalog::Snapshot::Table SchemaEntry::TableWithIndex(const duckdb::Identifier& index) const {
+  for (const auto& table : transaction_.Changes().Current()->Tables(SchemaName())) {
+    if (std::ranges::any_of(table->Definition().indexes, IsNamed(index))) return table;
+  }
+  return nullptr;
+}
+
+SchemaEntry::Entry SchemaEntry::FindIndex(const duckdb::Identifier& index) {
+  const auto table = TableWithIndex(index);
+  if (!table) return nullptr;
+  return EntryOf(*table, *std::ranges::find_if(table->Definition().indexes, IsNamed(index)));
+}
+
+void SchemaEntry::DropIndex(const duckdb::Identifier& index) {
+  const auto table = TableWithIndex(index);
+  if (!table) return;
+  catalog::TableDefinition definition = table->Definition();
+  std::erase_if(definition.indexes, IsNamed(index));
+  transaction_.Changes().AlterTable(std::move(definition));
+}
+
+duckdb::CatalogEntry& SchemaEntry::EntryOf(const catalog::TableSnapshot& table, const catalog::IndexDefinition& index) {
+  const std::scoped_lock lock(mutex_);
+  auto& entry = index_entries_[{table.SharedDefinition(), &index}];
+  if (!entry) entry = MakeIndexEntry(*this, table.Definition(), index);
+  return *entry;
 }
 
 SchemaEntry::Entry SchemaEntry::CreateFunction(duckdb::CatalogTransaction /*transaction*/,

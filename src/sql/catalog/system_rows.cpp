@@ -7,6 +7,7 @@
 
 #include "catalog/zone.h"
 #include "sql/catalog/columns.h"
+#include "sql/catalog/indexes.h"
 #include "sql/catalog/merge_rules.h"
 #include "sql/catalog/partition_keys.h"
 #include "sql/catalog/system_replication.h"
@@ -239,6 +240,7 @@ std::span<const SystemTable> SystemTables() {
         {"rows_added", number}},
        ListCommits},
       ReplicationTable(),
+      IndexesTable(),
       StreamsTable(),
   });
   return kTables;

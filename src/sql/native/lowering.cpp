@@ -4,8 +4,10 @@
 #include <duckdb/main/config.hpp>
 #include <duckdb/optimizer/optimizer.hpp>
 #include <duckdb/optimizer/optimizer_extension.hpp>
+#include <duckdb/planner/planner_extension.hpp>
 
 #include "sql/errors.h"
+#include "sql/native/list_joins.h"
 #include "sql/native/native_aggregate.h"
 #include "sql/native/native_top_n.h"
 #include "sql/native/scan_chain.h"
@@ -22,10 +24,17 @@ void Lower(duckdb::Optimizer& optimizer, duckdb::unique_ptr<duckdb::LogicalOpera
   for (auto& child : operation->children) Lower(optimizer, child);
 }
 
-void LowerPlan(duckdb::OptimizerExtensionInput& input, duckdb::unique_ptr<duckdb::LogicalOperator>& plan) {
+bool IsEnabled(duckdb::ClientContext& context) {
   duckdb::Value enabled;
-  if (input.context.TryGetCurrentSetting(kSetting, enabled) && enabled.ToString() == "off") return;
-  CalledByDuckDb([&] { Lower(input.optimizer, plan); });
+  return !context.TryGetCurrentSetting(kSetting, enabled) || enabled.ToString() != "off";
+}
+
+void PreparePlan(duckdb::PlannerExtensionInput& input, duckdb::BoundStatement& statement) {
+  if (statement.plan && IsEnabled(input.context)) RemoveListJoins(input.context, statement.plan);
+}
+
+void LowerPlan(duckdb::OptimizerExtensionInput& input, duckdb::unique_ptr<duckdb::LogicalOperator>& plan) {
+  if (IsEnabled(input.context)) CalledByDuckDb([&] { Lower(input.optimizer, plan); });
 }
 
 // The setting is text, so that it takes and shows "on" and "off" as PostgreSQL's do.
@@ -45,6 +54,7 @@ void RegisterNativeEngine(duckdb::DatabaseInstance& database) {
   duckdb::DBConfig& config = duckdb::DBConfig::GetConfig(database);
   config.AddExtensionOption(kSetting, "Whether the native engine runs more than scans and their pushed filters",
                             duckdb::LogicalType::VARCHAR, duckdb::Value("on"), NormaliseSetting);
+  duckdb::PlannerExtension::Register(config, {.post_bind_function = PreparePlan});
   duckdb::OptimizerExtension::Register(config, {.optimize_function = LowerPlan});
 }
 

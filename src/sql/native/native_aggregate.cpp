@@ -61,7 +61,9 @@ bool KeepsValuesApart(const Expression& key) {
 class AggregateLowerer {
  public:
   AggregateLowerer(ScanChain& chain, duckdb::TableIndex index)
-      : chain_(chain), program_(chain.Plan().program), index_(index) {}
+      : chain_(chain), program_(chain.Plan().program), index_(index) {
+    aggregation_.plan.unnest = chain.Unnest();
+  }
 
   bool AddKey(const Expression& key) {
     auto output = LowerKey(key);
@@ -130,8 +132,9 @@ class AggregateLowerer {
 bool TryNativeAggregate(duckdb::Optimizer& optimizer, duckdb::unique_ptr<duckdb::LogicalOperator>& operation) {
   if (operation->type != duckdb::LogicalOperatorType::LOGICAL_AGGREGATE_AND_GROUP_BY) return false;
   const auto& aggregate = operation->Cast<duckdb::LogicalAggregate>();
-  const auto chain =
-      HasPlainGroups(aggregate) ? ScanChain::Lower(optimizer.GetContext(), *operation->children[0]) : nullptr;
+  const auto chain = HasPlainGroups(aggregate)
+                         ? ScanChain::Lower(optimizer.GetContext(), *operation->children[0], /*may_unnest=*/true)
+                         : nullptr;
   if (chain == nullptr) return false;
 
   AggregateLowerer lowerer(*chain, optimizer.binder.GenerateTableIndex());

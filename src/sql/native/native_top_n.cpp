@@ -32,7 +32,7 @@ class TopNThread final : public duckdb::LocalTableFunctionState {
  public:
   explicit TopNThread(const duckdb::TableFunctionInitInput& input) : plan_(input.bind_data->Cast<TopNScanPlan>()) {
     for (const size_t column : OutputColumns(input))
-      readers_.emplace_back(plan_.program.Table(), input.column_ids[column]);
+      readers_.emplace_back(plan_.program.Table(), input.column_indexes[column]);
   }
 
   void Read(duckdb::ClientContext& context, TopNExecution& execution, duckdb::DataChunk& output) {

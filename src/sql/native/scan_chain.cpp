@@ -31,11 +31,12 @@ bool IsInList(LogicalOperator& operation) {
 
 }  // namespace
 
-std::unique_ptr<ScanChain> ScanChain::Lower(duckdb::ClientContext& context, LogicalOperator& top) {
+std::unique_ptr<ScanChain> ScanChain::Lower(duckdb::ClientContext& context, LogicalOperator& top, bool may_unnest) {
   std::vector<LogicalOperator*> operations;
   LogicalOperator* bottom = &top;
   while (bottom->type == LogicalOperatorType::LOGICAL_PROJECTION ||
-         bottom->type == LogicalOperatorType::LOGICAL_FILTER || IsInList(*bottom)) {
+         bottom->type == LogicalOperatorType::LOGICAL_FILTER || IsInList(*bottom) ||
+         (may_unnest && bottom->type == LogicalOperatorType::LOGICAL_UNNEST)) {
     operations.push_back(bottom);
     bottom = bottom->children[0].get();
   }
@@ -64,7 +65,11 @@ void ScanChain::Define(duckdb::ColumnBinding binding, duckdb::unique_ptr<duckdb:
 bool ScanChain::AddFilter(const duckdb::Expression& predicate) {
   const auto lowered = lowerer_.Predicate(predicate);
   if (!lowered) return false;
-  plan_.filters.push_back(*lowered);
+  if (unnest_) {
+    unnest_->filter = plan_.program.And({unnest_->filter, *lowered});
+  } else {
+    plan_.filters.push_back(*lowered);
+  }
   plan_.description[kFiltersHeading].push_back(predicate.GetName().GetIdentifierName());
   return true;
 }
@@ -84,11 +89,22 @@ bool ScanChain::AddOperator(LogicalOperator& operation) {
   if (operation.type == LogicalOperatorType::LOGICAL_FILTER) {
     return std::ranges::all_of(operation.expressions, [this](const auto& predicate) { return AddFilter(*predicate); });
   }
+  if (operation.type == LogicalOperatorType::LOGICAL_UNNEST) return AddUnnest(operation);
   if (operation.type != LogicalOperatorType::LOGICAL_PROJECTION) return AddInList(operation);
   const auto bindings = operation.GetColumnBindings();
   for (size_t i = 0; i < bindings.size(); ++i) lowerer_.Define(bindings[i], *operation.expressions[i]);
   // Such an expression may be there for its effect, which must not be skipped.
   return std::ranges::none_of(operation.expressions, [](const auto& expression) { return expression->IsVolatile(); });
+}
+
+bool ScanChain::AddUnnest(LogicalOperator& operation) {
+  if (unnest_ || operation.expressions.size() != 1) return false;
+  const duckdb::Expression& list = *operation.expressions[0]->Cast<duckdb::BoundUnnestExpression>().Child();
+  const auto lowered = lowerer_.Unnest(operation.GetColumnBindings().back(), list);
+  if (!lowered) return false;
+  unnest_ = {*lowered, plan_.program.And({})};
+  plan_.description["Unnest"] = {list.GetName().GetIdentifierName()};
+  return true;
 }
 
 bool ScanChain::AddInList(LogicalOperator& operation) {

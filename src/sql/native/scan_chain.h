@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "engine/aggregation.h"
 #include "sql/scan/expression_lowerer.h"
 #include "sql/scan/scan_plan.h"
 
@@ -13,8 +14,10 @@ namespace fulmar::sql {
 // refers to the operators, and changes none of them.
 class ScanChain {
  public:
-  // Null unless `top` is such a chain and the native engine can apply every filter in it.
-  static std::unique_ptr<ScanChain> Lower(duckdb::ClientContext& context, duckdb::LogicalOperator& top);
+  // Null unless `top` is such a chain and the native engine can apply every filter in it. With `may_unnest`, it
+  // may have one UNNEST of a list column.
+  static std::unique_ptr<ScanChain> Lower(duckdb::ClientContext& context, duckdb::LogicalOperator& top,
+                                          bool may_unnest = false);
 
   // The scan alone.
   explicit ScanChain(duckdb::LogicalGet& get);
@@ -23,6 +26,8 @@ class ScanChain {
   ScanPlan& Plan() { return plan_; }
   // Takes expressions over the chain's output.
   ExpressionLowerer& Lowerer() { return lowerer_; }
+  // Has the filters above the UNNEST, which the plan lacks.
+  const std::optional<engine::Unnest>& Unnest() const { return unnest_; }
 
   // Adds a predicate over the chain's output to the plan, if the native engine can apply it.
   bool AddFilter(const duckdb::Expression& predicate);
@@ -30,6 +35,7 @@ class ScanChain {
  private:
   bool AddPushedFilters(duckdb::ClientContext& context);
   bool AddOperator(duckdb::LogicalOperator& operation);
+  bool AddUnnest(duckdb::LogicalOperator& operation);
   bool AddInList(duckdb::LogicalOperator& operation);
   void Define(duckdb::ColumnBinding binding, duckdb::unique_ptr<duckdb::Expression> expression);
 
@@ -37,6 +43,7 @@ class ScanChain {
   ScanPlan plan_;
   ExpressionLowerer lowerer_{plan_.program};
   std::vector<duckdb::unique_ptr<duckdb::Expression>> definitions_;
+  std::optional<engine::Unnest> unnest_;
 };
 
 // If the operator is a filter right above a scan, moves into the scan those of its predicates that the native engine

@@ -2,6 +2,7 @@
 
 #include <duckdb/planner/column_binding_map.hpp>
 #include <duckdb/planner/expression.hpp>
+#include <functional>
 #include <map>
 #include <optional>
 #include <utility>
@@ -17,6 +18,20 @@ class ExpressionLowerer {
  public:
   using Lowered = std::optional<engine::NodeId>;
 
+  // A list column, or a map, and the column of what membership in it looks at: its elements, or its keys.
+  struct Members {
+    engine::NodeId list = 0;
+    engine::NodeId values = 0;
+  };
+
+  // What a test against constants looks at: a value of each row, or the value that a map has for one key.
+  struct Subject {
+    engine::NodeId value = 0;
+    std::optional<engine::NodeId> map;
+    // Holds in the map's entry for that key.
+    engine::NodeId has_key = 0;
+  };
+
   explicit ExpressionLowerer(engine::Program& program) : program_(program) {}
 
   // Makes references to `binding` stand for `expression`.
@@ -30,9 +45,19 @@ class ExpressionLowerer {
   // Holds where the expression is TRUE or, when `negated`, FALSE.
   Lowered Predicate(const duckdb::Expression& expression, bool negated = false);
 
+  // For callers that bring their own constants. Each predicate is as Predicate gives it.
+  std::optional<Subject> SubjectOf(const duckdb::Expression& expression);
+  Lowered In(const Subject& subject, format::ValueSet values);
+  Lowered Like(const Subject& subject, engine::LikePattern pattern, bool negated);
+  std::optional<Members> MembersOf(const duckdb::Expression& list);
+  Lowered HasMember(Members members, format::ValueSet values, bool negated);
+
+  // From now on it lowers expressions for each element of the list, for which `binding` stands. Returns the list. Call
+  // it at most once.
+  Lowered Unnest(duckdb::ColumnBinding binding, const duckdb::Expression& list);
+
  private:
   Lowered LowerValue(const duckdb::Expression& expression);
-  Lowered Column(const duckdb::Expression& reference);
   Lowered Constant(const duckdb::Value& value);
   Lowered Case(const duckdb::Expression& expression);
   Lowered Coalesce(const duckdb::Expression& expression);
@@ -46,6 +71,19 @@ class ExpressionLowerer {
   Lowered DateTrunc(const std::string& part, const duckdb::Expression& moment);
   Lowered TimeBucket(const duckdb::Value& width, const duckdb::Expression& moment);
   Lowered TimeFunction(const duckdb::Expression& call);
+
+  // A column, or a field at any depth, of any type.
+  Lowered Stored(const duckdb::Expression& expression);
+  Lowered StoredList(const duckdb::Expression& expression);
+  Lowered ListFunction(const duckdb::Expression& call);
+  Lowered ListAggregate(const duckdb::Expression& list, const std::string& name);
+  Lowered ListPredicate(const duckdb::Expression& predicate, bool negated);
+  Lowered ListComparison(const duckdb::Expression& call, bool negated);
+  // The Key that a constant has among the values of a node.
+  std::optional<format::Key> KeyFor(engine::NodeId value, const duckdb::Value& constant) const;
+  // After Unnest: whether the expression is the same for all elements of a row, and must be repeated for each.
+  bool NeedsRepeating(const duckdb::Expression& expression);
+  Lowered Repeated(const std::function<Lowered()>& lower_for_rows);
 
   Lowered LowerPredicate(const duckdb::Expression& expression, bool negated);
   Lowered Conjunction(const duckdb::Expression& expression, bool negated);
@@ -65,10 +103,21 @@ class ExpressionLowerer {
   // Definitions are shared, so without these the work could double at each level.
   std::map<const duckdb::Expression*, Lowered> values_;
   std::map<std::pair<const duckdb::Expression*, bool>, Lowered> predicates_;
+  std::map<const duckdb::Expression*, bool> needs_repeating_;
+  // Set while it lowers for elements.
+  std::optional<std::pair<duckdb::ColumnBinding, engine::NodeId>> elements_;
 };
 
 // Whether the expression is built as a predicate is, rather than being a boolean column, constant or CASE.
 bool HasPredicateForm(const duckdb::Expression& expression);
+
+// Whether it asks if a list or a map, its first argument, has its second.
+bool IsMembership(const duckdb::Expression& expression);
+// Whether it is that, or another predicate on a list or a struct that the lowerer knows.
+bool IsNestedTest(const duckdb::Expression& expression);
+
+// Whether it is an integer or a decimal whose stored form is its value. UBIGINT's is not.
+bool IsExactNumber(const duckdb::LogicalType& type);
 
 // The value of an integer or decimal constant without its scale, if it fits in 64 bits.
 std::optional<int64_t> IntegerOf(const duckdb::Value& value);

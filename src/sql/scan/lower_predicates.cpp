@@ -29,11 +29,12 @@ bool HasPredicateForm(const Expression& expression) {
   return type == ExpressionType::OPERATOR_NOT || type == ExpressionType::COMPARE_BETWEEN ||
          expression.GetExpressionClass() == duckdb::ExpressionClass::BOUND_CONJUNCTION ||
          duckdb::BoundComparisonExpression::IsComparison(expression) || IsTextMatch(expression) ||
-         TestedExpression(expression) != nullptr;
+         IsNestedTest(expression) || TestedExpression(expression) != nullptr;
 }
 
 Lowered ExpressionLowerer::Predicate(const Expression& expression, bool negated) {
   const std::pair key(&Resolve(expression), negated);
+  if (NeedsRepeating(*key.first)) return Repeated([&] { return Predicate(*key.first, negated); });
   if (const auto known = predicates_.find(key); known != predicates_.end()) return known->second;
   return predicates_[key] = LowerPredicate(*key.first, negated);
 }
@@ -45,6 +46,7 @@ Lowered ExpressionLowerer::LowerPredicate(const Expression& expression, bool neg
   }
   const auto& arguments = ArgumentsOf(expression);
   const ExpressionType type = expression.GetExpressionType();
+  if (IsNestedTest(expression)) return ListPredicate(expression, negated);
   if (const Expression* tested = TestedExpression(expression)) return Test(expression, *tested, negated);
   if (type == ExpressionType::OPERATOR_NOT) return Predicate(*arguments[0], !negated);
   if (IsTextMatch(expression)) return Like(expression, negated);
@@ -75,16 +77,18 @@ Lowered ExpressionLowerer::Conjunction(const Expression& expression, bool negate
   return program_[combined].tree_size <= engine::kMaxTreeSize ? Lowered(combined) : std::nullopt;
 }
 
+// A 128-bit column is held as text, but a 128-bit expression is computed as an integer.
+std::optional<format::Key> ExpressionLowerer::KeyFor(engine::NodeId value, const duckdb::Value& constant) const {
+  return program_[value].type == Type::kInteger ? std::optional<format::Key>(IntegerOf(constant)) : ToKey(constant);
+}
+
 Lowered ExpressionLowerer::Test(const Expression& predicate, const Expression& tested, bool negated) {
-  const Lowered value = Value(tested);
-  if (!value) return std::nullopt;
-  const Type type = program_[*value].type;
-  // A 128-bit column is held as text, but a 128-bit expression is computed as an integer.
-  const auto make_key = [type](const duckdb::Value& constant) -> std::optional<format::Key> {
-    return type == Type::kInteger ? std::optional<format::Key>(IntegerOf(constant)) : ToKey(constant);
-  };
-  auto values = AcceptedValues(predicate, negated, type == Type::kText ? format::Key("") : format::Key(0), make_key);
-  return values ? Lowered(program_.In(*value, std::move(*values))) : std::nullopt;
+  const std::optional<Subject> subject = SubjectOf(tested);
+  if (!subject) return std::nullopt;
+  const format::Key like = program_[subject->value].type == Type::kText ? format::Key("") : format::Key(0);
+  auto values = AcceptedValues(predicate, negated, like,
+                               [&](const duckdb::Value& constant) { return KeyFor(subject->value, constant); });
+  return values ? In(*subject, std::move(*values)) : std::nullopt;
 }
 
 Lowered ExpressionLowerer::Comparison(ExpressionType type, const Expression& left, const Expression& right,
@@ -121,14 +125,14 @@ Lowered ExpressionLowerer::Like(const Expression& call, bool negated) {
     return argument->GetReturnType().id() == duckdb::LogicalTypeId::VARCHAR;
   };
   if (constant == nullptr || constant->IsNull() || !std::ranges::all_of(arguments, is_text)) return std::nullopt;
-  const Lowered column = Value(*arguments[0]);
-  if (!column) return std::nullopt;
+  const std::optional<Subject> subject = SubjectOf(*arguments[0]);
+  if (!subject) return std::nullopt;
 
   const std::string& text = duckdb::StringValue::Get(*constant);
-  if (IsCall(call, "contains", 2)) return program_.Like(*column, {{"", text, ""}}, negated);
-  if (IsCall(call, "suffix", 2) || IsCall(call, "ends_with", 2)) return program_.Like(*column, {{"", text}}, negated);
+  if (IsCall(call, "contains", 2)) return Like(*subject, {{"", text, ""}}, negated);
+  if (IsCall(call, "suffix", 2) || IsCall(call, "ends_with", 2)) return Like(*subject, {{"", text}}, negated);
   if (text.find('_') != std::string::npos) return std::nullopt;
-  return program_.Like(*column, engine::LikePattern::Parse(text), negated != IsCall(call, "!~~", 2));
+  return Like(*subject, engine::LikePattern::Parse(text), negated != IsCall(call, "!~~", 2));
 }
 
 }  // namespace fulmar::sql

@@ -1,4 +1,4 @@
-// The part of ExpressionLowerer for columns, constants, casts and arithmetic.
+// The part of ExpressionLowerer for constants, casts and arithmetic.
 
 #include <bit>
 #include <duckdb/planner/expression/list.hpp>
@@ -24,12 +24,6 @@ using Lowered = ExpressionLowerer::Lowered;
 
 constexpr int kMaxDecimalDigits = 18;
 
-// Integers and decimals whose stored form is their value. UBIGINT's is not.
-bool IsExactNumber(const LogicalType& type) {
-  return type.id() == LogicalTypeId::DECIMAL ||
-         (type.IsIntegral() && type.id() != LogicalTypeId::UBIGINT && type.id() != LogicalTypeId::UHUGEINT);
-}
-
 int ScaleOf(const LogicalType& type) {
   return type.id() == LogicalTypeId::DECIMAL ? duckdb::DecimalType::GetScale(type) : 0;
 }
@@ -50,6 +44,11 @@ Interval LimitsOf(const LogicalType& type) {
 
 }  // namespace
 
+bool IsExactNumber(const LogicalType& type) {
+  return type.id() == LogicalTypeId::DECIMAL ||
+         (type.IsIntegral() && type.id() != LogicalTypeId::UBIGINT && type.id() != LogicalTypeId::UHUGEINT);
+}
+
 std::optional<int64_t> IntegerOf(const duckdb::Value& value) {
   if (value.type().InternalType() != duckdb::PhysicalType::INT128) return std::get<int64_t>(ToKey(value));
   const auto wide = value.GetValueUnsafe<duckdb::hugeint_t>();
@@ -69,12 +68,13 @@ const Expression& ExpressionLowerer::Resolve(const Expression& expression) const
 
 Lowered ExpressionLowerer::Value(const Expression& expression) {
   const Expression& resolved = Resolve(expression);
+  if (NeedsRepeating(resolved)) return Repeated([&] { return Value(resolved); });
   if (const auto known = values_.find(&resolved); known != values_.end()) return known->second;
   return values_[&resolved] = HasOrderedKeys(resolved.GetReturnType()) ? LowerValue(resolved) : std::nullopt;
 }
 
 Lowered ExpressionLowerer::LowerValue(const Expression& expression) {
-  if (expression.GetExpressionClass() == ExpressionClass::BOUND_REF) return Column(expression);
+  if (const Lowered column = Stored(expression)) return column;
   if (const duckdb::Value* constant = ConstantOf(expression)) return Constant(*constant);
   if (expression.GetExpressionClass() == ExpressionClass::BOUND_CASE) return Case(expression);
   if (expression.GetExpressionType() == duckdb::ExpressionType::OPERATOR_COALESCE) return Coalesce(expression);
@@ -82,17 +82,9 @@ Lowered ExpressionLowerer::LowerValue(const Expression& expression) {
   if (duckdb::BoundCastExpression::IsCast(expression))
     return Cast(*ArgumentsOf(expression)[0], expression.GetReturnType());
   if (expression.GetExpressionClass() != ExpressionClass::BOUND_FUNCTION) return std::nullopt;
+  if (const Lowered of_list = ListFunction(expression)) return of_list;
   const Lowered number = Arithmetic(expression);
   return number ? number : TimeFunction(expression);
-}
-
-Lowered ExpressionLowerer::Column(const Expression& reference) {
-  const size_t position = reference.Cast<duckdb::BoundReferenceExpression>().Index();
-  if (position >= program_.Table().Definition().columns.size()) return std::nullopt;
-  const format::Kind kind = EmptyColumn(reference.GetReturnType()).kind;
-  return program_.Column(position, kind == format::Kind::kBytes  ? Type::kText
-                                   : kind == format::Kind::kReal ? Type::kReal
-                                                                 : Type::kInteger);
 }
 
 Lowered ExpressionLowerer::Constant(const duckdb::Value& value) {

@@ -44,6 +44,11 @@ void ReportCounts(duckdb::TableFunctionGetMetricsInput& input) {
   if (counts.tablets_pruned_by_bloom_filter > 0) {
     info["By Bloom Filter"] = std::to_string(counts.tablets_pruned_by_bloom_filter);
   }
+  std::vector<std::string> indexes;
+  for (const auto& [name, tablets] : counts.tablets_by_index) {
+    indexes.push_back(fmt::format("{} in {} tablet{}", name, tablets, tablets == 1 ? "" : "s"));
+  }
+  if (!indexes.empty()) info["Inverted Indexes"] = fmt::to_string(fmt::join(indexes, "\n"));
   info["Rows Read"] = std::to_string(counts.rows_read);
   info["Rows Pruned"] = std::to_string(counts.rows_pruned);
   input.operator_metrics.SetExtraInfo(std::move(info));

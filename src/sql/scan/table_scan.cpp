@@ -41,7 +41,7 @@ class TableScanThread final : public duckdb::LocalTableFunctionState {
         outputs_(OutputColumns(input)),
         held_(input.column_ids.size()) {
     const ScanPlan& plan = execution.Plan();
-    for (const duckdb::column_t column : input.column_ids) readers_.emplace_back(plan.program.Table(), column);
+    for (const duckdb::ColumnIndex& column : input.column_indexes) readers_.emplace_back(plan.program.Table(), column);
     for (const PushedFilters::Residual& filter : filters_.residuals) {
       auto& residual = *residuals_.emplace_back(std::make_unique<Residual>(context, filter));
       residual.chunk.Initialize(context, {filter.type});

@@ -123,8 +123,33 @@ void ForEachBlock(std::span<const uint32_t> rows, Visit visit) {
   }
 }
 
+// With no `fields`, a struct is read whole.
 void ReadAny(const ColumnReader& column, std::span<const uint32_t> rows, const TextOwners& owners, Vector& target,
-             size_t offset);
+             size_t offset, std::span<const duckdb::ColumnIndex> fields = {});
+
+void FillWithNulls(Vector& target, size_t rows) {
+  FlatVector::ValidityMutable(target).SetAllInvalid(rows);
+  if (target.GetType().InternalType() == duckdb::PhysicalType::STRUCT) {
+    for (Vector& field : duckdb::StructVector::GetEntries(target)) FillWithNulls(field, rows);
+  } else if (target.GetType().InternalType() == duckdb::PhysicalType::ARRAY) {
+    FillWithNulls(duckdb::ArrayVector::GetChildMutable(target), rows * duckdb::ArrayType::GetSize(target.GetType()));
+  }
+}
+
+void ReadFields(const ColumnReader& column, std::span<const uint32_t> rows, const TextOwners& owners, Vector& target,
+                size_t offset, std::span<const duckdb::ColumnIndex> fields) {
+  auto& entries = duckdb::StructVector::GetEntries(target);
+  for (size_t field = 0; field < entries.size(); ++field) {
+    const auto named = std::ranges::find(fields, field, &duckdb::ColumnIndex::GetPrimaryIndex);
+    if (fields.empty()) {
+      ReadAny(column.Children()[field], rows, owners, entries[field], offset);
+    } else if (named != fields.end()) {
+      ReadAny(column.Children()[field], rows, owners, entries[field], offset, named->GetChildIndexes());
+    } else {
+      FillWithNulls(entries[field], offset + rows.size());
+    }
+  }
+}
 
 std::vector<duckdb::list_entry_t> ReadElementRanges(const ColumnReader& column, std::span<const uint32_t> rows) {
   std::vector<duckdb::list_entry_t> ranges;
@@ -166,13 +191,11 @@ void ReadLists(const ColumnReader& column, std::span<const uint32_t> rows, const
 }
 
 void ReadAny(const ColumnReader& column, std::span<const uint32_t> rows, const TextOwners& owners, Vector& target,
-             size_t offset) {
+             size_t offset, std::span<const duckdb::ColumnIndex> fields) {
   if (column.GetKind() == Kind::kList) {
     ReadLists(column, rows, owners, target, offset);
   } else if (column.GetKind() == Kind::kStruct) {
-    auto& fields = duckdb::StructVector::GetEntries(target);
-    for (size_t field = 0; field < fields.size(); ++field)
-      ReadAny(column.Children()[field], rows, owners, fields[field], offset);
+    ReadFields(column, rows, owners, target, offset, fields);
   } else {
     return ForEachBlock(rows, [&](size_t block, Selection selection, size_t first) {
       ReadLeaf(column, block, selection, owners, target, offset + first);
@@ -260,7 +283,7 @@ void VectorReader::ReadRows(const Source& source, std::span<const uint32_t> rows
     // The placeholder that DuckDB scans when it needs no column.
     std::fill_n(FlatVector::GetDataMutable<bool>(target) + offset, rows.size(), true);
   } else {
-    ReadAny(Open(source), rows, {source.tablet, FreshArena()}, target, offset);
+    ReadAny(Open(source), rows, {source.tablet, FreshArena()}, target, offset, fields_);
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <duckdb/common/column_index.hpp>
 #include <duckdb/common/types/vector.hpp>
 #include <memory>
 #include <span>
@@ -19,6 +20,9 @@ class VectorReader {
   };
 
   VectorReader(const catalog::TableSnapshot& table, duckdb::column_t column) : table_(table), column_(column) {}
+  // If `column` names some fields of a struct, the others are not read, and come as NULL.
+  VectorReader(const catalog::TableSnapshot& table, const duckdb::ColumnIndex& column)
+      : table_(table), column_(column.GetPrimaryIndex()), fields_(column.GetChildIndexes()) {}
 
   // Fills a vector that was just reset with some rows of a block. Text that has a dictionary may keep it.
   void ReadBlock(const Source& source, size_t block, format::Selection rows, duckdb::Vector& target);
@@ -32,6 +36,7 @@ class VectorReader {
 
   const catalog::TableSnapshot& table_;
   duckdb::column_t column_;
+  std::vector<duckdb::ColumnIndex> fields_;
   std::shared_ptr<format::TextArena> arena_;
 
   // For the tablet that was read last.

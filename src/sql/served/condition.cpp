@@ -9,7 +9,8 @@ namespace {
 
 using format::ValueSet;
 
-engine::NodeId Required(ExpressionLowerer::Lowered lowered) {
+template <typename T>
+T Required(std::optional<T> lowered) {
   if (!lowered) Decline("the native engine can't prove that it would give DuckDB's result");
   return *lowered;
 }
@@ -39,11 +40,19 @@ engine::NodeId Condition::Lower(const Run& run, engine::Program& program, Expres
     if (program[combined].tree_size > engine::kMaxTreeSize) Decline("it has too large a filter");
     return combined;
   }
-  const engine::NodeId tested = Required(lowerer.Value(*expression));
-  if (kind != Kind::kLike) return program.In(tested, Accepted(run, program[tested].type == engine::Type::kInteger));
+  const auto is_integer = [&](engine::NodeId value) { return program[value].type == engine::Type::kInteger; };
+  if (kind == Kind::kHasMember) {
+    const ExpressionLowerer::Members members = Required(lowerer.MembersOf(*expression));
+    const format::Key member = KeyAt(operands[0].In(run), 0, is_integer(members.values));
+    return Required(lowerer.HasMember(members, ValueSet::Equal(member), is_negated));
+  }
+  const ExpressionLowerer::Subject tested = Required(lowerer.SubjectOf(*expression));
+  if (kind != Kind::kLike && kind != Kind::kHasText)
+    return Required(lowerer.In(tested, Accepted(run, is_integer(tested.value))));
   const std::string_view pattern = operands[0].In(run).Bytes(0);
+  if (kind == Kind::kHasText) return Required(lowerer.Like(tested, {{"", std::string(pattern), ""}}, is_negated));
   if (pattern.find('_') != std::string_view::npos) Decline("it has a LIKE with _");
-  return program.Like(tested, engine::LikePattern::Parse(pattern), is_negated);
+  return Required(lowerer.Like(tested, engine::LikePattern::Parse(pattern), is_negated));
 }
 
 ValueSet Condition::Accepted(const Run& run, bool is_integer) const {

@@ -29,6 +29,8 @@ struct Condition {
     kBelow,
     kAtMost,
     kLike,
+    kHasText,
+    kHasMember,
   };
 
   // Both decline what the native engine can't do exactly.

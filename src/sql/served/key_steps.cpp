@@ -16,7 +16,7 @@ using format::Column;
 void ReadColumns(Run& run, const TableSnapshot& table, const TableColumns& columns, std::span<const RowPlace> rows) {
   for (const TableColumn& column : *columns) {
     ChargeForValues(run, table, column, rows.size());
-    catalog::ReadRows(table, column.position, rows, run.Reset(column.target, column.kind));
+    catalog::ReadRows(table, column.position, rows, run.Reset(column.target, column.kind), column.path);
   }
 }
 

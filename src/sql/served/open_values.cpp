@@ -119,6 +119,10 @@ class Opener {
     } else if (IsFunction(*predicate, {"~~", "!~~"}) && children.size() == 2) {
       if (!IsFixed(**children[0]) && IsOfType(**children[1], LogicalType::VARCHAR))
         OpenValue(*children[1], Place::kCast);
+    } else if (IsFunction(*predicate,
+                          {"contains", "list_contains", "list_has", "array_contains", "array_has", "map_contains"})) {
+      if (children.size() == 2 && !IsFixed(**children[0]) && IsFixed(**children[1]))
+        OpenValue(*children[1], Place::kCompared);
     } else if (predicate->GetExpressionClass() == ExpressionClass::COMPARISON || type == ExpressionType::COMPARE_IN ||
                type == ExpressionType::COMPARE_NOT_IN || type == ExpressionType::COMPARE_BETWEEN) {
       if (std::ranges::all_of(children, [&](Tree* child) { return IsFixed(**child); })) return;
@@ -129,8 +133,15 @@ class Opener {
   }
 
   // Makes it an IN. For an empty list, that would give NULL where this gives FALSE, which only a NOT can tell apart.
+  // Over a column it becomes list_contains, which likewise differs only under a NOT.
   void OpenAny(Tree& any, Tree& list, bool is_negated) {
     duckdb::vector<Tree> children;
+    if (list->GetExpressionClass() == ExpressionClass::COLUMN_REF && !is_negated) {
+      children.push_back(std::move(list));
+      children.push_back(std::move(any->Cast<duckdb::SubqueryExpression>().GetChildMutable()));
+      any = duckdb::make_uniq<duckdb::FunctionExpression>(duckdb::Identifier("list_contains"), std::move(children));
+      return OpenPredicate(any, is_negated);
+    }
     const auto position = PositionOf(*list);
     const LogicalType type = position ? SqlValueOf(context_, request_, *position).type() : LogicalType::INVALID;
     if (type.id() == duckdb::LogicalTypeId::LIST && !is_negated) {

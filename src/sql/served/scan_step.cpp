@@ -20,6 +20,14 @@ uint64_t CountIn(const Operand& operand, const Run& run) {
   return count;
 }
 
+// A row of such a column can hold any number of values.
+bool ReadsNestedColumns(const engine::Program& program) {
+  for (engine::NodeId node = 0; node < program.Size(); ++node) {
+    if (program[node].type == engine::Type::kNested) return true;
+  }
+  return false;
+}
+
 class ScanStep final : public Step {
  public:
   ScanStep(TableFilter filter, FirstRows first, TableColumns columns)
@@ -90,7 +98,8 @@ class ScanStep final : public Step {
       const auto tablet = table.Open(rows[0].tablet);
       for (const TableColumn& column : *columns_) {
         const catalog::ColumnDefinition& definition = table.Definition().columns[column.position];
-        format::DecodeRows(tablet->Column(definition.id, definition.backfill), in_tablet, run[column.target]);
+        format::DecodeRows(tablet->Column(definition.id, definition.backfill).Descendant(column.path), in_tablet,
+                           run[column.target]);
       }
     }
   }
@@ -106,7 +115,8 @@ void ChargeForValues(Run& run, const catalog::TableSnapshot& table, const TableC
   // One value is worth reading whatever its length, and costs less than the statistics.
   const bool may_be_long = column.kind == format::Kind::kBytes && rows > 1;
   const uint64_t longest =
-      may_be_long ? table.Statistics(table.Definition().columns[column.position].id).longest_value_bytes : 0;
+      may_be_long ? table.Statistics(table.Definition().columns[column.position].id, column.path).longest_value_bytes
+                  : 0;
   run.Charge(rows * (work::kValue + longest / work::kTextBytes));
 }
 
@@ -151,11 +161,11 @@ engine::ScanOptions FilteredScan::Options(bool reverse) const {
 uint64_t FilteredScan::MorselWork(ScanCursor& cursor) const {
   constexpr size_t kFewRows = 4 * kBlockRows;
   const format::RowRange rows = cursor.CurrentMorsel().rows;
-  if (rows.Size() <= kFewRows) return rows.Size();
+  if (rows.Size() <= kFewRows && !ReadsNestedColumns(program_)) return rows.Size();
   uint64_t total = 0;
   for (size_t block = rows.begin / kBlockRows; block < format::BlockCount(rows.end); ++block) {
     cursor.Values().SetBlock(block);
-    total += cursor.Values().MayMatch(filter_) ? kBlockRows : work::kRow;
+    total += std::max<uint64_t>(cursor.Values().Work(filter_), work::kRow);
   }
   return total;
 }

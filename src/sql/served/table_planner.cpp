@@ -1,5 +1,6 @@
 #include "sql/served/table_planner.h"
 
+#include <duckdb/function/function_binder.hpp>
 #include <duckdb/planner/expression/list.hpp>
 
 #include "sql/catalog/table_access.h"
@@ -78,14 +79,43 @@ TablePlanner::TablePlanner(Translator& translator, duckdb::LogicalGet& get, cons
   const auto& mentioned = get.GetColumnIds();
   for (size_t i = 0; i < mentioned.size(); ++i) {
     const size_t position = mentioned[i].GetPrimaryIndex();
-    if (duckdb::IsVirtualColumn(position) || get.GetColumnType(mentioned[i]).IsNested()) continue;
-    columns_->push_back({position, translator.AddRegister(), KindOf(get.GetColumnType(mentioned[i]))});
-    translator.Define({get.table_index, duckdb::ProjectionIndex(i)}, columns_->back().target);
+    if (duckdb::IsVirtualColumn(position)) continue;
+    translator.Define({get.table_index, duckdb::ProjectionIndex(i)},
+                      AddColumn(position, {}, get.GetColumnType(mentioned[i])));
   }
+}
+
+Register TablePlanner::AddColumn(size_t position, format::ColumnPath path, const duckdb::LogicalType& type) {
+  const Register target = translator_.AddRegister();
+  columns_->push_back({position, target, EmptyColumn(type).kind, path});
+  if (type.id() != LogicalTypeId::STRUCT) return target;
+  for (path.push_back(0); const auto& [name, field] : duckdb::StructType::GetChildTypes(type)) {
+    translator_.DefineField(target, path.back(), AddColumn(position, path, field));
+    ++path.back();
+  }
+  return target;
+}
+
+ExpressionPointer TablePlanner::ExpressionOf(const TableColumn& column, const duckdb::LogicalType& type) const {
+  if (column.path.empty()) return Reference(column.position, type);
+  ExpressionPointer field = Reference(column.position, entry_->GetColumn(duckdb::LogicalIndex(column.position)).Type());
+  for (const uint32_t index : column.path) {
+    duckdb::vector<ExpressionPointer> arguments;
+    arguments.push_back(std::move(field));
+    arguments.push_back(duckdb::make_uniq<duckdb::BoundConstantExpression>(duckdb::Value::BIGINT(index + 1)));
+    field = duckdb::FunctionBinder(translator_.Context())
+                .BindScalarFunction(duckdb::Identifier(DEFAULT_SCHEMA), duckdb::Identifier("struct_extract_at"),
+                                    std::move(arguments));
+  }
+  return field;
 }
 
 void TablePlanner::DropUnusedColumns() {
   std::erase_if(*columns_, [&](const TableColumn& column) { return !translator_.IsUsed(column.target); });
+  for (const TableColumn& column : *columns_) {
+    if (column.kind == format::Kind::kList || column.kind == format::Kind::kStruct)
+      Decline("it reads a whole list or struct");
+  }
 }
 
 std::vector<Register> TablePlanner::KeyRegisters() const {
@@ -103,7 +133,7 @@ ExpressionPointer TablePlanner::InTable(const Expression& expression) const {
   ExpressionPointer result = Replaced(expression, [&](Register source, const duckdb::LogicalType& type) {
     const auto found = std::ranges::find(*columns_, source, &TableColumn::target);
     reads_others |= found == columns_->end();
-    return reads_others ? nullptr : Reference(found->position, type);
+    return reads_others ? nullptr : ExpressionOf(*found, type);
   });
   return reads_others ? nullptr : std::move(result);
 }
@@ -150,7 +180,8 @@ std::optional<Condition> TablePlanner::MakeCondition(const Expression& predicate
   if (predicate.GetExpressionClass() == duckdb::ExpressionClass::BOUND_CONJUNCTION) {
     return MakeConjunction(predicate, is_negated);
   }
-  if (std::optional<Condition> test = MakeTest(predicate, is_negated)) return test;
+  auto test = IsMembership(predicate) ? MakeMembership(predicate, is_negated) : MakeTest(predicate, is_negated);
+  if (test) return test;
   Condition fixed{.is_negated = is_negated, .expression = InTable(predicate)};
   engine::Program trial(table_);
   if (!fixed.expression || !ExpressionLowerer(trial).Predicate(*fixed.expression, is_negated)) return std::nullopt;
@@ -168,6 +199,18 @@ std::optional<Condition> TablePlanner::MakeConjunction(const Expression& predica
   return conjunction;
 }
 
+std::optional<Condition> TablePlanner::MakeMembership(const Expression& call, bool is_negated) {
+  const auto& arguments = ArgumentsOf(call);
+  Condition test{.kind = Kind::kHasMember, .is_negated = is_negated, .expression = InTable(*arguments[0])};
+  engine::Program trial(table_);
+  if (!test.expression || !translator_.IsScalar(*arguments[1]) ||
+      !ExpressionLowerer(trial).MembersOf(*test.expression)) {
+    return std::nullopt;
+  }
+  test.operands.push_back(Operand::Of(*arguments[1]));
+  return test;
+}
+
 std::optional<Condition> TablePlanner::MakeTest(const Expression& predicate, bool is_negated) {
   const auto& arguments = ArgumentsOf(predicate);
   const ExpressionType type = predicate.GetExpressionType();
@@ -176,6 +219,9 @@ std::optional<Condition> TablePlanner::MakeTest(const Expression& predicate, boo
   auto kind = KindOfTest(is_flipped ? duckdb::FlipComparisonExpression(type) : type);
   const bool is_like = IsCall(predicate, "~~", 2) || IsCall(predicate, "!~~", 2);
   if (is_like && AsRegister(*arguments[1])) kind = {Kind::kLike, IsCall(predicate, "!~~", 2)};
+  const bool has_text =
+      IsCall(predicate, "contains", 2) && arguments[0]->GetReturnType().id() == LogicalTypeId::VARCHAR;
+  if (has_text) kind = {Kind::kHasText, false};
   if (!kind) return std::nullopt;
 
   Sides sides{.tested = arguments[is_flipped ? 1 : 0].get()};
@@ -190,7 +236,7 @@ std::optional<Condition> TablePlanner::MakeTest(const Expression& predicate, boo
 
   Condition test{.kind = kind->first, .is_negated = kind->second != is_negated, .expression = InTable(*sides.tested)};
   engine::Program trial(table_);
-  if (!test.expression || !ExpressionLowerer(trial).Value(*test.expression)) return std::nullopt;
+  if (!test.expression || !ExpressionLowerer(trial).SubjectOf(*test.expression)) return std::nullopt;
   for (const ExpressionPointer& scalar : sides.scalars) test.operands.push_back(Operand::Of(*scalar));
   return test;
 }

@@ -16,14 +16,15 @@ using Conjuncts = std::vector<ExpressionPointer>;
 // Plans how one mention of a table is read. Its arguments must outlive it. Not thread-safe.
 class TablePlanner {
  public:
-  // Gives each column that the statement mentions a register. Declines anything but a Fulmar table.
+  // Gives each column that the statement mentions a register, and each field of a struct too. Declines anything but a
+  // Fulmar table.
   TablePlanner(Translator& translator, duckdb::LogicalGet& get, const catalog::Snapshot& snapshot);
 
   catalog::TableId Id() const { return table_->Definition().id; }
   const std::shared_ptr<const catalog::TableSnapshot>& Table() const { return table_; }
 
   TableColumns Columns() const { return columns_; }
-  // Call it once the whole plan is made.
+  // Call it once the whole plan is made. Declines if the plan needs a whole list or struct.
   void DropUnusedColumns();
 
   // The registers of the primary key's columns, or none unless the statement mentions them all.
@@ -37,6 +38,9 @@ class TablePlanner {
   TableFilter TakeFilter(Conjuncts& conjuncts);
 
  private:
+  Register AddColumn(size_t position, format::ColumnPath path, const duckdb::LogicalType& type);
+  ExpressionPointer ExpressionOf(const TableColumn& column, const duckdb::LogicalType& type) const;
+  std::optional<Condition> MakeMembership(const duckdb::Expression& call, bool is_negated);
   std::optional<Condition> MakeCondition(const duckdb::Expression& predicate, bool is_negated);
   std::optional<Condition> MakeConjunction(const duckdb::Expression& predicate, bool is_negated);
   std::optional<Condition> MakeTest(const duckdb::Expression& predicate, bool is_negated);

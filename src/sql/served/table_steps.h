@@ -15,6 +15,8 @@ struct TableColumn {
   size_t position = 0;
   Register target = 0;
   format::Kind kind = format::Kind::kInteger;
+  // For a field of a struct.
+  format::ColumnPath path;
 };
 
 // Shared with the planner, which learns last which of them are needed.

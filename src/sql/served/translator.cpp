@@ -1,6 +1,7 @@
 #include "sql/served/translator.h"
 
 #include <duckdb/execution/expression_executor.hpp>
+#include <duckdb/function/scalar/struct_utils.hpp>
 #include <duckdb/planner/expression/list.hpp>
 #include <duckdb/planner/expression_iterator.hpp>
 
@@ -83,6 +84,7 @@ void Translator::Substitute(ExpressionPointer& expression, ExpressionType parent
   } else if (expression->GetExpressionClass() != ExpressionClass::BOUND_COLUMN_REF) {
     ExpressionIterator::EnumerateChildren(
         *expression, [&](ExpressionPointer& child) { Substitute(child, expression->GetExpressionType(), size); });
+    SubstituteField(expression);
   } else {
     const duckdb::ColumnBinding binding = expression->Cast<duckdb::BoundColumnRefExpression>().Binding();
     if (const auto found = registers_.find(binding); found != registers_.end()) {
@@ -94,6 +96,17 @@ void Translator::Substitute(ExpressionPointer& expression, ExpressionType parent
     expression = definition->second->Copy();
     Substitute(expression, parent, size);
   }
+}
+
+void Translator::SubstituteField(ExpressionPointer& expression) const {
+  duckdb::idx_t index = 0;
+  if (expression->GetExpressionClass() != ExpressionClass::BOUND_FUNCTION ||
+      !duckdb::TryGetStructExtractChildIndex(expression->Cast<duckdb::BoundFunctionExpression>(), index)) {
+    return;
+  }
+  const auto parent = AsRegister(*ArgumentsOf(*expression)[0]);
+  const auto field = parent ? fields_.find({*parent, index}) : fields_.end();
+  if (field != fields_.end()) expression = Reference(field->second, expression->GetReturnType());
 }
 
 ExpressionPointer Translator::ReadArgument(const Expression& parameter, ExpressionType parent) const {
@@ -112,8 +125,9 @@ ExpressionPointer Translator::ReadArgument(const Expression& parameter, Expressi
 void Translator::Simplify(ExpressionPointer& expression) {
   if (AsRegister(*expression)) return;
   if (const duckdb::Value* constant = ConstantOf(*expression)) {
-    const bool is_text = KindOf(constant->type()) == format::Kind::kBytes && !IsExact(constant->type());
-    if (is_text && constant->ToString().size() > kMaxConstantBytes) Decline("it has too long a constant");
+    const LogicalType& type = constant->type();
+    const bool may_be_long = type.IsNested() || (KindOf(type) == format::Kind::kBytes && !IsExact(type));
+    if (may_be_long && constant->ToString().size() > kMaxConstantBytes) Decline("it has too long a constant");
     return;
   }
   if (!ColumnsOf(*expression).empty() || expression->IsAggregate()) {

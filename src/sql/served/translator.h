@@ -28,6 +28,8 @@ class Translator {
   void Define(duckdb::ColumnBinding binding, const duckdb::Expression& expression) {
     definitions_[binding] = &expression;
   }
+  // Makes `field` stand for the field at that index of the struct in `parent`.
+  void DefineField(Register parent, size_t index, Register field) { fields_[{parent, index}] = field; }
   // Of a binding that was defined as a register.
   Register RegisterOf(duckdb::ColumnBinding binding) const { return registers_.at(binding); }
 
@@ -54,6 +56,7 @@ class Translator {
 
   Register AddRegister(Role role);
   void Substitute(ExpressionPointer& expression, duckdb::ExpressionType parent, size_t& size);
+  void SubstituteField(ExpressionPointer& expression) const;
   ExpressionPointer ReadArgument(const duckdb::Expression& parameter, duckdb::ExpressionType parent) const;
   void Simplify(ExpressionPointer& expression);
   Formula MakeFormula(const duckdb::Expression& expression, bool takes_list);
@@ -63,6 +66,7 @@ class Translator {
   std::vector<Role> roles_;
   std::vector<bool> is_used_;
   duckdb::column_binding_map_t<Register> registers_;
+  std::map<std::pair<Register, size_t>, Register> fields_;
   duckdb::column_binding_map_t<const duckdb::Expression*> definitions_;
   std::vector<std::unique_ptr<Step>> scalar_steps_;
 };
