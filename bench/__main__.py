@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from bench import events, pruning, tpch
+from bench import events, membership, pruning, tpch
 from bench.copying import disk, hdfs, s3, stages, yarn
 from bench.measure import Options
 from bench.realtime import dashboard, lookups, memory, virtual_tables, writes
@@ -36,7 +36,14 @@ COPYING: Benchmarks = {
     "copy-stages": stages.run,
     "copy-yarn": yarn.run_small_job,
 }
-BENCHMARKS: Benchmarks = {"events": events.run, "tpch": tpch.run, "pruning": pruning.run, **REAL_TIME, **COPYING}
+BENCHMARKS: Benchmarks = {
+    "events": events.run,
+    "tpch": tpch.run,
+    "pruning": pruning.run,
+    "membership": membership.run,
+    **REAL_TIME,
+    **COPYING,
+}
 GROUPS = {"realtime": REAL_TIME, "copy": COPYING, None: BENCHMARKS}
 
 
@@ -45,6 +52,7 @@ def main() -> None:
     add = parser.add_argument
     add("name", nargs="?", choices=[*BENCHMARKS, "realtime", "copy"], help="one benchmark or group (default: all)")
     add("--rows", type=int, default=100_000_000, help="rows of events and of plays (default: %(default)s)")
+    add("--list-rows", type=int, default=2_000_000, help="lists in membership (default: %(default)s)")
     add("--keys", type=int, default=10_000_000, help="counters (default: %(default)s)")
     add("--clients", type=int, default=16, help="in the real-time benchmarks (default: %(default)s)")
     add("--seconds", type=int, default=5, help="of each real-time measurement (default: %(default)s)")

@@ -19,6 +19,7 @@ STORES = CACHE / "stores"
 @dataclass(frozen=True)
 class Options:
     rows: int
+    list_rows: int
     keys: int
     clients: int
     seconds: int
