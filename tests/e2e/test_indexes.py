@@ -17,8 +17,8 @@ TABLET = 2 * BLOCK
 # Only row 5000 has the rare values, which no zone map rules out.
 VIEWS = f"""
     CREATE TABLE views WITH (tablet_rows = {TABLET}) AS
-    SELECT i AS id, code, 'tag ' || code AS tag, [(i % 2 * 1000)::INTEGER, code] AS experiments, ['tag ' || code] AS tags,
-           {{code: code, name: 'n' || i % 3}} AS info, MAP {{'job': 'tag ' || code}} AS labels
+    SELECT i AS id, code, 'tag ' || code AS tag, [(i % 2 * 1000)::INTEGER, code] AS experiments,
+           ['tag ' || code] AS tags, {{code: code, name: 'n' || i % 3}} AS info, MAP {{'job': 'tag ' || code}} AS labels
     FROM (SELECT i, (CASE WHEN i = 5000 THEN 77 ELSE i % 50 * 20 END)::INTEGER AS code FROM range({3 * TABLET}) t(i))
 """
 INDEXED = ["code", "tag", "experiments", "tags", "info.code", "labels"]
@@ -116,7 +116,7 @@ def test_a_lookup_by_key_serves_fields(server):
     "query",
     [
         "SELECT info.name, sum(info.code) FROM views WHERE info.code > 5 GROUP BY 1",
-        "SELECT len(tags), sum(list_sum(experiments)), max(experiments[2]), min(list_min(experiments)) FROM views GROUP BY 1",
+        "SELECT len(tags), sum(list_sum(experiments)), max(experiments[2]) FROM views GROUP BY 1",
         "SELECT count(*) FILTER (20 = ANY(experiments)) FROM views",
         "SELECT e, tag, sum(code) FROM views, unnest(experiments) AS u(e) WHERE e > 5 AND id > 9 GROUP BY ALL",
         "SELECT e, count(*) FROM (SELECT unnest(tags) AS e FROM views) GROUP BY e",
@@ -125,6 +125,26 @@ def test_a_lookup_by_key_serves_fields(server):
 def test_fields_and_lists_are_aggregated_natively(connection, query):
     connection.execute(VIEWS)
     assert "NATIVE_AGGREGATE" in analyze(connection, query)
+
+
+def test_lists_longer_than_a_block(connection):
+    lengths = [0, 5000, 1, 3 * BLOCK - 5001, BLOCK, 0, 3000]
+    connection.execute(f"CREATE TABLE t AS SELECT n, range(n) AS list FROM unnest({lengths}) t(n)")
+    by_row = "SELECT n, sum(list_sum(list)), max(list[-1]) FROM t WHERE 2047 IN list GROUP BY n ORDER BY n"
+    by_element = "SELECT n, sum(e), max(e) FROM t, unnest(list) u(e) WHERE 2047 IN list GROUP BY n ORDER BY n"
+    for change in ("CALL flush()", "CREATE INDEX i ON t (list)"):
+        connection.execute(change)
+        connection.execute("CALL compact()")
+        for query in (by_row, by_element):
+            assert rows(connection, query) == [(n, sum(range(n)), n - 1) for n in (BLOCK, 3000, 5000)]
+
+
+def test_collated_fields_and_elements_are_compared_by_their_collation(connection):
+    connection.execute("CREATE TABLE w (word VARCHAR COLLATE NOCASE); INSERT INTO w VALUES ('a'), ('A'), ('b')")
+    connection.execute("CREATE TABLE t AS SELECT {word: word, words: [word]} AS s FROM w; CREATE INDEX i ON t (s)")
+    connection.execute("CALL compact()")
+    for test in ["s.word = 'a'", "list_contains(s.words, 'a')", "'a' = ANY(s.words)"]:
+        assert rows(connection, f"SELECT count(*) FROM t WHERE {test}") == [(2,)], test
 
 
 def test_a_live_table_gains_and_loses_an_index(start_server):

@@ -84,8 +84,8 @@ def test_answers_are_duckdbs_at_each_step_of_a_tables_life(server, seed):
     tables.change("ALTER TABLE {table} DROP COLUMN info")
     tables.change("""
         ALTER TABLE {table} ADD COLUMN info
-        STRUCT(size INTEGER, name VARCHAR, folded VARCHAR, ids BIGINT[], deep STRUCT(real FLOAT, day DATE))
-        DEFAULT {{size: 1, name: 'a', folded: NULL, ids: [2, NULL], deep: NULL}}""")
+        STRUCT(size INTEGER, name VARCHAR, ids BIGINT[], deep STRUCT(real FLOAT, day DATE))
+        DEFAULT {{size: 1, name: 'a', ids: [2, NULL], deep: NULL}}""")
     server.restart()
     tables.connection = server.connect()
     tables.compare()

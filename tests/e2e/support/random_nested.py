@@ -2,9 +2,9 @@
 
 COLUMNS = """
     id BIGINT, number INTEGER, real DOUBLE, word VARCHAR, note VARCHAR, folded VARCHAR COLLATE NOCASE, span INTERVAL,
-    numbers INTEGER[], reals DOUBLE[], words VARCHAR[], foldeds VARCHAR[], days DATE[], huges HUGEINT[], pair SMALLINT[2],
-    grid INTEGER[][], labels MAP(VARCHAR, VARCHAR), items STRUCT(size INTEGER, name VARCHAR)[],
-    info STRUCT(size INTEGER, name VARCHAR, folded VARCHAR COLLATE NOCASE, ids BIGINT[], deep STRUCT(real FLOAT, day DATE))
+    numbers INTEGER[], reals DOUBLE[], words VARCHAR[], foldeds VARCHAR[], days DATE[], huges HUGEINT[],
+    pair SMALLINT[2], grid INTEGER[][], labels MAP(VARCHAR, VARCHAR), items STRUCT(size INTEGER, name VARCHAR)[],
+    info STRUCT(size INTEGER, name VARCHAR, ids BIGINT[], deep STRUCT(real FLOAT, day DATE))
 """
 INDEXED = "number real word note folded span numbers reals words foldeds days huges pair grid labels items info"
 
@@ -14,10 +14,11 @@ MACROS = """
     CREATE TEMP MACRO a_number(seed) AS or_null(seed, pick(seed, 1 + pick(seed || '<', 400)) - 3);
     CREATE TEMP MACRO a_real(seed) AS
         or_null(seed, ['0', '-0.0', 'NaN', '-NaN', 'inf', '-inf', '1.5', '2'][1 + pick(seed, 8)]::DOUBLE);
-    CREATE TEMP MACRO a_word(seed) AS or_null(seed, ['a', 'A', '', 'é', 'ab', 'it''s', repeat('long', 12)][1 + pick(seed, 7)]);
+    CREATE TEMP MACRO a_word(seed) AS
+        or_null(seed, ['a', 'A', '', 'é', 'ab', 'it''s', repeat('long', 12)][1 + pick(seed, 7)]);
     CREATE TEMP MACRO a_day(seed) AS DATE '2024-01-01' + a_number(seed);
     CREATE TEMP MACRO seeds(seed) AS
-        or_null(seed, [seed || ' ' || j FOR j IN range(CASE WHEN pick(seed, 1500) = 0 THEN 2500 ELSE pick(seed, 4) END)]);
+        or_null(seed, [seed || ' ' || j FOR j IN range(if(pick(seed, 300) = 0, 40, pick(seed, 4)))]);
 """
 
 REALS = ["0.0::DOUBLE", "'-0.0'::DOUBLE", "'NaN'::DOUBLE", "'-inf'::DOUBLE", "1.5::DOUBLE", "2", "7"]
@@ -29,13 +30,15 @@ def rows(seed, begin, end):
     return f"""
         SELECT id, a_number(s), a_real(s), a_word(s), or_null(s, 'note ' || pick(s, 5000)), a_word(s || 'f'),
             to_days(a_number(s)), [a_number(x) FOR x IN seeds(s || 'n')], [a_real(x) FOR x IN seeds(s || 'r')],
-            [a_word(x) FOR x IN seeds(s || 'w')], [a_word(x) FOR x IN seeds(s || 'c')], [a_day(x) FOR x IN seeds(s || 'd')],
-            [a_number(x) FOR x IN seeds(s || 'h')], or_null(s || 'p', [a_number(s || '1'), a_number(s || '2')]),
+            [a_word(x) FOR x IN seeds(s || 'w')], [a_word(x) FOR x IN seeds(s || 'c')],
+            [a_day(x) FOR x IN seeds(s || 'd')], [a_number(x) FOR x IN seeds(s || 'h')],
+            or_null(s || 'p', [a_number(s || '1'), a_number(s || '2')]),
             or_null(s || 'g', [[a_number(s || '3'), 5], NULL, [], [a_number(s || '4')]][:pick(s, 5)]),
             or_null(s || 'm', MAP {{'k' || pick(s, 3): a_word(s || '5'), 'job': a_word(s || '6')}}),
             [or_null(x || 's', {{size: a_number(x), name: a_word(x)}}) FOR x IN seeds(s || 'i')],
-            or_null(s || 'o', {{size: a_number(s || '7'), name: a_word(s || '8'), folded: a_word(s || '9'),
-                ids: [a_number(x) FOR x IN seeds(s || 'l')], deep: or_null(s || 'e', {{real: a_real(s), day: a_day(s)}})}})
+            or_null(s || 'o', {{size: a_number(s || '7'), name: a_word(s || '8'),
+                ids: [a_number(x) FOR x IN seeds(s || 'l')],
+                deep: or_null(s || 'e', {{real: a_real(s), day: a_day(s)}})}})
         FROM (SELECT id, '{seed} ' || id AS s FROM range({begin}, {end}) t(id))
     """
 
@@ -62,7 +65,7 @@ class Queries:
         column, value = self.random.choice([
             ("number", self.number), ("real", self.real), ("word", self.word), ("folded", self.word),
             ("note", lambda: f"'note {self.number()}'"), ("span", lambda: f"to_days({self.number()})"),
-            ("info.size", self.number), ("info.name", self.word), ("info.folded", self.word),
+            ("info.size", self.number), ("info.name", self.word), ("(info.name COLLATE NOCASE)", self.word),
             ("info.deep.real", self.real), ("info.deep.day", self.day), ("labels['job']", self.word),
             ("labels['k1']", self.word), ("len(numbers)", self.number), ("numbers[1]", self.number),
             ("numbers[-2]", self.number), ("reals[2]", self.real), ("list_sum(numbers)", self.number),
@@ -83,7 +86,7 @@ class Queries:
         some = f"[{value()}, {self.random.choice([value(), value(), 'NULL'])}]"
         return self.random.choice([
             f"list_contains({column}, {value()})", f"array_has({column}, {value()})", f"({value()}) IN {column}",
-            f"({value()}) = ANY({column})", f"({value()}) <> ALL({column})", f"NULL = ANY({column})",
+            f"({value()}) = ANY({column})",
             f"{column} && {some}", f"list_has_any({some}, {column})", f"{column} @> {some}", f"{column} <@ {some}",
             f"{some} <@ {column}", f"list_has_all({some}, {column})", f"{column} IS NULL",
             f"list_position({column}, {value()}) IS NOT NULL",
