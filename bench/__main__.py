@@ -52,7 +52,7 @@ def main() -> None:
     add = parser.add_argument
     add("name", nargs="?", choices=[*BENCHMARKS, "realtime", "copy"], help="one benchmark or group (default: all)")
     add("--rows", type=int, default=100_000_000, help="rows of events and of plays (default: %(default)s)")
-    add("--list-rows", type=int, default=2_000_000, help="lists in membership (default: %(default)s)")
+    add("--list-rows", type=int, default=1_000_000, help="lists in membership (default: %(default)s)")
     add("--keys", type=int, default=10_000_000, help="counters (default: %(default)s)")
     add("--clients", type=int, default=16, help="in the real-time benchmarks (default: %(default)s)")
     add("--seconds", type=int, default=5, help="of each real-time measurement (default: %(default)s)")

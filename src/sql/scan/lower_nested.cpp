@@ -4,6 +4,7 @@
 #include <duckdb/function/scalar/struct_utils.hpp>
 #include <duckdb/planner/expression/list.hpp>
 #include <duckdb/planner/expression_iterator.hpp>
+#include <limits>
 
 #include "sql/scan/expression_lowerer.h"
 #include "sql/scan/value_tests.h"
@@ -222,7 +223,10 @@ Lowered ExpressionLowerer::ListFunction(const Expression& call) {
   const duckdb::Value* second = arguments.size() == 2 ? KnownValue(*arguments[1]) : nullptr;
   if (CallsAny(call, {"len", "length", "array_length", "cardinality"}, 1) ||
       (IsCall(call, "array_length", 2) && second != nullptr && second->GetValue<int64_t>() == 1)) {
-    return Apply(Operation::kLength, {StoredList(*arguments[0])});
+    const Lowered length = Apply(Operation::kLength, {StoredList(*arguments[0])});
+    // A UBIGINT is held with its top bit flipped.
+    const bool is_unsigned = call.GetReturnType().id() == LogicalTypeId::UBIGINT;
+    return is_unsigned ? ApplyConstant(Operation::kAdd, length, std::numeric_limits<int64_t>::min()) : length;
   }
   if (second == nullptr || TypeOfFirst(call).id() != LogicalTypeId::LIST) return std::nullopt;
   if (CallsAny(call, {"list_aggr", "list_aggregate", "array_aggr", "array_aggregate"}, 2)) {
