@@ -9,7 +9,7 @@ from pathlib import Path
 from bench import events, membership, pruning, tpch
 from bench.copying import disk, hdfs, s3, stages, yarn
 from bench.measure import Options
-from bench.realtime import dashboard, lookups, memory, virtual_tables, writes
+from bench.realtime import chart, dashboard, lookups, memory, virtual_tables, writes
 from bench.report import Target, print_targets
 
 type Benchmarks = dict[str, Callable[[Options], Sequence[Target]]]
@@ -20,6 +20,7 @@ REAL_TIME: Benchmarks = {
     "pipelined": lookups.run_pipelined,
     "dashboard": dashboard.run,
     "virtual-tables": virtual_tables.run,
+    "chart": chart.run,
     "lookups-scan": lookups.run_beside_scan,
     "lookups-writes": lookups.run_among_writes,
     "inserts": writes.run_inserts,
@@ -54,6 +55,8 @@ def main() -> None:
     add("--rows", type=int, default=100_000_000, help="rows of events and of plays (default: %(default)s)")
     add("--list-rows", type=int, default=1_000_000, help="lists in membership (default: %(default)s)")
     add("--keys", type=int, default=10_000_000, help="counters (default: %(default)s)")
+    add("--series", type=int, default=100_000, help="in chart (default: %(default)s)")
+    add("--daily-samples", type=int, default=720, help="of each series in chart (default: %(default)s)")
     add("--clients", type=int, default=16, help="in the real-time benchmarks (default: %(default)s)")
     add("--seconds", type=int, default=5, help="of each real-time measurement (default: %(default)s)")
     add("--scale", type=float, default=10, help="the TPC-H scale factor (default: %(default)s)")

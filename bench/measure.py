@@ -21,6 +21,8 @@ class Options:
     rows: int
     list_rows: int
     keys: int
+    series: int
+    daily_samples: int
     clients: int
     seconds: int
     scale: float

@@ -216,6 +216,11 @@ REFUSED = [
     ("aggregate = 'sum(v), max(v)'", "twice"),
     ("aggregate = 'sum(ts)'", "which is TIMESTAMP"),
     ("aggregate = 'arg_max(v, ts)'", r"needs max\(ts\)"),
+    ("aggregate = 'arg_max(v, coalesce(ts, k)), max(ts)'", r"needs max\(coalesce\(ts, k\)\)"),
+    ("aggregate = 'sum(coalesce(v, ts))'", "must be INTEGER"),
+    ("aggregate = 'sum(coalesce(v, 0))'", "names of columns"),
+    ("aggregate = 'sum(coalesce(v, k, k))'", "takes two columns"),
+    ("aggregate = 'merge_distributions(v)'", "to be STRUCT"),
     ("time_column = 'ts', keep_latest = 'k, ts'", "time_column in it"),
     ("time_column = 'ts', keep_latest = 'k', aggregate = 'sum(v)'", "not both"),
     ("time_column = 'ts', downsample = '1 hour after 1 day'", "needs the option aggregate"),
@@ -258,6 +263,24 @@ def test_rules_follow_their_columns(manual):
     assert compacted(manual) == [(1, None, 1, 1), (1, None, 2, 2)]
     manual.execute("ALTER TABLE t DROP COLUMN spare")
     assert compacted(manual) == [(1, None, 3)]
+
+
+def test_coalesce_lets_one_value_feed_several_aggregates(manual):
+    manual.execute(
+        """CREATE TABLE t (ts TIMESTAMP, v INT, total INT, seen TIMESTAMP, spread STRUCT(value DOUBLE, n BIGINT)[])
+           WITH (time_column = 'ts', downsample = '1 hour after 1 day',
+                 aggregate = 'sum(coalesce(total, v)), max(coalesce(seen, ts)), arg_max(v, coalesce(seen, ts)),
+                              merge_distributions(coalesce(spread, v))')"""
+    )
+    query = "SELECT minute(ts), #2, total, minute(seen), spread::JSON FROM t"
+    manual.execute("INSERT INTO t (ts, v) VALUES ('2020-01-01 00:10', 1), ('2020-01-01 00:30', 2)")
+    assert compacted(manual, query) == [(0, 2, 3, 30, [{"value": 1, "n": 1}, {"value": 2, "n": 1}])]
+    manual.execute('ALTER TABLE t RENAME COLUMN v TO "the value"')
+    manual.execute("INSERT INTO t VALUES ('2020-01-01 00:20', 1, NULL, NULL, NULL)")
+    assert compacted(manual, query) == [(0, 2, 4, 30, [{"value": 1, "n": 2}, {"value": 2, "n": 1}])]
+    manual.execute("""ALTER TABLE t SET (aggregate = 'sum(coalesce(total, "the value"))')""")
+    with pytest.raises(psycopg.Error, match="aggregate"):
+        manual.execute('ALTER TABLE t DROP COLUMN "the value"')
 
 
 def test_rows_expire_and_are_downsampled_as_time_passes(start_server):

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <strings.h>
 
+#include <array>
 #include <chrono>
 #include <cmath>
 #include <iterator>
@@ -25,7 +26,18 @@ void AppendReal(Real value, std::string& out) {
   } else if (std::isinf(value)) {
     out += value < 0 ? "-Infinity" : "Infinity";
   } else {
-    fmt::format_to(std::back_inserter(out), FMT_COMPILE("{}"), value);
+    std::array<char, 32> text;
+    out.append(text.data(), fmt::format_to(text.data(), FMT_COMPILE("{}"), value) - text.data());
+  }
+}
+
+// With at least two digits. A chart has thousands of these, for which a format's padding is slow.
+void AppendPadded(uint64_t number, std::string& out) {
+  if (number >= 100) {
+    out += fmt::format_int(number).c_str();
+  } else {
+    out += static_cast<char>('0' + number / 10);
+    out += static_cast<char>('0' + number % 10);
   }
 }
 
@@ -36,15 +48,19 @@ bool AppendDay(int64_t days, std::string& out) {
   const int64_t cycles = FloorDivide(days, kDaysPerCycle);
   const std::chrono::year_month_day date{std::chrono::sys_days(std::chrono::days(days - cycles * kDaysPerCycle))};
   const int64_t year = static_cast<int>(date.year()) + cycles * 400;
-  fmt::format_to(std::back_inserter(out), FMT_COMPILE("{:04}-{:02}-{:02}"), year > 0 ? year : 1 - year,
-                 static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()));
+  const uint64_t year_of_era = year > 0 ? year : 1 - year;
+  AppendPadded(year_of_era / 100, out);
+  AppendPadded(year_of_era % 100, out);
+  AppendPadded(static_cast<unsigned>(date.month()), out += '-');
+  AppendPadded(static_cast<unsigned>(date.day()), out += '-');
   return year <= 0;
 }
 
 void AppendClock(uint64_t microseconds, std::string& out) {
   const uint64_t seconds = microseconds / kMicrosecondsPerSecond;
-  fmt::format_to(std::back_inserter(out), FMT_COMPILE("{:02}:{:02}:{:02}"), seconds / 3600, seconds / 60 % 60,
-                 seconds % 60);
+  AppendPadded(seconds / 3600, out);
+  AppendPadded(seconds / 60 % 60, out += ':');
+  AppendPadded(seconds % 60, out += ':');
   if (const uint64_t fraction = microseconds % kMicrosecondsPerSecond; fraction != 0) {
     fmt::format_to(std::back_inserter(out), FMT_COMPILE(".{:06}"), fraction);
     out.erase(out.find_last_not_of('0') + 1);
@@ -53,9 +69,9 @@ void AppendClock(uint64_t microseconds, std::string& out) {
 
 void AppendOffset(int32_t offset_seconds, std::string& out) {
   const int32_t seconds = std::abs(offset_seconds);
-  fmt::format_to(std::back_inserter(out), "{}{:02}", offset_seconds < 0 ? '-' : '+', seconds / 3600);
-  if (seconds % 3600 != 0) fmt::format_to(std::back_inserter(out), ":{:02}", seconds / 60 % 60);
-  if (seconds % 60 != 0) fmt::format_to(std::back_inserter(out), ":{:02}", seconds % 60);
+  AppendPadded(seconds / 3600, out += offset_seconds < 0 ? '-' : '+');
+  if (seconds % 3600 != 0) AppendPadded(seconds / 60 % 60, out += ':');
+  if (seconds % 60 != 0) AppendPadded(seconds % 60, out += ':');
 }
 
 bool AppendIfInfinite(int64_t value, std::string& out) {

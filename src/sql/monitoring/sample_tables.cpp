@@ -27,10 +27,10 @@ constexpr std::array kDefinitions = {
          bucket_distribution STRUCT(value DOUBLE, n BIGINT)[])
        PARTITIONED BY (epoch_us(ts) // 86400000000) SORTED BY (series_id, ts)
        WITH (time_column = 'ts', ttl = '2 years', downsample = '5 minutes after 15 days, 1 hour after 90 days',
-             aggregate = 'arg_max(value, coalesce(bucket_last_ts, ts)), sum(n), sum(increase), sum(seconds), ' ||
-                         'sum(coalesce(bucket_total, value)), min(coalesce(bucket_minimum, value)), ' ||
-                         'max(coalesce(bucket_maximum, value)), max(coalesce(bucket_last_ts, ts)), ' ||
-                         'merge_distributions(coalesce(bucket_distribution, value))'))",
+             aggregate = 'arg_max(value, coalesce(bucket_last_ts, ts)), sum(n), sum(increase), sum(seconds),
+                          sum(coalesce(bucket_total, value)), min(coalesce(bucket_minimum, value)),
+                          max(coalesce(bucket_maximum, value)), max(coalesce(bucket_last_ts, ts)),
+                          merge_distributions(coalesce(bucket_distribution, value))'))",
 
     R"(CREATE VIEW IF NOT EXISTS {0}.samples AS
        SELECT series_id, ts, value, stale, n, increase, seconds, coalesce(bucket_total, value) AS total,
