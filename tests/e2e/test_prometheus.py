@@ -44,15 +44,11 @@ def test_every_sample_arrives_once_through_resets_and_failures(server, connectio
         scrape(25)
         lost_answers.release()
 
-        connection.execute(
-            "ALTER TABLE prometheus.stored_samples RENAME TO elsewhere; CREATE VIEW prometheus.stored_samples AS SELECT 1"
-        )
+        connection.execute("ALTER TABLE prometheus.latest RENAME COLUMN ts TO broken")
         wait_until(lambda: counted(f'http_requests_total{{route="{PATH}",status="500"}}') > 0)
         scrape(4)
         scrape(9)
-        connection.execute(
-            "DROP VIEW prometheus.stored_samples; ALTER TABLE prometheus.elsewhere RENAME TO stored_samples"
-        )
+        connection.execute("ALTER TABLE prometheus.latest RENAME COLUMN broken TO ts")
 
         exporter.page = HISTOGRAM
         wait_for(lambda: prometheus.values("orders_total"), [])
@@ -67,7 +63,8 @@ def test_every_sample_arrives_once_through_resets_and_failures(server, connectio
             ours = rows(
                 connection,
                 f"""SELECT histogram_quantile({quantile}, labels['le']::DOUBLE, finite_value)
-                    FROM prometheus.latest JOIN prometheus.series USING (series_id) WHERE name = 'wait_seconds_bucket'""",
+                    FROM prometheus.latest JOIN prometheus.series USING (series_id)
+                    WHERE name = 'wait_seconds_bucket'""",
             )
             theirs = prometheus.values(f"histogram_quantile({quantile}, last_over_time(wait_seconds_bucket[1h]))")
             assert theirs == pytest.approx(ours[0])

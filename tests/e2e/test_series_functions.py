@@ -121,7 +121,10 @@ def test_days_of_the_local_clock_are_right_where_midnight_comes_twice(connection
 def test_time_buckets_lists_those_of_time_bucket(connection, width, type, zone):
     connection.execute("SET TimeZone = 'America/New_York'")
     span = f"{type} '2026-03-07 10:03', {type} '2026-04-01 00:01'"
-    right = f"SELECT DISTINCT time_bucket(INTERVAL '{width}', t{zone}) FROM range({span}, INTERVAL 1 MINUTE) r(t) ORDER BY 1"
+    last = f"{type} '2026-04-01 00:00:59.999999'"
+    right = f"""SELECT DISTINCT time_bucket(INTERVAL '{width}', t{zone})
+                FROM range({span}, INTERVAL 7 MINUTE) r(t)
+                UNION SELECT time_bucket(INTERVAL '{width}', {last}{zone}) ORDER BY 1"""
     assert rows(connection, f"FROM time_buckets('{width}', {span}{zone})") == rows(connection, right)
 
 

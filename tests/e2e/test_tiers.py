@@ -20,7 +20,8 @@ DAY = 24 * HOUR
 
 MEASURES = """sum(n), sum(increase), sum(increase) / sum(seconds), sum(total) / sum(n), min(minimum), max(maximum),
               arg_max(value, last_ts), arg_max_null(value, last_ts)"""
-QUERY = f"""SELECT name, epoch_ms(time_bucket(INTERVAL 2 HOUR, ts)), {MEASURES}, distribution_quantile(0.9, distribution)
+QUERY = f"""SELECT name, epoch_ms(time_bucket(INTERVAL 2 HOUR, ts)), {MEASURES},
+                   distribution_quantile(0.9, distribution)
             FROM prometheus.metrics GROUP BY ALL ORDER BY 1, 2"""
 
 
