@@ -8,6 +8,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
+from driver.reference import connect_duckdb
 from support.serving import Pair, misses
 from support.statements import refusal, rows
 from support.waiting import wait_for_rows
@@ -137,6 +138,74 @@ def test_lists_longer_than_a_block(connection):
         connection.execute("CALL compact()")
         for query in (by_row, by_element):
             assert rows(connection, query) == [(n, sum(range(n)), n - 1) for n in (BLOCK, 3000, 5000)]
+
+
+ELEMENTS = {
+    "BOOLEAN": ("true", "false"),
+    "TINYINT": ("-128", "127"),
+    "UINTEGER": ("0", "4294967295"),
+    "UBIGINT": ("1", "18446744073709551615"),
+    "BIGINT": ("-9223372036854775808", "9223372036854775807"),
+    "DECIMAL(9, 2)": ("-1.25", "3"),
+    "DECIMAL(30, 2)": ("-1.25", "3"),
+    "FLOAT": ("0.1", "16777217"),
+    "UUID": ("'00000000-0000-0000-0000-000000000001'", "'f81d4fae-7dec-11d0-a765-00a0c91e6bf6'"),
+    "ENUM('z', 'a')": ("'z'", "'a'"),
+    "TIMESTAMPTZ": ("'2024-01-01'", "'infinity'"),
+    "BLOB": ("''", "'\\xFF'"),
+    "INTERVAL": ("'1 month'", "'30 days'"),
+}
+
+
+def test_elements_fields_and_keys_of_each_type(connection):
+    reference = connect_duckdb()
+    for kind, (one, other) in ELEMENTS.items():
+        for database in (reference, connection):
+            database.execute(f"CREATE OR REPLACE TABLE t (id INT, l {kind}[], s STRUCT(f {kind}), m MAP({kind}, INT))")
+            database.execute(f"""
+                INSERT INTO t VALUES (1, [{one}], {{f: {one}}}, MAP {{{one}: 1}}), (2, [], {{f: NULL}}, MAP {{}}),
+                    (4, NULL, NULL, NULL), (8, [{other}, NULL, {other}], {{f: {other}}}, MAP {{{other}: 2}})""")
+        connection.execute("CREATE INDEX l ON t (l); CREATE INDEX s ON t (s); CREATE INDEX m ON t USING bloom (m)")
+        connection.execute("CALL compact()")
+        for value in (one, other, f"({other})::{kind}"):
+            for test in [
+                f"{value} = ANY(l)", f"{value} <> ALL(l)", f"list_contains(l, {value})", f"s.f = {value}",
+                f"l[-1] = {value}", f"list_max(l) = {value}", f"m[{value}] = 2", "cardinality(m) = 1",
+            ]:  # fmt: skip
+                query = f"SELECT sum(id) FROM t WHERE {test}"
+                assert rows(connection, query) == rows(reference, query), (kind, test)
+
+
+AMONG_SUBQUERIES = """
+    SELECT count(*) FROM t a WHERE 2 = ANY(a.l) AND EXISTS (FROM t b WHERE b.id = a.id + 9) AND a.id IN (SELECT 2);
+    SELECT count(*) FROM t a WHERE EXISTS (FROM t b WHERE b.id < a.id AND 2 = ANY(a.l) AND 1 = ANY(b.l));
+    SELECT count(b.id) FROM t a LEFT JOIN t b ON a.id = b.id + 1 AND 1 = ANY(b.l) WHERE 2 = ANY(a.l);
+    SELECT id, (SELECT sum(e) FROM t b, unnest(b.l) u(e) WHERE b.id = a.id), 1 = ANY(l) FROM t a;
+    SELECT id, (SELECT sum(e) FROM t b, unnest(a.l) u(e) WHERE b.id < 3) FROM t a;
+    SELECT count(*) FROM t WHERE 2 IN (SELECT unnest(l) + 1) OR 9 = ANY(SELECT unnest(l) FROM t);
+    SELECT count(*) FROM t HAVING 1 = ANY(list(id));
+    SELECT id, e, n FROM t, unnest(l) WITH ORDINALITY u(e, n);
+    SELECT id, e, f FROM t, unnest(l) u(e), unnest([e, id]) v(f);
+    SELECT count(*), count(e) FROM t LEFT JOIN unnest(l) u(e) ON true;
+    SELECT count(*) FROM t JOIN unnest(l) u(e) ON e = 1;
+    SELECT count(*), sum(id) FROM t, unnest(l);
+    SELECT u.* FROM t, unnest(s.b.e) u;
+    WITH c AS MATERIALIZED (SELECT s FROM t) SELECT max(s.a), (SELECT max(upper(s.b.c)) FROM c) FROM c;
+    SELECT (SELECT max(upper(s.b.c)) FROM t), (SELECT max(s.b.e) FROM t), (SELECT max(s) FROM t);
+    SELECT s.b.d, s.a FROM t ORDER BY s.a DESC LIMIT 2
+"""
+
+
+def test_lists_and_fields_among_joins_and_subqueries(connection):
+    reference = connect_duckdb()
+    for database in (reference, connection):
+        database.execute("""
+            CREATE TABLE t AS SELECT i AS id, [i % 3, NULL, 7][:i % 4] AS l,
+                {a: i, b: {c: 'x' || i, d: [i, i]::INTEGER[2], e: [{f: i}]}} AS s
+            FROM range(30) r(i)""")
+    for query in AMONG_SUBQUERIES.split(";"):
+        as_text = f"SELECT COLUMNS(*)::VARCHAR FROM ({query}) ORDER BY ALL"
+        assert rows(connection, as_text) == rows(reference, as_text), query
 
 
 def test_collated_fields_and_elements_are_compared_by_their_collation(connection):

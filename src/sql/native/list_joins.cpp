@@ -50,7 +50,8 @@ ExpressionPointer OuterList(const Expression& list, const LogicalOperator& botto
 
 // Null unless the join is that of `value = ANY (list)`, with a value that is the same in every row.
 ExpressionPointer AsListContains(duckdb::ClientContext& context, const LogicalDependentJoin& join) {
-  if (!join.any_join || join.condition->GetExpressionType() != duckdb::ExpressionType::COMPARE_EQUAL) return nullptr;
+  // That of an EXISTS has no condition.
+  if (!join.condition || join.condition->GetExpressionType() != duckdb::ExpressionType::COMPARE_EQUAL) return nullptr;
   const Expression& value = *ArgumentsOf(*join.condition)[0];
   const Expression& compared = *ArgumentsOf(*join.condition)[1];
   const Expression& element = duckdb::BoundCastExpression::IsCast(compared) ? *ArgumentsOf(compared)[0] : compared;
