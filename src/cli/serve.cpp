@@ -9,6 +9,7 @@
 #include "server/http/http_server.h"
 #include "server/server.h"
 #include "sql/rules/background_upkeep.h"
+#include "store/url.h"
 
 namespace fulmar::cli {
 namespace {
@@ -35,7 +36,8 @@ class ServeCommand final : public Command {
          "Threads that read requests and answer the small ones (default: one for each core)"},
         {"--compaction-interval", "MS", &compaction_interval_ms_,
          "How often to look for tablets to compact and rules to apply, or 0 for never"},
-        {"--allow-dir", "DIR", &allowed_, "A folder whose files clients' SQL may read and write (repeatable)"},
+        {"--allow-dir", "DIR", &allowed_,
+         "A folder whose files clients' SQL may read and write, or a URL that external tables may read (repeatable)"},
     });
   }
 
@@ -53,7 +55,12 @@ class ServeCommand final : public Command {
       throw UsageError(error.what());
     }
     sql::DatabaseOptions options = database_.PrepareFolder();
-    options.allowed_directories.emplace(allowed_.begin(), allowed_.end());
+    options.allowed_directories.emplace();
+    for (const std::string& place : allowed_) {
+      const store::Url url = store::ParseUrl(place);
+      if (url.scheme == "file") options.allowed_directories->emplace_back(url.path);
+      if (url.scheme != "file") options.allowed_urls.push_back(place);
+    }
     options.admission = admission_;
     sql::Database database(options);
     // Each service works from here until it is destroyed, which is after the last session and before the database.

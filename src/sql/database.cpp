@@ -8,6 +8,8 @@
 #include "base/priority.h"
 #include "sql/catalog/attach.h"
 #include "sql/errors.h"
+#include "sql/external/lake.h"
+#include "sql/external/table_scan.h"
 #include "sql/load/load_functions.h"
 #include "sql/load/parcel_functions.h"
 #include "sql/monitoring/series_functions.h"
@@ -143,6 +145,10 @@ void Open(const DatabaseOptions& options, Instance& instance) {
   Upkeep::Register(instance);
   RegisterLoadFunctions(instance);
   RegisterParcelFunctions(instance);
+  external::Limits limits{allowed, data_directory};
+  for (const std::string& url : options.allowed_urls) limits.urls.push_back(store::ParseUrl(url));
+  external::Lake::Register(database, instance.is_restricted ? std::optional(limits) : std::nullopt);
+  external::RegisterTableScan(database);
   RegisterSeriesFunctions(database);
   instance.session_settings = SessionSettingNames(database.config, built_in_settings);
 

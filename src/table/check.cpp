@@ -148,7 +148,8 @@ class Checker {
   void CheckTable(catalog::TableId id) {
     const auto snapshot = tables_.Latest();
     const auto table = snapshot->FindTable(id);
-    if (!table) return;
+    // The SQL layer checks an external table, since it has the readers.
+    if (!table || table->Definition().IsExternal()) return;
     const std::string name = table->Definition().schema + "." + table->Definition().name;
     const size_t problems_before = problems_.size();
     std::unordered_map<catalog::TabletId, catalog::TabletRecord> records;

@@ -9,9 +9,9 @@ namespace fulmar::table {
 
 inline constexpr SqlState kReadOnly = "25006";
 
-// Throws kReadOnly for a replica.
+// For a write of rows. Throws kReadOnly for a replica, and another error for an external table.
 void RequireWritable(const catalog::TableDefinition& table);
-// The same for a change to the definition or the rows of a table or view that `before` has.
+// Throws for a change to the definition or the rows of a replica, table or view, that `before` has.
 void RequireWritable(const catalog::Change& change, const catalog::Snapshot& before);
 
 }  // namespace fulmar::table

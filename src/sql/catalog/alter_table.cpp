@@ -167,6 +167,11 @@ bool Change(duckdb::ClientContext& context, const duckdb::AlterTableInfo& info, 
 }  // namespace
 
 bool AlterTable(duckdb::ClientContext& context, const duckdb::AlterTableInfo& info, TableDefinition& table) {
+  if (table.IsExternal() && info.alter_table_type != AlterTableType::RENAME_TABLE) {
+    throw Error(
+        sqlstate::kWrongObjectType,
+        "ALTER TABLE can only rename an external table; use CREATE OR REPLACE EXTERNAL TABLE ... KEEP PARTITIONS");
+  }
   if (!Change(context, info, table)) return false;
   CheckDefinition(context, table);
   return true;

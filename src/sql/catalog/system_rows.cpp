@@ -12,6 +12,7 @@
 #include "sql/catalog/partition_keys.h"
 #include "sql/catalog/system_replication.h"
 #include "sql/catalog/table_options.h"
+#include "sql/external/reports.h"
 #include "sql/rules/upkeep.h"
 #include "sql/streams/reports.h"
 #include "sql/types.h"
@@ -54,10 +55,11 @@ void ListTables(ClientContext& /*context*/, const Transaction& transaction, cons
   const auto snapshot = transaction.Current();
   for (const auto& table : snapshot->Tables()) {
     const catalog::TableDefinition& definition = table->Definition();
-    add_row({definition.schema, definition.name, Number(table->Rows()), Number(table->StoredTabletCount()),
-             Number(table->FileBytes()), TextList(definition.partition_by),
-             TextList(ColumnNames(definition, definition.sorted_by)), TextList(BloomColumns(definition)),
-             Number(definition.tablet_rows),
+    const bool is_own = !definition.IsExternal();
+    add_row({definition.schema, definition.name, is_own ? Number(table->Rows()) : Value(),
+             Number(is_own ? table->StoredTabletCount() : 0), Number(is_own ? table->FileBytes() : 0),
+             TextList(definition.partition_by), TextList(ColumnNames(definition, definition.sorted_by)),
+             TextList(BloomColumns(definition)), Number(definition.tablet_rows),
              std::string(definition.forced_encoding ? format::EncodingName(*definition.forced_encoding) : "auto"),
              TextList(ColumnNames(definition, definition.primary_key)),
              definition.Merges() ? Value(DescribeMergeRules(definition)) : Value(),
@@ -69,6 +71,7 @@ void ListTablets(ClientContext& context, const Transaction& transaction, const A
   const auto snapshot = transaction.Current();
   for (const auto& table : snapshot->Tables()) {
     const catalog::TableDefinition& definition = table->Definition();
+    if (definition.IsExternal()) continue;
     const std::vector<PartitionKey> keys = BindPartitionKeys(*context.db, definition);
     transaction.VisitTablets(definition.id, [&](const catalog::TabletRecord& tablet) {
       const catalog::TabletPosition position = table->Locate({.tablet = tablet.id}).value().tablet;
@@ -88,6 +91,7 @@ void ListTabletColumns(ClientContext& /*context*/, const Transaction& transactio
   const auto snapshot = transaction.Current();
   for (const auto& table : snapshot->Tables()) {
     const catalog::TableDefinition& definition = table->Definition();
+    if (definition.IsExternal()) continue;
     const auto types = RestoreColumns(definition).GetColumnTypes();
     uint64_t position = 0;
     transaction.VisitTablets(definition.id, [&](const catalog::TabletRecord& tablet) {
@@ -115,7 +119,8 @@ class CommitDescriber {
     verb_for_rows_ = "";
     for (const catalog::Change& change : commit.changes) {
       if (std::holds_alternative<catalog::BufferFlushed>(change)) verb_for_rows_ = "flush";
-      if (std::holds_alternative<catalog::TabletRemoved>(change)) verb_for_rows_ = "compact";
+      const auto* removed = std::get_if<catalog::TabletRemoved>(&change);
+      if (removed != nullptr && !removed->is_external) verb_for_rows_ = "compact";
     }
     for (const catalog::Change& change : commit.changes) std::visit([&](const auto& kind) { Add(kind); }, change);
     return std::exchange(lines_, {});
@@ -127,6 +132,7 @@ class CommitDescriber {
   void Add(const catalog::ViewDefinition& view) { Define(view.id, "view " + view.schema + "." + view.name); }
   void Add(const catalog::ObjectDropped& drop) { lines_.push_back("drop " + NameOf(drop.id)); }
   void Add(const catalog::TabletAdded& added) { ChangeRows("append to", added.table); }
+  void Add(const catalog::TabletRemoved& removed) { ChangeRows("take files from", removed.table); }
   void Add(const catalog::RowsDeleted& deleted) { ChangeRows("delete from", deleted.table); }
   void Add(const auto& change) { ChangeRows("mark", change.table); }
 
@@ -242,6 +248,9 @@ std::span<const SystemTable> SystemTables() {
       ReplicationTable(),
       IndexesTable(),
       StreamsTable(),
+      external::TablesReport(),
+      external::PartitionsReport(),
+      external::FilesReport(),
   });
   return kTables;
 }

@@ -16,7 +16,10 @@ struct SystemTable {
 
   const char* name;
   duckdb::child_list_t<duckdb::LogicalType> columns;
-  void (*list_rows)(duckdb::ClientContext& context, const catalog::Transaction& transaction, const AddRow& add_row);
+  void (*list_rows)(duckdb::ClientContext& context, const catalog::Transaction& transaction,
+                    const AddRow& add_row) = nullptr;
+  // Instead of that, for rows that are each about one table. Its function then also takes a schema and a table's name.
+  void (*list_table)(const catalog::TableSnapshot& table, const AddRow& add_row) = nullptr;
 };
 
 std::span<const SystemTable> SystemTables();

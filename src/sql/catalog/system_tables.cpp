@@ -2,6 +2,7 @@
 
 #include <duckdb/catalog/catalog.hpp>
 #include <duckdb/common/types/column/column_data_collection.hpp>
+#include <duckdb/function/function_set.hpp>
 #include <duckdb/function/replacement_scan.hpp>
 #include <duckdb/function/table_function.hpp>
 #include <duckdb/main/extension/extension_loader.hpp>
@@ -28,6 +29,8 @@ struct SystemTableBinding final : duckdb::TableFunctionData {
 
   const SystemTable& table;
   duckdb::vector<duckdb::LogicalType> types;
+  // Empty, or a schema and a table's name.
+  duckdb::vector<duckdb::Value> arguments;
 };
 
 // The rows are gathered at the start, in memory that DuckDB counts and can spill.
@@ -50,7 +53,21 @@ duckdb::unique_ptr<duckdb::FunctionData> Bind(duckdb::ClientContext& /*context*/
     names.emplace_back(name);
     types.push_back(type);
   }
-  return duckdb::make_uniq<SystemTableBinding>(table, types);
+  auto binding = duckdb::make_uniq<SystemTableBinding>(table, types);
+  binding->arguments = input.inputs;
+  return binding;
+}
+
+void ListRows(duckdb::ClientContext& context, const SystemTableBinding& binding, const SystemTable::AddRow& add_row) {
+  const duckdb::Identifier database = kDatabaseName;
+  const catalog::Transaction& transaction = TransactionOf(context, duckdb::Catalog::GetCatalog(context, database));
+  if (binding.table.list_rows != nullptr) return binding.table.list_rows(context, transaction, add_row);
+  const auto snapshot = transaction.Current();
+  if (binding.arguments.empty()) {
+    for (const auto& table : snapshot->Tables()) binding.table.list_table(*table, add_row);
+  } else if (const auto table = snapshot->FindTable(binding.arguments[0].ToString(), binding.arguments[1].ToString())) {
+    binding.table.list_table(*table, add_row);
+  }
 }
 
 duckdb::unique_ptr<duckdb::GlobalTableFunctionState> GatherRows(duckdb::ClientContext& context,
@@ -70,9 +87,7 @@ duckdb::unique_ptr<duckdb::GlobalTableFunctionState> GatherRows(duckdb::ClientCo
     for (size_t column = 0; column < row.size(); ++column) chunk.data[column].Append(row[column]);
     if (++pending == STANDARD_VECTOR_SIZE) flush();
   };
-  const duckdb::Identifier database = kDatabaseName;
-  const catalog::Transaction& transaction = TransactionOf(context, duckdb::Catalog::GetCatalog(context, database));
-  CalledByDuckDb([&] { binding.table.list_rows(context, transaction, add_row); });
+  CalledByDuckDb([&] { ListRows(context, binding, add_row); });
   flush();
   scan->rows.InitializeScan(scan->position);
   return scan;
@@ -106,9 +121,15 @@ duckdb::unique_ptr<duckdb::TableRef> ResolveName(duckdb::ClientContext& /*contex
 void RegisterSystemTables(duckdb::DatabaseInstance& instance) {
   duckdb::ExtensionLoader loader(instance, kDatabaseName);
   for (const SystemTable& table : SystemTables()) {
-    duckdb::TableFunction function(FunctionName(table), {}, Scan, Bind, GatherRows);
-    function.function_info = duckdb::make_shared_ptr<SystemTableInfo>(table);
-    loader.RegisterFunction(std::move(function));
+    duckdb::TableFunctionSet overloads(FunctionName(table));
+    const auto add_overload = [&](const duckdb::vector<duckdb::LogicalType>& parameters) {
+      duckdb::TableFunction function(FunctionName(table), parameters, Scan, Bind, GatherRows);
+      function.function_info = duckdb::make_shared_ptr<SystemTableInfo>(table);
+      overloads.AddFunction(std::move(function));
+    };
+    add_overload({});
+    if (table.list_table != nullptr) add_overload({duckdb::LogicalType::VARCHAR, duckdb::LogicalType::VARCHAR});
+    loader.RegisterFunction(std::move(overloads));
   }
   instance.config.replacement_scans.emplace_back(ResolveName);
 }

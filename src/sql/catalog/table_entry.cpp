@@ -9,6 +9,7 @@
 #include "sql/catalog/fill_column.h"
 #include "sql/catalog/table_access.h"
 #include "sql/catalog/unsupported.h"
+#include "sql/external/table_scan.h"
 #include "sql/scan/table_scan.h"
 #include "sql/write/bind_change.h"
 
@@ -38,7 +39,7 @@ duckdb::unique_ptr<duckdb::CreateInfo> TableEntry::GetInfo() const {
 
 duckdb::unique_ptr<duckdb::BaseStatistics> TableEntry::GetStatistics(duckdb::ClientContext& /*context*/,
                                                                      duckdb::column_t column) {
-  if (column >= definition_.columns.size()) return nullptr;
+  if (column >= definition_.columns.size() || definition_.IsExternal()) return nullptr;
   return CalledByDuckDb(
       [&] { return PlannerStatistics(*Snapshot(), column, columns_.GetColumn(duckdb::LogicalIndex(column)).Type()); });
 }
@@ -46,7 +47,8 @@ duckdb::unique_ptr<duckdb::BaseStatistics> TableEntry::GetStatistics(duckdb::Cli
 duckdb::TableFunction TableEntry::GetScanFunction(duckdb::ClientContext& context,
                                                   duckdb::unique_ptr<duckdb::FunctionData>& bind_data) {
   TransactionOf(context, catalog).NoteRead(definition_.id);
-  return CalledByDuckDb([&] { return BindTableScan(*this, Snapshot(), bind_data); });
+  const auto bind = definition_.IsExternal() ? external::BindTableScan : BindTableScan;
+  return CalledByDuckDb([&] { return bind(*this, Snapshot(), bind_data); });
 }
 
 duckdb::TableStorageInfo TableEntry::GetStorageInfo(duckdb::ClientContext& /*context*/) {

@@ -10,6 +10,7 @@
 #include "sql/catalog/table_access.h"
 #include "sql/database.h"
 #include "sql/errors.h"
+#include "sql/external/reports.h"
 #include "sql/rules/background_upkeep.h"
 #include "sql/session/instance.h"
 #include "table/check.h"
@@ -144,9 +145,11 @@ void Upkeep::ListTables(duckdb::ClientContext& context, const catalog::Transacti
   }
 }
 
-void Upkeep::ListProblems(duckdb::ClientContext& context, const catalog::Transaction& /*transaction*/,
+void Upkeep::ListProblems(duckdb::ClientContext& context, const catalog::Transaction& transaction,
                           const SystemTable::AddRow& add_row) {
-  for (const table::Problem& problem : table::CheckTables(Of(*context.db).tables_, CheckForCancel(context))) {
+  std::vector<table::Problem> problems = table::CheckTables(Of(*context.db).tables_, CheckForCancel(context));
+  std::ranges::move(external::CheckFiles(context, *transaction.Current()), std::back_inserter(problems));
+  for (const table::Problem& problem : problems) {
     add_row({AnyText(problem.file), problem.table.empty() ? duckdb::Value() : AnyText(problem.table),
              AnyText(problem.description)});
   }

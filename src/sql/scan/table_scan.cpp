@@ -140,19 +140,19 @@ void Read(duckdb::ClientContext& /*context*/, duckdb::TableFunctionInput& input,
 
 // DuckDB copies and compares plans by serialising them. Within a transaction, a table's name gives the same snapshot.
 void Serialize(duckdb::Serializer& serializer, duckdb::optional_ptr<duckdb::FunctionData> bind_data,
-               const duckdb::BoundTableFunction& /*function*/) {
-  const duckdb::TableCatalogEntry& table = bind_data->Cast<ScanPlan>().table;
+               const duckdb::BoundTableFunction& function) {
+  const duckdb::TableCatalogEntry& table = *function.get_table_entry(bind_data.get());
   serializer.WriteProperty(100, "table", table.schema.GetQualifiedName(table.name));
 }
 
 duckdb::unique_ptr<duckdb::FunctionData> Deserialize(duckdb::Deserializer& deserializer,
-                                                     duckdb::BoundTableFunction& /*function*/) {
+                                                     duckdb::BoundTableFunction& function) {
   auto& context = deserializer.Get<duckdb::ClientContext&>();
   const auto name = deserializer.ReadProperty<duckdb::QualifiedName>(100, "table");
   duckdb::unique_ptr<duckdb::FunctionData> bind_data;
   if (duckdb::Catalog::GetEntry<duckdb::TableCatalogEntry>(context, name)
           .GetScanFunction(context, bind_data)
-          .function != Read) {
+          .function != function.function) {
     throw duckdb::SerializationException("%s is not a Fulmar table", name.ToString());
   }
   return bind_data;
@@ -170,36 +170,44 @@ void AddPlanningFacts(duckdb::TableFunction& function) {
   function.get_table_entry = [](duckdb::optional_ptr<const duckdb::FunctionData> bind_data) {
     return duckdb::optional_ptr<duckdb::TableCatalogEntry>(bind_data->Cast<ScanPlan>().table);
   };
-  function.get_virtual_columns = [](duckdb::ClientContext&, duckdb::optional_ptr<duckdb::FunctionData>) {
-    return VirtualColumns();
-  };
   function.is_repeatable = [](duckdb::optional_ptr<const duckdb::FunctionData>) { return true; };
 }
 
 duckdb::TableFunction TableScanFunction() {
-  const auto refuse_call = [](duckdb::ClientContext&, duckdb::TableFunctionBindInput&,
-                              duckdb::vector<duckdb::LogicalType>&,
-                              duckdb::vector<duckdb::Identifier>&) -> duckdb::unique_ptr<duckdb::FunctionData> {
-    throw duckdb::BinderException("%s can't be called; select from the table instead", kTableScanName);
-  };
-  duckdb::TableFunction function(kTableScanName, {}, Read, refuse_call, Start, StartThread);
-  function.projection_pushdown = true;
-  function.filter_pushdown = true;
-  function.filter_prune = true;
-  function.pushdown_expression = [](duckdb::ClientContext&, const duckdb::LogicalGet&, duckdb::Expression&) {
-    return true;
-  };
+  duckdb::TableFunction function = TableReadingFunction(kTableScanName, Read, Start, StartThread);
   function.get_partition_data = [](duckdb::ClientContext&, duckdb::TableFunctionGetPartitionInput& input) {
     return duckdb::OperatorPartitionData(input.local_state->Cast<TableScanThread>().MorselNumber());
   };
-  function.serialize = Serialize;
-  function.deserialize = Deserialize;
   AddPlanningFacts(function);
   AddScanReporting(function);
   return function;
 }
 
 }  // namespace
+
+duckdb::TableFunction TableReadingFunction(const char* name, duckdb::table_function_t read,
+                                           duckdb::table_function_init_global_t start,
+                                           duckdb::table_function_init_local_t start_thread) {
+  const auto refuse_call = [](duckdb::ClientContext&, duckdb::TableFunctionBindInput& input,
+                              duckdb::vector<duckdb::LogicalType>&,
+                              duckdb::vector<duckdb::Identifier>&) -> duckdb::unique_ptr<duckdb::FunctionData> {
+    throw duckdb::BinderException("%s can't be called; select from the table instead",
+                                  input.table_function.GetName().GetIdentifierName());
+  };
+  duckdb::TableFunction function(name, {}, read, refuse_call, start, start_thread);
+  function.projection_pushdown = true;
+  function.filter_pushdown = true;
+  function.filter_prune = true;
+  function.pushdown_expression = [](duckdb::ClientContext&, const duckdb::LogicalGet&, duckdb::Expression&) {
+    return true;
+  };
+  function.get_virtual_columns = [](duckdb::ClientContext&, duckdb::optional_ptr<duckdb::FunctionData>) {
+    return VirtualColumns();
+  };
+  function.serialize = Serialize;
+  function.deserialize = Deserialize;
+  return function;
+}
 
 duckdb::TableFunction BindTableScan(duckdb::TableCatalogEntry& entry,
                                     std::shared_ptr<const catalog::TableSnapshot> snapshot,

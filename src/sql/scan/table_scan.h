@@ -13,7 +13,13 @@ duckdb::TableFunction BindTableScan(duckdb::TableCatalogEntry& entry,
                                     std::shared_ptr<const catalog::TableSnapshot> snapshot,
                                     duckdb::unique_ptr<duckdb::FunctionData>& bind_data);
 
-// Registers that function by name, which copying a plan needs.
+// What the scans of all kinds of table share: they apply every filter on one column, and a copy of their plan finds the
+// table by its name. The caller sets get_table_entry.
+duckdb::TableFunction TableReadingFunction(const char* name, duckdb::table_function_t read,
+                                           duckdb::table_function_init_global_t start,
+                                           duckdb::table_function_init_local_t start_thread);
+
+// Registers BindTableScan's function by name, which copying a plan needs.
 void RegisterTableScan(duckdb::DatabaseInstance& database);
 
 // What DuckDB's planner may assume about the column at `position`, for TableCatalogEntry::GetStatistics.

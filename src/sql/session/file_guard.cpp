@@ -119,14 +119,12 @@ class GuardedFileSystem final : public duckdb::LocalFileSystem {
   bool Allows(const std::string& path, Opener opener) const {
     auto context = duckdb::FileOpener::TryGetClientContext(opener);
     if (!context) return true;
-    const std::optional<fs::path> resolved = Resolve(ExpandPath(path, opener));
-    if (!resolved) return false;
+    const std::string expanded = ExpandPath(path, opener);
     if (const auto grant = context->registered_state->Get<Grant>(kGrantKey);
-        grant && Contains(grant->file, *resolved)) {
+        grant && Contains(grant->file, Resolve(expanded).value_or(""))) {
       return true;
     }
-    return !Contains(data_directory_, *resolved) &&
-           std::ranges::any_of(allowed_, [&](const fs::path& folder) { return Contains(folder, *resolved); });
+    return IsOpenToClients(expanded, allowed_, data_directory_);
   }
 
   std::string Checked(const std::string& path, Opener opener) const {
@@ -152,6 +150,12 @@ class GuardedFileSystem final : public duckdb::LocalFileSystem {
 };
 
 }  // namespace
+
+bool IsOpenToClients(const std::string& path, const std::vector<fs::path>& allowed, const fs::path& data_directory) {
+  const std::optional<fs::path> resolved = Resolve(path);
+  return resolved && !Contains(data_directory, *resolved) &&
+         std::ranges::any_of(allowed, [&](const fs::path& folder) { return Contains(folder, *resolved); });
+}
 
 duckdb::unique_ptr<duckdb::FileSystem> MakeGuardedFileSystem(std::vector<fs::path> allowed, fs::path data_directory) {
   return duckdb::make_uniq<duckdb::VirtualFileSystem>(

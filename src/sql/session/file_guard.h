@@ -13,6 +13,10 @@ namespace fulmar::sql {
 duckdb::unique_ptr<duckdb::FileSystem> MakeGuardedFileSystem(std::vector<std::filesystem::path> allowed,
                                                              std::filesystem::path data_directory);
 
+// The same rule, for a file that is read without DuckDB.
+bool IsOpenToClients(const std::string& path, const std::vector<std::filesystem::path>& allowed,
+                     const std::filesystem::path& data_directory);
+
 // While it lives, the statements of one session may also reach one file or folder in the spill folder.
 class FileGrant {
  public:

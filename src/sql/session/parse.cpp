@@ -6,6 +6,7 @@
 #include <duckdb/parser/statement/multi_statement.hpp>
 
 #include "sql/errors.h"
+#include "sql/external/statements.h"
 #include "sql/streams/statements.h"
 #include "sql/virtual_tables/statements.h"
 #include "sql/write/overwrite.h"
@@ -22,6 +23,7 @@ constexpr std::array kOwnParsers = {
     &ParseStreamStatement,
     &ParseOverwrite,
     &virtual_tables::ParseStatement,
+    &external::ParseStatement,
 };
 
 // The statement's first word, and for a definition also the kind of object, as in "CREATE TABLE".

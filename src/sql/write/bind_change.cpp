@@ -14,7 +14,10 @@
 #include <duckdb/planner/operator/logical_merge_into.hpp>
 #include <duckdb/planner/operator/logical_window.hpp>
 
+#include "sql/catalog/table_access.h"
 #include "sql/catalog/unsupported.h"
+#include "sql/errors.h"
+#include "table/read_only.h"
 
 namespace fulmar::sql {
 namespace {
@@ -120,6 +123,8 @@ void FinishBindingChanges(duckdb::Binder& binder, LogicalOperator& plan) {
   std::vector<LogicalOperator*> writes;
   FindWrites(plan, writes);
   for (LogicalOperator* write : writes) {
+    const catalog::TableDefinition& written = DefinitionOf(*WrittenTable(*write));
+    if (written.IsExternal()) CalledByDuckDb([&] { table::RequireWritable(written); });
     if (write->type == LogicalOperatorType::LOGICAL_INSERT) continue;
     // Row ids are those of the statement's snapshot, and the other write would outdate them.
     if (std::ranges::count(writes, WrittenTable(*write), [](auto* each) { return WrittenTable(*each); }) > 1) {
