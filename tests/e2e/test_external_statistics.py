@@ -29,7 +29,8 @@ def test_explain_analyze_counts_the_files_that_were_pruned(connection, create):
     def part(n):
         return parquet({"id": range(100 * n, 100 * n + 100), "name": [f"n{n}"] * 100, "rare": [n or None] * 100})
 
-    create({f"month={n // 2}/{n}": part(n) for n in range(10)}, "PARTITIONED BY (month INT)")
+    tree = {f"month={n // 2:02}/{n}": part(n) for n in range(10)}
+    create(tree, "(id INT, name TEXT, rare BIGINT) PARTITIONED BY (month INT)")
     for condition, read in [
         ("id = 250", 1),
         ("id BETWEEN 150 AND 350", 3),
