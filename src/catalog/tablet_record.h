@@ -27,7 +27,7 @@ struct RowAddress {
 // Marks the record of an external table's file, whose name is a URL. The database never writes or removes the file.
 // The record has a summary only of the columns whose statistics are known; the others may hold anything.
 struct ExternalFile {
-  // What its store called the bytes that were registered.
+  // What its store called the bytes that were registered. For a folder, the partition's label.
   std::string version;
   // Each partition has one record with no rows, which names its folder.
   bool is_folder = false;
