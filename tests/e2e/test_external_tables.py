@@ -188,6 +188,12 @@ def test_writes_are_refused(connection, sales):
     ]:
         with pytest.raises(psycopg.errors.WrongObjectType, match="external"):
             connection.execute(statement)
+    for statement in [
+        "INSERT OVERWRITE sales FROM sales",
+        "CREATE INDEX by_item ON sales USING inverted (item)",
+    ]:
+        with pytest.raises(psycopg.Error, match="external"):
+            connection.execute(statement)
     with pytest.raises(psycopg.errors.WrongObjectType), connection.cursor().copy("COPY sales FROM STDIN") as copy:
         copy.write("9\tx\t2026-03-01\n")
     assert rows(connection, "FROM sales ORDER BY id") == ALL_SALES
@@ -201,6 +207,22 @@ def test_upkeep_leaves_the_files_alone_and_check_reads_them(fulmar, server, conn
     write(sales, {"day=2026-03-02/000000_0": SALES["day=2026-03-01/a.parquet"]})
     gone, changed = fulmar("check", "--server", server.url, status=1).stdout.splitlines()
     assert "a.parquet has gone" in gone and "000000_0 has changed" in changed and "public.kept" in changed
+
+
+def test_a_replica_reads_the_same_files(regions, files):
+    source, target = (regions.start("--allow-dir", files) for _ in range(2))
+    sales = write(files / "sales", SALES)
+    create_sales(source.connect(), sales)
+    regions.catch_up(source, target)
+    write(sales, {"day=2026-03-02/000000_0": parquet({"id": [7]}), "day=2026-03-03/e": parquet({"id": [8]})})
+    source.connect().execute("ALTER EXTERNAL TABLE sales REFRESH")
+    source.connect().execute("ALTER EXTERNAL TABLE sales DROP PARTITION (day = NULL)")
+    regions.catch_up(source, target)
+    target.restart()
+    assert ids(target.connect()) == [1, 2, 3, 7, 8]
+    assert files_read_and_pruned(target.connect(), "FROM sales WHERE id = 8") == (1, 3)
+    with pytest.raises(psycopg.errors.ReadOnlySqlTransaction):
+        target.connect().execute("ALTER EXTERNAL TABLE sales DROP PARTITION (day = '2026-03-01')")
 
 
 def test_system_tables_describe_them(connection, sales):

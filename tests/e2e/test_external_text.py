@@ -32,6 +32,7 @@ def test_csv_as_people_save_it(read):
         (clean, ""),
         (b"\xef\xbb\xbf" + clean.replace(b"\n", b"\r\n").replace(b"id,item", b"ID,Item"), ""),
         (clean + b"\n,,,\n", ""),
+        (b'day ;Price;note;item;id\n2026-03-01;1.5;x;"nut, big";1\n;;;;2\n', ""),
         (b"Orders\n" + clean, ", skip = 1"),
         (clean.partition(b"\n")[2], ", header = false"),
         (clean.decode().encode("utf-16"), ", encoding = 'utf-16'"),
@@ -49,8 +50,10 @@ def test_csv_as_people_save_it(read):
 def test_csv_that_would_be_misread_is_refused(read):
     header = b"id,item,price,day\n"
     for content, message in [
-        (b"id;item;price;day\n1;nut;1,5;2026-03-01\n", "its header has.*id;item.*delimiter"),
-        (b"id,price,item,day\n1,1.5,nut,2026-03-01\n", "its header has"),
+        (b"id:item:price:day\n1:nut:1.5:2026-03-01\n", "its header has.*id:item.*delimiter"),
+        (b"id,price,day\n1,1.5,2026-03-01\n", "its header has"),
+        (b"id;item;price;day\n1;nut;1.500;2026-03-01\n", 'column "price": "1.500".*decimal_mark'),
+        (header + b"1,nut,1.5,2026-03-01\r\n2,,,\n", "more than one kind of line end"),
         (b"1,nut,1.5,2026-03-01\n", "its header has"),
         (header + b"1,nut,1.5\n", "Line: 2"),
         (header + b"1.5,nut,1.5,2026-03-01\n", 'column "id": "1.5"'),

@@ -2,6 +2,7 @@
 
 import decimal
 import random
+import re
 import shutil
 import uuid
 from pathlib import Path
@@ -241,7 +242,9 @@ def test_readers_see_whole_overwrites_while_the_replicator_is_killed(route):
         """Each day's version. The files of one version are all there or none is."""
         try:
             found = rows(route.connection, f"SELECT day, min(id), max(id), count(*) FROM {orders} GROUP BY day")
-        except (psycopg.errors.UndefinedFile, psycopg.errors.UndefinedTable, psycopg.errors.InvalidSchemaName):
+        except psycopg.Error as error:
+            # The table is still to come, or a copy has been removed under the query.
+            assert re.search("does not exist|has gone|has changed", str(error)), error
             return None
         assert all(least == most and count == 3 for _, least, most, count in found), found
         return {day: version for day, version, _, _ in found}
