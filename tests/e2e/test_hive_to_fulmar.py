@@ -37,14 +37,16 @@ class Route:
         self.lake.mkdir()
         self.root.mkdir()
         self.hive.create_database(self.database, str(self.lake))
-        self.server = start_server("--allow-dir", self.root if copies else self.lake)
-        self.connection = self.server.connect()
         self.environment = metastore.environment()
-        self.arguments = [
-            *("--from", metastore.url, "--to", self.server.http_url.replace("http", "fulmar")),
-            *("--tables", f"{self.database}.*", "--state", folder / "state"),
-            *(["--to-root", self.root] if copies else []),
-        ]
+        self.source = ["--from", metastore.url, "--tables", f"{self.database}.*", "--state", folder / "state"]
+        if copies:
+            self.serve(start_server("--allow-dir", self.root), "--to-root", self.root)
+        else:
+            self.serve(start_server("--allow-dir", self.lake))
+
+    def serve(self, server, *arguments):
+        self.server, self.connection = server, server.connect()
+        self.arguments = [*self.source, "--to", server.http_url.replace("http", "fulmar"), *arguments]
 
     def name(self, table):
         return f"{self.database}.{table}"
@@ -140,6 +142,26 @@ def test_tables_follow_each_kind_of_change(route):
     route.replicate()
     assert (route.tables(), route.rows("sales")) == (["sales"], [(30, "n30")])
     route.assert_nothing_is_left_over()
+
+
+def test_copies_go_to_an_object_store(route, start_server, minio):
+    root = minio.fresh_url()
+    route.server.stop()
+    route.serve(start_server("--allow-dir", root, env=minio.environment()), "--to-root", root)
+    route.environment |= minio.environment()
+    orders = route.create("orders", DAY)
+    for day in ["a b", "50%"]:
+        route.add(orders, [day], {"a": numbered(1)})
+    route.add(orders, ["empty"], {})
+    route.replicate()
+    route.insert(orders, ["a b"], {"a": numbered(2, 3)})
+    route.insert(orders, ["50%"], {"b": numbered(4)})
+    route.replicate("--verify")
+    assert route.rows("orders", "id, day") == [(1, "50%"), (2, "a b"), (3, "a b"), (4, "50%")]
+    assert len(minio.read_tree(root)) == 3
+    route.hive.drop_table(orders)
+    route.replicate()
+    assert (route.tables(), minio.read_tree(root)) == ([], {})
 
 
 def test_text_tables_are_read_as_hive_reads_them(route):
