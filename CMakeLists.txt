@@ -16,7 +16,8 @@ include(cmake/Layers.cmake)
 
 # From the bottom up. A layer sees only the headers of the layers before it.
 fulmar_layer(base spdlog::spdlog)
-fulmar_layer(store AWS::aws-checksums aws-cpp-sdk-core CURL::libcurl OpenSSL::Crypto pugixml::pugixml)
+fulmar_layer(store AWS::aws-checksums aws-cpp-sdk-core CURL::libcurl OpenSSL::Crypto pugixml::pugixml
+  ${PROTOBUF_LIBRARY})
 fulmar_layer(copy OpenSSL::Crypto PkgConfig::pcre2 pugixml::pugixml)
 # The database does not stand on the copy engine.
 set(fulmar_top_layer fulmar_store)

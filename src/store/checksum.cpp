@@ -18,6 +18,11 @@ uint32_t ExtendCrc32c(uint32_t crc32c, std::string_view bytes) {
   return aws_checksums_crc32c_ex(reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size(), crc32c);
 }
 
+uint32_t ExtendCrc32(uint32_t crc32, std::string_view bytes) {
+  PrepareLibrary();
+  return aws_checksums_crc32_ex(reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size(), crc32);
+}
+
 uint32_t CombineCrc32c(std::span<const Part> parts) {
   PrepareLibrary();
   uint32_t crc32c = 0;

@@ -11,8 +11,9 @@ import pytest
 
 from driver import binary
 from driver.fault_proxy import Cut, FaultProxy, FlipRequest, FlipResponse, Hold, HoldResponse, Reset, Respond
+from driver.hdfs_proxy import HdfsProxy
 
-REMOTE = ["minio", "gcs", "hdfs"]
+REMOTE = ["minio", "gcs", "hdfs", "webhdfs"]
 NAMES = {name: name.encode() for name in ["a b", "a+b", "100%", "a%20b", "é"]}
 # S3 takes no smaller part.
 CHUNK = 5 << 20
@@ -21,16 +22,22 @@ THREE_CHUNKS = random.Random(1).randbytes(2 * CHUNK + 100_000)
 MEDIUM = random.Random(2).randbytes(100_000)
 # Only the bytes of files make so large a body.
 DATA = {"smallest_body": 40_000}
-LISTING = r"list-type=2|/o\?prefix=.*maxResults=1000|op=LISTSTATUS"
+LISTING = r"list-type=2|/o\?prefix=.*maxResults=1000|op=LISTSTATUS|getListing"
 TIME_NS = 1_500_000_000_123_000_000
 
 
 class Remote:
     """A new folder in a store, which the binary reaches through a proxy."""
 
-    def __init__(self, store, proxy):
-        self.store, self.proxy, self.url = store, proxy, store.fresh_url()
-        self.env = store.environment(proxy.address)
+    def __init__(self, kind, store):
+        self.kind, self.store, self.url = kind, store, store.fresh_url()
+
+    @contextlib.contextmanager
+    def through_new_proxy(self):
+        is_native = self.kind == "hdfs"
+        with HdfsProxy(self.store) if is_native else FaultProxy(self.store.address) as self.proxy:
+            self.env = self.proxy.environment() if is_native else self.store.environment(self.proxy.address)
+            yield self
 
     def write(self, tree):
         self.store.write_tree(self.url, tree)
@@ -54,9 +61,9 @@ class Remote:
 
 @pytest.fixture(params=REMOTE)
 def remote(request):
-    store = request.getfixturevalue(request.param)
-    with FaultProxy(store.address) as proxy:
-        yield Remote(store, proxy)
+    store = request.getfixturevalue(request.param.removeprefix("web"))
+    with Remote(request.param, store).through_new_proxy() as running:
+        yield running
 
 
 @pytest.fixture
@@ -136,7 +143,7 @@ def test_an_error_inside_a_200_is_not_an_empty_listing(body, remote, disk, local
 def test_passing_faults_are_outlasted_both_ways(content, remote, disk, local):
     disk.write_tree(local, {"file": content})
     faults = [remote.proxy.inject(fault, **DATA) for fault in (Reset(), FlipRequest())]
-    faults += [remote.proxy.inject(Respond(503), "^(GET|HEAD)")]
+    faults += [remote.proxy.inject(Respond(503), "^(GET|HEAD|get)")]
     assert remote.copy(*CHUNKED, local, remote.url)["retries"] > 0
     assert remote.read() == {"file": content}
 
@@ -217,8 +224,7 @@ def test_a_killed_upload_is_finished_and_cleaned_up_by_the_next_run(remote, disk
     stored.drop()
     assert remote.read()["large"] == b"old"
     # The rule that holds the dead job's other parts stays, so that they can't reach the store later.
-    with FaultProxy(remote.store.address) as proxy:
-        remote.env = remote.store.environment(proxy.address)
+    with remote.through_new_proxy():
         remote.copy(*CHUNKED, local, remote.url)
     assert remote.read() == tree
     if remote.url.startswith("s3:"):

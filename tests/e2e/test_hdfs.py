@@ -1,4 +1,4 @@
-"""What is particular to HDFS in a copy: its names, NameNodes, blocks and checksums."""
+"""What is particular to HDFS in a copy: its names, NameNodes, blocks and checksums, and WebHDFS's faults."""
 
 import json
 import random
@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from driver.fault_proxy import Cut, FaultProxy, FlipRequest, FlipResponse, Hold, Respond
+from driver.hdfs_proxy import HdfsProxy
 from driver.ports import HOST, reserve_port
 from driver.stores import Disk
 from driver.webhdfs import WebHdfs, path_of
@@ -27,6 +28,12 @@ def proxy(hdfs):
 def copy(fulmar, hdfs, proxy):
     """Copies through the proxy."""
     env = hdfs.environment(proxy.address)
+    return lambda *arguments, status=0, **more: fulmar("copy", *arguments, env=env | more, status=status)
+
+
+@pytest.fixture(params=["true", "false"], ids=["native", "WebHDFS"])
+def copy_each_way(request, fulmar, hdfs):
+    env = hdfs.configured({"fulmar.hdfs.native": request.param})
     return lambda *arguments, status=0, **more: fulmar("copy", *arguments, env=env | more, status=status)
 
 
@@ -178,15 +185,22 @@ def write_with_layout(hdfs, folder, layout):
 
 
 @pytest.mark.parametrize(
-    "layout", ["CRC32C 512", "CRC32C 4096", "CRC32 512", "uneven", "mixed kinds", "mixed chunks", "erasure code"]
+    "layout",
+    ["CRC32C 512", "CRC32C 4096", "CRC32 512", "NULL 512", "uneven", "mixed kinds", "mixed chunks", "erasure code"],
 )
-def test_any_layout_of_blocks_is_read_and_checked(layout, copy, hdfs, url, proxy, disk):
+def test_any_layout_of_blocks_is_read_and_checked(layout, fulmar, copy, hdfs, url, proxy, disk):
     write_with_layout(hdfs, url, layout)
     for flags in [(), IN_PARTS]:
         target = disk.fresh_url()
         copy(*flags, url, target)
         assert disk.read_tree(target) == {"file": LARGE}
     assert count(proxy, "op=GETFILECHECKSUM&user.name=hdfs&namenode") == 2, "a false alarm made it start again"
+
+    with HdfsProxy(hdfs) as native:
+        for flags in [(), IN_PARTS]:
+            summary = fulmar("copy", "--json", *flags, url, target := disk.fresh_url(), env=native.environment()).stdout
+            assert (json.loads(summary)["retries"], disk.read_tree(target)) == (0, {"file": LARGE})
+        assert (count(native, "read ") == 0) == (layout == "erasure code")
 
     proxy.inject(FlipResponse(), "op=OPEN", times=None)
     target = disk.fresh_url()
@@ -232,47 +246,49 @@ def test_a_cluster_with_no_paths_by_id_is_asked_by_name(copy, hdfs, url, proxy, 
     assert refusal.hits == 1
 
 
-def test_parts_are_joined_in_a_folder_whose_name_holds_a_comma(copy, hdfs, url, disk):
-    copy(*IN_PARTS, on_disk(disk, {"a,b/large": LARGE}), url)
+def test_parts_are_joined_in_a_folder_whose_name_holds_a_comma(copy_each_way, hdfs, url, disk):
+    copy_each_way(*IN_PARTS, on_disk(disk, {"a,b/large": LARGE}), url)
     assert hdfs.read_tree(url) == {"a,b/large": LARGE}
 
 
-def test_a_colon_in_a_name_is_refused(copy, hdfs, url, disk):
-    result = copy(on_disk(disk, {"12:30": SMALL}), url, status=1)
+def test_a_colon_in_a_name_is_refused(copy_each_way, hdfs, url, disk):
+    result = copy_each_way(on_disk(disk, {"12:30": SMALL}), url, status=1)
     assert "12:30" in result.stderr
     assert "no colon" in result.stderr
     assert hdfs.read_tree(url) == {}
 
 
-def test_a_file_that_is_being_written_is_not_copied_short(copy, hdfs, url, disk):
+def test_a_file_that_is_being_written_is_not_copied_short(copy_each_way, hdfs, url, disk):
     hdfs.write(f"{url}/file", SMALL)
     with hdfs.holding_open(f"{url}/file"):
         target = disk.fresh_url()
-        assert "open for writing" in copy(url, target, status=1).stderr
+        assert "open for writing" in copy_each_way(url, target, status=1).stderr
     assert disk.read_tree(target) == {}
 
 
-def test_a_user_may_copy_files_that_nobody_may_write(copy, hdfs, url, disk):
+def test_a_user_may_copy_files_that_nobody_may_write(copy_each_way, hdfs, url, disk):
     ann = WebHdfs(hdfs.address, "ann")
     ann.write(f"{url}/from/large", LARGE, permission="400")
-    copy(*IN_PARTS, f"{url}/from", f"{url}/to", HADOOP_USER_NAME="ann")
+    copy_each_way(*IN_PARTS, f"{url}/from", f"{url}/to", HADOOP_USER_NAME="ann")
     before, after = hdfs.status(f"{url}/from/large"), hdfs.status(f"{url}/to/large")
     assert (after["permission"], after["modificationTime"]) == ("400", before["modificationTime"])
-    assert "Permission denied" in copy(f"{url}/from", disk.fresh_url(), HADOOP_USER_NAME="bob", status=1).stderr
+    assert (
+        "Permission denied" in copy_each_way(f"{url}/from", disk.fresh_url(), HADOOP_USER_NAME="bob", status=1).stderr
+    )
 
 
-def test_default_entries_of_a_folder_do_not_narrow_kept_permissions(copy, hdfs, url):
+def test_default_entries_of_a_folder_do_not_narrow_kept_permissions(copy_each_way, hdfs, url):
     hdfs.write(f"{url}/from/file", SMALL, permission="664")
     hdfs.make_folder(f"{url}/to")
     hdfs.call("PUT", f"{url}/to", "MODIFYACLENTRIES", aclspec="default:user:bob:r--,default:other::---")
-    copy(f"{url}/from", f"{url}/to")
+    copy_each_way(f"{url}/from", f"{url}/to")
     assert hdfs.status(f"{url}/to/file")["permission"] == "664"
 
 
-def test_a_full_quota_is_named(copy, hdfs, url, disk):
+def test_a_full_quota_is_named(copy_each_way, hdfs, url, disk):
     hdfs.make_folder(url)
     hdfs.call("PUT", url, "SETQUOTA", storagespacequota=1000)
-    message = copy(on_disk(disk, {"file": SMALL}), url, status=1).stderr
+    message = copy_each_way(on_disk(disk, {"file": SMALL}), url, status=1).stderr
     assert f"{url}/file" in message
     assert "quota" in message
     assert hdfs.read_tree(url) == {}

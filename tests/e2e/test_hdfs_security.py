@@ -53,6 +53,14 @@ def test_kerberos_is_used_once_for_a_token(fulmar, cluster, kdc, proxy, source):
     assert all("delegation=" in line for line in proxy.requests if "op=CREATE" in line or "op=RENAME" in line)
 
 
+@pytest.mark.parametrize("authentication", ["kerberos", "simple"], ids=["configured", "found out"])
+def test_a_cluster_that_wants_kerberos_is_reached_through_webhdfs(authentication, fulmar, cluster, kdc, proxy, source):
+    env = cluster.configured({"hadoop.security.authentication": authentication}, http_addresses=[proxy.address])
+    fulmar("copy", source / "folder", target := cluster.fresh_url(), env=env | kdc.environment("ann"))
+    assert cluster.status(f"{target}/3")["owner"] == "ann"
+    assert any("op=CREATE" in line for line in proxy.requests)
+
+
 def test_tls_both_ways(fulmar, cluster, kdc, source, tmp_path):
     target = cluster.fresh_url()
     secure = target.replace("hdfs:", "swebhdfs:")

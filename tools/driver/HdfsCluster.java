@@ -1,9 +1,13 @@
+import static java.util.stream.Collectors.joining;
+
 import java.io.BufferedReader;
 import java.io.File;
 import java.io.InputStreamReader;
 import java.nio.file.Files;
 import java.util.EnumSet;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.crypto.key.KeyProvider;
+import org.apache.hadoop.crypto.key.KeyProviderFactory;
 import org.apache.hadoop.fs.CreateFlag;
 import org.apache.hadoop.fs.FSDataOutputStream;
 import org.apache.hadoop.fs.Options.ChecksumOpt;
@@ -29,6 +33,8 @@ import org.apache.hadoop.util.DataChecksum;
  * its input, and so with its parent. hdfs.py is the other end.
  */
 public final class HdfsCluster {
+  private static final String ZONE_KEY = "zones";
+
   private final MiniDFSCluster cluster;
   private final String nameService;
   private int active = 0;
@@ -53,6 +59,11 @@ public final class HdfsCluster {
   private HdfsCluster(Configuration configuration, File folder) throws Exception {
     UserGroupInformation.setConfiguration(configuration);
     EditLogFileOutputStream.setShouldSkipFsyncForTesting(!configuration.getBoolean("driver.sync", true));
+    // Each server reads the store of keys only once.
+    for (KeyProvider keys : KeyProviderFactory.getProviders(configuration)) {
+      keys.createKey(ZONE_KEY, new KeyProvider.Options(configuration));
+      keys.flush();
+    }
     nameService = configuration.get("dfs.nameservices");
     MiniDFSNNTopology.NSConf nameNodes = new MiniDFSNNTopology.NSConf(nameService)
                                              .addNN(new MiniDFSNNTopology.NNConf("nn0"))
@@ -79,6 +90,13 @@ public final class HdfsCluster {
         active = Integer.parseInt(words[1]);
         cluster.transitionToActive(active);
         cluster.triggerHeartbeats();
+        return "done";
+      case "data-nodes":
+        return cluster.getDataNodes().stream().map(each -> each.getDatanodeId().getXferAddr()).collect(joining(" "));
+      case "stop-data-node":
+        return cluster.stopDataNode(words[1]) == null ? "unknown" : "done";
+      case "zone":
+        files.createEncryptionZone(new Path(words[1]), ZONE_KEY);
         return "done";
       case "safe-mode":
         files.setSafeMode(SafeModeAction.valueOf(words[1]));

@@ -4,11 +4,12 @@ import contextlib
 import http.client
 import re
 import socket
+import socketserver
 import struct
 import threading
 from dataclasses import dataclass, field
 from email.message import Message
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from typing import Self
 
 from driver.ports import HOST
@@ -118,21 +119,17 @@ class Rule:
                 self._changed.notify_all()
 
 
-class FaultProxy:
-    """Passes requests at `address` to `upstream` until its `with` block ends. Bodies are held whole in memory.
+class Proxy:
+    """Rules, and a port before each server that it is asked for, until its `with` block ends.
 
-    A redirect to another port of this machine leads to a further port of the proxy, under the same rules.
-    `requests` has a line such as "PUT /bucket/key?partNumber=2" for each request so far, and
-    `request_headers` their headers.
+    `requests` has a line for each request so far.
     """
 
-    def __init__(self, upstream: str) -> None:
+    def __init__(self) -> None:
         self.requests: list[str] = []
-        self.request_headers: list[Message] = []
         self._rules: list[Rule] = []
-        self._listeners: dict[str, _Listener] = {}
+        self._listeners: dict[str, Listener[Self]] = {}
         self._lock = threading.Lock()
-        self.address = self.address_before(upstream)
 
     def __enter__(self) -> Self:
         return self
@@ -165,11 +162,11 @@ class FaultProxy:
         for rule in rules:
             rule.drop()
 
-    def address_before(self, upstream: str) -> str:
+    def address_before(self, upstream: str, handler: type[socketserver.BaseRequestHandler]) -> str:
         with self._lock:
             if upstream not in self._listeners:
-                self._listeners[upstream] = _Listener(self, upstream)
-            return f"{HOST}:{self._listeners[upstream].server_port}"
+                self._listeners[upstream] = Listener(self, upstream, handler)
+            return f"{HOST}:{self._listeners[upstream].server_address[1]}"
 
     def rule_for(self, line: str, body: bytes, of_answer: bool) -> Rule | None:
         with self._lock:
@@ -177,26 +174,62 @@ class FaultProxy:
             return next((rule for rule in rules if rule.takes(line, len(body))), None)
 
 
+class FaultProxy(Proxy):
+    """Passes HTTP requests at `address` to `upstream`. Bodies are held whole in memory.
+
+    A redirect to another port of this machine leads to a further port of the proxy, under the same rules.
+    A request's line is like "PUT /bucket/key?partNumber=2", and `request_headers` has the headers of each.
+    """
+
+    def __init__(self, upstream: str) -> None:
+        super().__init__()
+        self.request_headers: list[Message] = []
+        self.address = self.address_before(upstream, _Exchange)
+
+
 def _spoils_answer_body(fault: Fault) -> bool:
     return isinstance(fault, FlipResponse) or (isinstance(fault, Cut | HoldResponse) and fault.share > 0)
 
 
-def _flipped(body: bytes) -> bytes:
+def flipped(body: bytes) -> bytes:
     middle = len(body) // 2
     return body[:middle] + bytes([body[middle] ^ 1]) + body[middle + 1 :]
 
 
-class _Listener(ThreadingHTTPServer):
-    request_queue_size = 1024
+def reset(connection: socket.socket) -> None:
+    """Closing with no lingering sends a reset."""
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    connection.close()
 
-    def __init__(self, proxy: FaultProxy, upstream: str) -> None:
-        super().__init__((HOST, 0), _Exchange)
+
+def send_answer(connection: socket.socket, head: bytes, body: bytes, rule: Rule | None) -> None:
+    if rule and isinstance(rule.fault, FlipResponse):
+        rule.strike()
+        body = flipped(body)
+    message = head + body
+    if rule and isinstance(rule.fault, Cut | HoldResponse):
+        sent = len(head) + int(len(body) * rule.fault.share) if rule.fault.share else 0
+        connection.sendall(message[:sent])
+        rule.strike()
+        if isinstance(rule.fault, Cut):
+            raise ConnectionResetError
+        rule.hold()
+        message = message[sent:]
+    connection.sendall(message)
+
+
+class Listener[P: Proxy](socketserver.ThreadingTCPServer):
+    request_queue_size = 1024
+    daemon_threads = True
+
+    def __init__(self, proxy: P, upstream: str, handler: type[socketserver.BaseRequestHandler]) -> None:
+        super().__init__((HOST, 0), handler)
         self.proxy, self.upstream = proxy, upstream
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
 
 class _Exchange(BaseHTTPRequestHandler):
-    server: _Listener
+    server: Listener[FaultProxy]
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
@@ -204,10 +237,8 @@ class _Exchange(BaseHTTPRequestHandler):
         try:
             super().handle()
         except (OSError, http.client.HTTPException):
-            # Closing with no lingering sends a reset.
-            self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
             self.rfile.close()
-            self.connection.close()
+            reset(self.connection)
 
     def log_message(self, *_: object) -> None:
         pass
@@ -229,7 +260,7 @@ class _Exchange(BaseHTTPRequestHandler):
                 case Hold():
                     rule.hold()
                 case FlipRequest():
-                    body = _flipped(body)
+                    body = flipped(body)
             rule = None
         status, headers, answer = self._forward(body)
         if not rule and status < 300 and not answer.startswith(b'{"Location"'):
@@ -269,20 +300,8 @@ class _Exchange(BaseHTTPRequestHandler):
         return response.status, [*headers, ("Content-Length", length)], answer
 
     def _redirected(self, location: str) -> str:
-        return REDIRECT.sub(lambda match: self.server.proxy.address_before(match[0]), location, count=1)
+        return REDIRECT.sub(lambda match: self.server.proxy.address_before(match[0], _Exchange), location, count=1)
 
     def _answer(self, status: int, headers: list[tuple[str, str]], body: bytes, rule: Rule | None) -> None:
         head = f"HTTP/1.1 {status} \r\n" + "".join(f"{name}: {value}\r\n" for name, value in headers) + "\r\n"
-        if rule and isinstance(rule.fault, FlipResponse):
-            rule.strike()
-            body = _flipped(body)
-        message = head.encode("latin-1") + (b"" if self.command == "HEAD" else body)
-        if rule and isinstance(rule.fault, Cut | HoldResponse):
-            sent = len(head) + int(len(body) * rule.fault.share) if rule.fault.share else 0
-            self.wfile.write(message[:sent])
-            rule.strike()
-            if isinstance(rule.fault, Cut):
-                raise ConnectionResetError
-            rule.hold()
-            message = message[sent:]
-        self.wfile.write(message)
+        send_answer(self.connection, head.encode("latin-1"), b"" if self.command == "HEAD" else body, rule)

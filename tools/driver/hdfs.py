@@ -6,7 +6,7 @@ import select
 import subprocess
 import tempfile
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
@@ -56,6 +56,10 @@ QUICK_SERVER_SETTINGS = {
 FULL_SPEED_OPTIONS = ("-Dio.netty.eventLoopThreads=32",)
 
 
+def _environment(configuration: Path) -> dict[str, str]:
+    return {"HADOOP_CONF_DIR": str(configuration), "HADOOP_USER_NAME": SUPERUSER}
+
+
 class HdfsCluster(WebHdfs):
     """Runs in the empty `folder` until its `with` block ends, or this process does, and is a client of itself.
 
@@ -83,7 +87,7 @@ class HdfsCluster(WebHdfs):
             [f"{HOST}:{port}" for port in kind] for kind in zip(*ports, strict=True)
         )
         super().__init__(self.http_addresses[0], SUPERUSER)
-        self.configuration = self._write_configuration(self.http_addresses)
+        self.configuration = self._write_configuration({}, self.rpc_addresses, self.http_addresses)
 
     def __enter__(self) -> Self:
         return self
@@ -97,10 +101,36 @@ class HdfsCluster(WebHdfs):
         return f"{self.url}/{uuid.uuid4().hex[:12]}"
 
     def environment(self, *addresses: str | None) -> dict[str, str]:
-        """For Fulmar and for Hadoop's programs. `addresses`, such as a proxy's, stand in for the NameNodes' own."""
-        given = [address for address in addresses if address]
-        folder = self._write_configuration(given) if given else self.configuration
-        return {"HADOOP_CONF_DIR": str(folder), "HADOOP_USER_NAME": SUPERUSER}
+        """For Fulmar and for Hadoop's programs.
+
+        `addresses`, such as a proxy's, stand in for the NameNodes' HTTP addresses, and all then goes through WebHDFS.
+        """
+        if given := [address for address in addresses if address]:
+            return self.configured({"fulmar.hdfs.native": "false"}, http_addresses=given)
+        return _environment(self.configuration)
+
+    def configured(
+        self,
+        settings: Mapping[str, object] | None = None,
+        rpc_addresses: Sequence[str] = (),
+        http_addresses: Sequence[str] = (),
+    ) -> dict[str, str]:
+        """An environment with further settings, or with other addresses for the NameNodes."""
+        addresses = (rpc_addresses or self.rpc_addresses, http_addresses or self.http_addresses)
+        return _environment(self._write_configuration(settings or {}, *addresses))
+
+    def data_node_addresses(self) -> list[str]:
+        """Their ports for data."""
+        return self.command("data-nodes").split()
+
+    def stop_data_node(self, address: str) -> None:
+        """For good. The NameNode is not told."""
+        self.command("stop-data-node", address)
+
+    def make_encryption_zone(self, url: str) -> None:
+        """Needs hadoop.security.key.provider.path."""
+        self.make_folder(url)
+        self.command("zone", path_of(url))
 
     def activate(self, node: int) -> None:
         """Fails over to NameNode 0 or 1. Tests leave the first one active."""
@@ -151,10 +181,10 @@ class HdfsCluster(WebHdfs):
                 text=True,
             )
 
-    def _write_configuration(self, http_addresses: list[str]) -> Path:
+    def _write_configuration(self, more: Mapping[str, object], rpc: Sequence[str], http: Sequence[str]) -> Path:
         folder = Path(tempfile.mkdtemp(prefix="conf-", dir=self._folder))
-        settings = dict(self._settings)
-        addresses = {"rpc": self.rpc_addresses, "http": http_addresses * 2, "https": self.https_addresses}
+        settings = {**self._settings, **more}
+        addresses = {"rpc": rpc, "http": [*http, *http], "https": self.https_addresses}
         for kind, node in itertools.product(addresses, range(2)):
             settings[f"dfs.namenode.{kind}-address.{NAME_SERVICE}.nn{node}"] = addresses[kind][node]
         core = {name: value for name, value in settings.items() if not name.startswith("dfs.")}

@@ -199,7 +199,7 @@ Options ParseArguments(std::span<const std::string> arguments) {
   }
   options.engine = ChooseEngine(line, configuration);
   options.home = FindHome(configuration);
-  options.compares_times = AsciiLower(configuration.Get("distcp.update.modification.time").value_or("")) != "false";
+  options.compares_times = configuration.GetFlag("distcp.update.modification.time", true);
   ReadPaths(line, configuration, options);
   ReadNumbers(line, configuration, options);
   ReadSwitches(line, options);

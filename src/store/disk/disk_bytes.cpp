@@ -12,6 +12,7 @@
 #include <cstring>
 
 #include "store/checksum.h"
+#include "store/disk/direct_file.h"
 #include "store/disk/disk.h"
 #include "store/disk/disk_status.h"
 #include "store/errors.h"
@@ -26,6 +27,9 @@ constexpr size_t kWriteBackBytes = 32 * kBufferBytes;
 constexpr size_t kHoleBytes = 4096;
 // Below this, reading and writing takes fewer calls than asking the kernel to copy.
 constexpr uint64_t kSmallestKernelCopy = 64 << 10;
+// From this size, a stream goes round the page cache. Its parts then have this receipt.
+constexpr uint64_t kSmallestDirectUpload = 32 << 20;
+constexpr std::string_view kDirectReceipt = "direct";
 // A FIFO that has taken a file's place must not make us wait.
 constexpr int kReadFlags = O_RDONLY | O_NONBLOCK;
 
@@ -119,6 +123,15 @@ class DiskReader final : public FileReader {
   bool is_checked_ = false;
 };
 
+// The first block of zeros in `bytes` at or after `from`, which starts a block. Their size if there is none.
+size_t FindZeros(std::string_view bytes, size_t from) {
+  static constexpr std::array<char, kHoleBytes> kZeros{};
+  for (size_t block = from; block + kHoleBytes <= bytes.size(); block += kHoleBytes) {
+    if (std::memcmp(&bytes[block], kZeros.data(), kHoleBytes) == 0) return block;
+  }
+  return bytes.size();
+}
+
 // The temporary of an upload, open for writing.
 class Temporary {
  public:
@@ -132,20 +145,30 @@ class Temporary {
 
   LocalFile& File() { return file_; }
 
+  // False if the file system can't.
+  bool GoDirect() {
+    direct_ = DirectFile::Open(upload_.id);
+    return direct_ != nullptr;
+  }
+  std::span<char> Buffer() const { return direct_ ? direct_->Buffer() : ThreadBuffer(); }
+
   void Write(uint64_t offset, std::string_view bytes) {
     file_.WriteAt(offset, bytes);
     end_ = offset + bytes.size();
   }
 
-  void WriteAroundZeros(uint64_t offset, std::string_view bytes) {
-    static constexpr std::array<char, kHoleBytes> kZeros{};
-    size_t start = 0;
-    for (size_t block = -offset % kHoleBytes; block + kHoleBytes <= bytes.size(); block += kHoleBytes) {
-      if (std::memcmp(&bytes[block], kZeros.data(), kHoleBytes) != 0) continue;
-      if (block > start) Write(offset + start, bytes.substr(start, block - start));
-      start = block + kHoleBytes;
+  // That much of the buffer, but for its blocks of zeros.
+  void WriteBuffer(uint64_t offset, size_t size) {
+    const std::string_view bytes(Buffer().data(), size);
+    size_t zeros = FindZeros(bytes, -offset % kHoleBytes);
+    if (direct_ && zeros == DirectFile::kPieceBytes) {
+      direct_->Write(offset);
+      end_ = offset + size;
+      return;
     }
-    if (start < bytes.size()) Write(offset + start, bytes.substr(start));
+    for (size_t start = 0; start < size; start = zeros + kHoleBytes, zeros = FindZeros(bytes, start)) {
+      if (zeros > start) Write(offset + start, bytes.substr(start, zeros - start));
+    }
   }
 
   // Called when a part is in.
@@ -156,7 +179,9 @@ class Temporary {
   }
 
   void Seal(uint32_t crc32c) {
-    if (Scan(file_, upload_.id, 0, upload_.size, [](uint64_t, std::string_view) {}) != crc32c) {
+    const uint32_t written =
+        direct_ ? direct_->ReadCrc32c() : Scan(file_, upload_.id, 0, upload_.size, [](uint64_t, std::string_view) {});
+    if (written != crc32c) {
       throw Error(kChecksumMismatch, "what was written for {} does not match its checksum", upload_.path);
     }
     ApplyAttributes(file_.Descriptor(), upload_.path, FileKind::kFile, upload_.attributes);
@@ -165,6 +190,7 @@ class Temporary {
  private:
   const Upload& upload_;
   LocalFile file_;
+  std::unique_ptr<DirectFile> direct_;
   uint64_t end_ = 0;
 };
 
@@ -216,10 +242,11 @@ void Disk::BeginUpload(Upload& upload) {
 Part Disk::WritePart(const Upload& upload, uint64_t index, Reader& bytes) {
   Part part = RangeOf(upload, index);
   Temporary temporary(upload, upload.PartCount() == 1);
-  const std::span<char> buffer = ThreadBuffer();
+  const bool has_whole_pieces = upload.PartCount() == 1 || upload.part_bytes % DirectFile::kPieceBytes == 0;
+  if (upload.size >= kSmallestDirectUpload && has_whole_pieces && temporary.GoDirect()) part.receipt = kDirectReceipt;
   uint64_t written = 0;
-  while (const size_t size = Fill(bytes, buffer)) {
-    temporary.WriteAroundZeros(part.offset + written, {buffer.data(), size});
+  while (const size_t size = Fill(bytes, temporary.Buffer())) {
+    temporary.WriteBuffer(part.offset + written, size);
     written += size;
     // The disk then works while the rest arrives, rather than in the sync at the end.
     if (written % kWriteBackBytes == 0) {
@@ -253,7 +280,11 @@ std::optional<Part> Disk::CopyPart(const Upload& upload, uint64_t index, FileSys
 }
 
 void Disk::Commit(const Upload& upload, std::span<const Part> parts) {
-  if (upload.PartCount() > 1) Temporary(upload, false).Seal(CombineCrc32c(parts));
+  if (upload.PartCount() > 1) {
+    Temporary temporary(upload, false);
+    if (parts[0].receipt == kDirectReceipt) temporary.GoDirect();
+    temporary.Seal(CombineCrc32c(parts));
+  }
   if (!upload.may_replace) {
     Rename(upload.id, upload.path);
   } else if (rename(upload.id.c_str(), upload.path.c_str()) != 0) {

@@ -10,6 +10,10 @@
 
 namespace fulmar::store {
 
+uint64_t ChunkBytes(const HadoopConfiguration& configuration) {
+  return std::max<uint64_t>(configuration.GetNumber("dfs.bytes-per-checksum").value_or(512), 1);
+}
+
 void BlockDigester::Add(std::string_view bytes) {
   while (!bytes.empty()) {
     const uint64_t room =
@@ -24,6 +28,8 @@ void BlockDigester::Add(std::string_view bytes) {
       EndChunk();
     }
   }
+  block_.Add(crcs_);
+  crcs_.clear();
 }
 
 std::string BlockDigester::Finish() {
@@ -33,13 +39,14 @@ std::string BlockDigester::Finish() {
 
 void BlockDigester::EndChunk() {
   const uint32_t crc = htonl(std::exchange(chunk_crc_, 0));
-  block_.Add({reinterpret_cast<const char*>(&crc), sizeof crc});
+  crcs_.append(reinterpret_cast<const char*>(&crc), sizeof crc);
   chunks_end_ = block_filled_;
 }
 
 void BlockDigester::EndBlock() {
   if (chunks_end_ < block_filled_) EndChunk();
-  digests_ += Hex(block_.Finish());
+  digests_ += Hex(block_.Add(crcs_).Finish());
+  crcs_.clear();
   block_filled_ = chunks_end_ = 0;
 }
 

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "store/file_system.h"
+#include "store/hdfs/hadoop_configuration.h"
 #include "store/http/digests.h"
 
 // HDFS's checksum of a file has three levels:
@@ -19,6 +20,9 @@ struct BlockLayout {
   uint64_t block_bytes = 0;
   uint64_t chunk_bytes = 0;
 };
+
+// dfs.bytes-per-checksum.
+uint64_t ChunkBytes(const HadoopConfiguration& configuration);
 
 // Digests a stream of bytes that starts a block.
 class BlockDigester {
@@ -35,6 +39,7 @@ class BlockDigester {
 
   BlockLayout layout_;
   Md5 block_;
+  std::string crcs_;  // Those that are yet to be added to it, which costs less for many at once.
   uint64_t block_filled_ = 0;
   uint64_t chunks_end_ = 0;  // How much of the block is in chunks that have ended.
   uint32_t chunk_crc_ = 0;

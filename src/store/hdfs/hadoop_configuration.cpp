@@ -12,6 +12,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/letter_case.h"
 
 namespace fulmar::store {
 namespace {
@@ -150,10 +151,15 @@ std::vector<std::string> HadoopConfiguration::GetList(const std::string& name) c
   return SplitHadoopList(Get(name).value_or(""));
 }
 
+bool HadoopConfiguration::GetFlag(const std::string& name, bool otherwise) const {
+  const std::string text = AsciiLower(Get(name).value_or(""));
+  return otherwise ? text != "false" : text == "true";
+}
+
 std::optional<uint64_t> HadoopConfiguration::GetNumber(const std::string& name) const {
   const std::optional<std::string> text = Get(name);
   if (!text) return std::nullopt;
-  const size_t unit = std::string_view("kmgtpe").find(static_cast<char>(std::tolower(text->back())));
+  const size_t unit = std::string_view("kmgtpe").find(AsciiLower(text->back()));
   const size_t shift = unit == std::string_view::npos ? 0 : 10 * (unit + 1);
   const char* end = text->data() + text->size() - (shift > 0 ? 1 : 0);
   uint64_t number = 0;

@@ -24,6 +24,8 @@ class HadoopConfiguration {
   std::vector<std::string> GetList(const std::string& name) const;
   // A whole number, which may end in k, m, g, t, p or e for a power of 1,024.
   std::optional<uint64_t> GetNumber(const std::string& name) const;
+  // As in Hadoop, a value that is neither true nor false, in any case, counts as none.
+  bool GetFlag(const std::string& name, bool otherwise) const;
   // With no variable replaced.
   const HadoopProperties& All() const { return properties_; }
 

@@ -31,8 +31,8 @@ uint32_t Umask(const HadoopConfiguration& configuration) {
 }
 
 // HDFS has no time before 1970, and takes -1 for no change.
-std::string Milliseconds(std::optional<int64_t> time_ns) {
-  return std::to_string(time_ns ? std::max<int64_t>(*time_ns / 1'000'000, 0) : -1);
+int64_t Milliseconds(std::optional<int64_t> time_ns) {
+  return time_ns ? std::max<int64_t>(*time_ns / 1'000'000, 0) : -1;
 }
 
 void SetAccessList(WebHdfsClient& client, const std::string& path, FileKind kind,
@@ -48,18 +48,17 @@ void SetAccessList(WebHdfsClient& client, const std::string& path, FileKind kind
   }
 }
 
-void SetOwner(WebHdfsClient& client, const std::string& path, const Attributes& wanted) {
+void SetOwner(HdfsCalls& calls, const std::string& path, const Attributes& wanted) {
   const auto change = [&](const Attributes& present) {
-    WebHdfsRequest request{"PUT", "SETOWNER", path};
-    if (wanted.owner && wanted.owner != present.owner) request.parameters.emplace_back("owner", *wanted.owner);
-    if (wanted.group && wanted.group != present.group) request.parameters.emplace_back("group", *wanted.group);
-    if (!request.parameters.empty()) client.Call(request);
+    const std::string owner = wanted.owner == present.owner ? "" : wanted.owner.value_or("");
+    const std::string group = wanted.group == present.group ? "" : wanted.group.value_or("");
+    if (!owner.empty() || !group.empty()) calls.SetOwner(path, owner, group);
   };
   try {
     change({});
   } catch (const Error& error) {
     // HDFS refuses a group that the user is not in, even if the file has it already.
-    const auto present = error.State() == sqlstate::kPermissionDenied ? client.Stat(path) : std::nullopt;
+    const auto present = error.State() == sqlstate::kPermissionDenied ? calls.Stat(path) : std::nullopt;
     if (!present) throw;
     change(present->status.attributes);
   }
@@ -67,12 +66,8 @@ void SetOwner(WebHdfsClient& client, const std::string& path, const Attributes& 
 
 }  // namespace
 
-std::string OctalPermissions(uint32_t permissions) { return fmt::format("{:o}", permissions & 01777); }
-
-WebHdfsParameters UsualPermissions(uint32_t usual, const HadoopConfiguration& configuration) {
-  // In a folder with default entries, those take the umask's place.
-  return {{"permission", OctalPermissions(usual & ~Umask(configuration))},
-          {"unmaskedpermission", OctalPermissions(usual)}};
+NewPermissions UsualPermissions(uint32_t usual, const HadoopConfiguration& configuration) {
+  return {usual & ~Umask(configuration), usual};
 }
 
 void ReadHdfsAttributes(WebHdfsClient& client, const std::string& path, bool access_list, bool extended,
@@ -84,9 +79,9 @@ void ReadHdfsAttributes(WebHdfsClient& client, const std::string& path, bool acc
 }
 
 // Those that need the right to write come before those that may take it away.
-void SetHdfsAttributes(WebHdfsClient& client, const std::string& path, FileKind kind, const Attributes& attributes) {
+void SetHdfsAttributes(HdfsCluster& cluster, const std::string& path, FileKind kind, const Attributes& attributes) {
   const auto put = [&](const char* operation, WebHdfsParameters parameters) {
-    client.Call({"PUT", operation, path, std::move(parameters)});
+    cluster.Client().Call({"PUT", operation, path, std::move(parameters)});
   };
   if (attributes.extended) {
     for (const auto& [name, value] : *attributes.extended) {
@@ -100,12 +95,11 @@ void SetHdfsAttributes(WebHdfsClient& client, const std::string& path, FileKind 
     put("SETREPLICATION", {{"replication", std::to_string(*attributes.replication)}});
   }
   if (attributes.modified_ns || attributes.accessed_ns) {
-    put("SETTIMES", {{"modificationtime", Milliseconds(attributes.modified_ns)},
-                     {"accesstime", Milliseconds(attributes.accessed_ns)}});
+    cluster.Calls().SetTimes(path, Milliseconds(attributes.modified_ns), Milliseconds(attributes.accessed_ns));
   }
-  if (attributes.access_list) SetAccessList(client, path, kind, *attributes.access_list);
-  if (attributes.permissions) put("SETPERMISSION", {{"permission", OctalPermissions(*attributes.permissions)}});
-  SetOwner(client, path, attributes);
+  if (attributes.access_list) SetAccessList(cluster.Client(), path, kind, *attributes.access_list);
+  if (attributes.permissions) cluster.Calls().SetPermissions(path, *attributes.permissions);
+  SetOwner(cluster.Calls(), path, attributes);
 }
 
 }  // namespace fulmar::store

@@ -3,9 +3,9 @@
 #include "store/errors.h"
 #include "store/hdfs/delegation_tokens.h"
 #include "store/hdfs/hdfs_attributes.h"
+#include "store/hdfs/hdfs_cluster.h"
 #include "store/hdfs/hdfs_reads.h"
 #include "store/hdfs/hdfs_uploads.h"
-#include "store/hdfs/webhdfs_client.h"
 #include "store/retrier.h"
 
 namespace fulmar::store {
@@ -16,10 +16,10 @@ constexpr std::string_view kRawRoot = "/.reserved/raw";
 
 class HdfsFileSystem final : public FileSystem {
  public:
-  HdfsFileSystem(const Url& url, const HadoopConfiguration& configuration, std::shared_ptr<Retrier> retrier)
-      : client_(url, configuration, std::move(retrier)),
-        reads_(client_, configuration),
-        uploads_(client_, reads_, configuration),
+  HdfsFileSystem(const Url& url, const HadoopConfiguration& configuration, const std::shared_ptr<Retrier>& retrier)
+      : cluster_(url, configuration, retrier),
+        reads_(cluster_, configuration),
+        uploads_(cluster_, reads_, configuration),
         folder_permissions_(UsualPermissions(0777, configuration)) {
     capabilities_.default_block_bytes = uploads_.UsualBlockBytes();
   }
@@ -28,26 +28,26 @@ class HdfsFileSystem final : public FileSystem {
 
   std::string Canonical(const std::string& path) override {
     const std::string plain = IsWithin(path, kRawRoot) ? path.substr(kRawRoot.size()) : path;
-    return ToString({"hdfs", client_.Cluster().identity, plain.empty() ? "/" : plain});
+    return ToString({"hdfs", cluster_.Client().Cluster().identity, plain.empty() ? "/" : plain});
   }
 
   std::optional<FileStatus> Stat(const std::string& path) override {
-    std::optional<HdfsStatus> found = client_.Stat(path);
+    std::optional<HdfsStatus> found = cluster_.Calls().Stat(path);
     return found ? std::optional(std::move(found->status)) : std::nullopt;
   }
 
   void List(const std::string& folder, const PageHandler& handle) override {
-    WebHdfsRequest request{"GET", "LISTSTATUS_BATCH", folder};
+    std::string after;
     for (bool is_last = false; !is_last;) {
-      ListingPage page = ParseListing(client_.Call(request));
+      ListingPage page = cluster_.Calls().List(folder, after);
       is_last = page.is_last;
       if (page.entries.empty()) {
         if (is_last) return;
-        throw Error(kUnavailable, "the listing of {} broke off", client_.UrlOf(folder));
+        throw Error(kUnavailable, "the listing of {} broke off", cluster_.UrlOf(folder));
       }
-      // A file is listed as itself, with no name.
-      if (page.entries[0].name.empty()) throw Error(sqlstate::kUndefinedFile, "{} is no folder", client_.UrlOf(folder));
-      request.parameters = {{"startafter", page.entries.back().name}};
+      if (page.entries[0].name.empty())
+        throw Error(sqlstate::kUndefinedFile, "{} is no folder", cluster_.UrlOf(folder));
+      after = page.entries.back().name;
       handle(page.entries);
     }
   }
@@ -76,41 +76,40 @@ class HdfsFileSystem final : public FileSystem {
   }
 
   void MakeFolder(const std::string& path) override {
-    if (!ParseBoolean(client_.Call({"PUT", "MKDIRS", path, folder_permissions_}))) {
-      throw Error(sqlstate::kIoError, "HDFS did not make the folder {}", client_.UrlOf(path));
+    if (!cluster_.Calls().MakeFolder(path, folder_permissions_)) {
+      throw Error(sqlstate::kIoError, "HDFS did not make the folder {}", cluster_.UrlOf(path));
     }
   }
 
   void Rename(const std::string& from, const std::string& to) override {
-    client_.CheckName(to);
-    const std::optional<HdfsStatus> before = client_.Stat(from);
+    cluster_.Client().CheckName(to);
+    const std::optional<HdfsStatus> before = cluster_.Calls().Stat(from);
     try {
-      // Without an option, a folder at `to` would take the source in, and a refusal would give no reason.
-      client_.Call({"PUT", "RENAME", from, {{"destination", to}, {"renameoptions", "NONE"}}});
+      cluster_.Calls().Rename(from, to, false);
     } catch (const Error& error) {
       if (error.State() != sqlstate::kUndefinedFile || !before) throw;
       // It was done, and the answer lost, if the very same file now has the new name.
-      const std::optional<HdfsStatus> after = client_.Stat(to);
+      const std::optional<HdfsStatus> after = cluster_.Calls().Stat(to);
       if (!after || FileIdOf(after->status) != FileIdOf(before->status)) throw;
     }
   }
 
   void RemoveFiles(std::span<const std::string> paths) override {
-    for (const std::string& path : paths) Remove(path, false);
+    for (const std::string& path : paths) Remove(path, Removal::kFile);
   }
-  void RemoveFolder(const std::string& path) override { Remove(path, true); }
+  void RemoveFolder(const std::string& path) override { Remove(path, Removal::kTree); }
 
   void ReadExtended(const std::string& path, bool access_list, bool extended, Attributes& attributes) override {
-    ReadHdfsAttributes(client_, path, access_list, extended, attributes);
+    ReadHdfsAttributes(cluster_.Client(), path, access_list, extended, attributes);
   }
   void SetAttributes(const std::string& path, FileKind kind, const Attributes& attributes) override {
-    SetHdfsAttributes(client_, path, kind, attributes);
+    SetHdfsAttributes(cluster_, path, kind, attributes);
   }
 
   std::vector<SnapshotChange> CompareSnapshots(const std::string& folder, const std::string& from,
                                                const std::string& to) override {
     return ParseSnapshotChanges(
-        client_.Call({"GET", "GETSNAPSHOTDIFF", folder, {{"oldsnapshotname", from}, {"snapshotname", to}}}));
+        cluster_.Client().Call({"GET", "GETSNAPSHOTDIFF", folder, {{"oldsnapshotname", from}, {"snapshotname", to}}}));
   }
 
  private:
@@ -121,23 +120,22 @@ class HdfsFileSystem final : public FileSystem {
       return action();
     } catch (const Error& error) {
       if (error.State() == sqlstate::kCancelled) throw;
-      throw Error(error.State(), "can't write {}: {}", client_.UrlOf(upload.path), error.what());
+      throw Error(error.State(), "can't write {}: {}", cluster_.UrlOf(upload.path), error.what());
     }
   }
 
-  void Remove(const std::string& path, bool is_recursive) {
-    const WebHdfsRequest request{"DELETE", "DELETE", path, {{"recursive", is_recursive ? "true" : "false"}}};
+  void Remove(const std::string& path, Removal removal) {
     // False may also mean that it was not there.
-    if (!ParseBoolean(client_.Call(request)) && client_.Stat(path)) {
-      throw Error(sqlstate::kIoError, "HDFS did not remove {}", client_.UrlOf(path));
+    if (!cluster_.Calls().Remove(path, removal) && cluster_.Calls().Stat(path)) {
+      throw Error(sqlstate::kIoError, "HDFS did not remove {}", cluster_.UrlOf(path));
     }
   }
 
   Capabilities capabilities_{.has_folders = true, .has_blocks = true, .time_step_ns = 1'000'000};
-  WebHdfsClient client_;
+  HdfsCluster cluster_;
   HdfsReads reads_;
   HdfsUploads uploads_;
-  WebHdfsParameters folder_permissions_;
+  NewPermissions folder_permissions_;
 };
 
 }  // namespace
@@ -149,7 +147,7 @@ std::shared_ptr<FileSystem> OpenHdfs(const Url& url, const FileSystemOptions& op
 std::string FetchDelegationToken(const Url& url, const FileSystemOptions& options, const std::string& renewer) {
   WebHdfsClient client(url, HadoopConfiguration(options.properties),
                        options.retrier ? options.retrier : std::make_shared<Retrier>(), renewer);
-  client.Stat("/");
+  WebHdfsCalls(client).Stat("/");
   const std::string token = client.Token();
   return token.empty() ? "" : LabelDelegationToken(token, client.Cluster());
 }

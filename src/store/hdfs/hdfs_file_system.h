@@ -7,7 +7,7 @@
 
 namespace fulmar::store {
 
-// The cluster that an hdfs, webhdfs or swebhdfs URL names, through WebHDFS. `options` must have a retrier.
+// The cluster that an hdfs, webhdfs or swebhdfs URL names. `options` must have a retrier.
 std::shared_ptr<FileSystem> OpenHdfs(const Url& url, const FileSystemOptions& options);
 
 // A secret with which another process can act as this one on the cluster of `url`, or "" if that checks nobody.

@@ -11,7 +11,9 @@
 namespace fulmar::store {
 namespace {
 
-constexpr uint64_t kUsualChunkBytes = 512;
+// The hexadecimal digits of a checksum are the size of a chunk, the number of chunks in a block, and the digest.
+constexpr size_t kDigestStart = 2 * (sizeof(uint32_t) + sizeof(uint64_t));
+constexpr size_t kDigestEnd = kDigestStart + 32;
 
 // What a failure must be for the file's change to be its likely cause.
 bool MayComeOfChange(const Error& error) {
@@ -24,8 +26,6 @@ uint64_t BlockBytes(const FileStatus& status) {
 }
 
 bool IsDigestOf(const HdfsChecksum& checksum, std::span<const Part> parts) {
-  // The digest follows the size of a chunk and the number of chunks in a block.
-  constexpr size_t kDigestStart = 2 * (sizeof(uint32_t) + sizeof(uint64_t));
   return checksum.algorithm.starts_with("MD5-of-") && checksum.hex.size() > kDigestStart &&
          checksum.hex.substr(kDigestStart).starts_with(FileDigest(parts));
 }
@@ -42,28 +42,22 @@ uint64_t TotalSize(std::span<const Part> parts) {
 class HdfsReads::Download final : public RangeReader {
  public:
   Download(HdfsReads& reads, const std::string& path, std::optional<FileStatus> status, uint64_t offset, uint64_t size)
-      : RangeReader(reads.client_.Retries(), reads.client_.UrlOf(path), status ? status->size : UINT64_MAX, offset,
-                    size),
+      : RangeReader(reads.cluster_.Client().Retries(), reads.cluster_.UrlOf(path), status ? status->size : UINT64_MAX,
+                    offset, size),
         reads_(reads),
         path_(path),
         status_(std::move(status)),
         digester_(reads.LayoutFor(status_ ? BlockBytes(*status_) : UINT64_MAX)) {}
 
  private:
-  // WebHDFS can't ask for a version. A mix of two is found by CheckRead.
+  // HDFS can't be asked for a version. A mix of two is found by CheckRead.
   std::unique_ptr<ByteStream> Request(uint64_t offset, uint64_t size) override {
     try {
-      std::unique_ptr<HttpResponse> response =
-          reads_.client_.Download({.method = "GET",
-                                   .operation = "OPEN",
-                                   .path = path_,
-                                   .parameters = {{"offset", std::to_string(offset)}, {"length", std::to_string(size)}},
-                                   .size = size});
-      if (const auto length = response->Header("Content-Length"); length && length != std::to_string(size)) {
-        throw Error(kUnavailable, "{} gave {} bytes for {}", reads_.client_.UrlOf(path_), *length, size);
-      }
+      NativeCalls* const native = reads_.cluster_.Native();
+      std::unique_ptr<ByteStream> stream = native ? native->Read(path_, offset, size) : nullptr;
+      if (!stream) stream = reads_.cluster_.Web().Read(path_, offset, size);
       has_failed_ = false;
-      return response;
+      return stream;
     } catch (const Error& error) {
       // A file that has shrunk looks like a passing fault, but asking at each failure would multiply the retries.
       const bool is_first = error.State() == kUnavailable && !std::exchange(has_failed_, true);
@@ -84,10 +78,8 @@ class HdfsReads::Download final : public RangeReader {
   bool has_failed_ = false;
 };
 
-HdfsReads::HdfsReads(WebHdfsClient& client, const HadoopConfiguration& configuration)
-    : client_(client),
-      chunk_bytes_(
-          std::max<uint64_t>(configuration.GetNumber("dfs.bytes-per-checksum").value_or(kUsualChunkBytes), 1)) {}
+HdfsReads::HdfsReads(HdfsCluster& cluster, const HadoopConfiguration& configuration)
+    : cluster_(cluster), chunk_bytes_(ChunkBytes(configuration)) {}
 
 std::unique_ptr<FileReader> HdfsReads::Open(const std::string& path, const FileStatus& status, uint64_t offset,
                                             uint64_t size) {
@@ -108,7 +100,7 @@ void HdfsReads::CheckRead(const std::string& path, const FileStatus& status, std
     CheckBytes(path, BlockBytes(status), parts);
   } catch (const Error& error) {
     // The NameNode does not know how long such a file is.
-    if (error.State() == sqlstate::kInUse) throw Error(kFileChanged, "{} is open for writing", client_.UrlOf(path));
+    if (error.State() == sqlstate::kInUse) throw Error(kFileChanged, "{} is open for writing", cluster_.UrlOf(path));
     if (MayComeOfChange(error)) CheckVersion(path, status);
     throw;
   }
@@ -131,7 +123,8 @@ HdfsReads::Agreement HdfsReads::CompareById(const FileStatus& status, std::span<
 std::optional<std::string> HdfsReads::Fingerprint(const std::string& path) {
   const HdfsChecksum checksum = Checksum(path);
   if (checksum.algorithm.empty()) return std::nullopt;
-  return checksum.algorithm + ':' + checksum.hex;
+  // WebHDFS pads it with zeros.
+  return checksum.algorithm + ':' + checksum.hex.substr(0, kDigestEnd);
 }
 
 void HdfsReads::CheckBytes(const std::string& path, uint64_t block_bytes, std::span<const Part> parts) {
@@ -148,7 +141,7 @@ void HdfsReads::CheckBytes(const std::string& path, uint64_t block_bytes, std::s
 }
 
 void HdfsReads::CheckTail(const std::string& path, const Part& tail) {
-  const std::optional<HdfsStatus> found = client_.Stat(path);
+  const std::optional<HdfsStatus> found = cluster_.Calls().Stat(path);
   if (!found || found->status.size != tail.offset + tail.size) throw Mismatch(path);
   // In two ranges, so that a fault which strikes each answer at the same place spoils other bytes than before.
   const uint64_t split = tail.size / 3;
@@ -162,34 +155,33 @@ void HdfsReads::CheckTail(const std::string& path, const Part& tail) {
 }
 
 void HdfsReads::CheckVersion(const std::string& path, const FileStatus& status) {
-  const std::optional<HdfsStatus> now = client_.Stat(path);
-  if (!now) throw Error(sqlstate::kUndefinedFile, "{} no longer exists", client_.UrlOf(path));
-  if (now->status.version != status.version) throw Error(kFileChanged, "{} has changed", client_.UrlOf(path));
+  const std::optional<HdfsStatus> now = cluster_.Calls().Stat(path);
+  if (!now) throw Error(sqlstate::kUndefinedFile, "{} no longer exists", cluster_.UrlOf(path));
+  if (now->status.version != status.version) throw Error(kFileChanged, "{} has changed", cluster_.UrlOf(path));
 }
 
 HdfsChecksum HdfsReads::Checksum(const std::string& path) {
   try {
-    return ParseChecksum(client_.CallDataNode({"GET", "GETFILECHECKSUM", path}));
+    return cluster_.Calls().Checksum(path);
   } catch (const Error& error) {
-    // HDFS has none for a file that was joined from files with different checksums, and fails in several ways.
-    if (error.State() != sqlstate::kIoError && error.State() != sqlstate::kUnsupported) throw;
-    return {};
+    if (error.State() != sqlstate::kUnsupported) throw;
+    return cluster_.Web().Checksum(path);
   }
 }
 
-// Whether the file's blocks are those that were digested. An erasure code or an earlier CONCAT makes others.
+// Whether the file's blocks are those that were digested. Encryption, an erasure code or an earlier join makes others.
 bool HdfsReads::HasLayout(const std::string& path, uint64_t block_bytes, std::span<const Part> parts) {
-  const std::optional<HdfsStatus> found = client_.Stat(path);
-  if (!found || found->status.attributes.erasure_policy) return false;
+  const std::optional<HdfsStatus> found = cluster_.Calls().Stat(path);
+  if (!found || found->is_encrypted || found->status.attributes.erasure_policy) return false;
   std::vector<uint64_t> sizes;
   for (const Part& part : parts) {
     for (uint64_t at = 0; at < part.size; at += block_bytes) sizes.push_back(std::min(block_bytes, part.size - at));
   }
-  return sizes == ParseBlockSizes(client_.Call({"GET", "GET_BLOCK_LOCATIONS", path}));
+  return sizes == cluster_.Calls().BlockSizes(path);
 }
 
 Error HdfsReads::Mismatch(const std::string& path) const {
-  return {kChecksumMismatch, "the checksum of {} differs from that of the bytes that were moved", client_.UrlOf(path)};
+  return {kChecksumMismatch, "the checksum of {} differs from that of the bytes that were moved", cluster_.UrlOf(path)};
 }
 
 }  // namespace fulmar::store

@@ -7,15 +7,15 @@
 #include <string>
 
 #include "store/hdfs/block_digests.h"
-#include "store/hdfs/webhdfs_client.h"
+#include "store/hdfs/hdfs_cluster.h"
 
 namespace fulmar::store {
 
 // Reads files, and checks that what was read or written is what the cluster holds. Thread-safe.
 class HdfsReads {
  public:
-  // The client outlives this, and this its readers.
-  HdfsReads(WebHdfsClient& client, const HadoopConfiguration& configuration);
+  // The cluster outlives this, and this its readers.
+  HdfsReads(HdfsCluster& cluster, const HadoopConfiguration& configuration);
 
   // As in FileSystem.
   std::unique_ptr<FileReader> Open(const std::string& path, const FileStatus& status, uint64_t offset, uint64_t size);
@@ -43,7 +43,7 @@ class HdfsReads {
   bool HasLayout(const std::string& path, uint64_t block_bytes, std::span<const Part> parts);
   Error Mismatch(const std::string& path) const;
 
-  WebHdfsClient& client_;
+  HdfsCluster& cluster_;
   uint64_t chunk_bytes_;
   std::atomic<bool> has_paths_by_id_ = true;  // A router or a gateway may have none.
 };

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "store/hdfs/hdfs_cluster.h"
 #include "store/hdfs/hdfs_reads.h"
-#include "store/hdfs/webhdfs_client.h"
 
 namespace fulmar::store {
 
@@ -16,7 +16,7 @@ namespace fulmar::store {
 class HdfsUploads {
  public:
   // The first two outlive this.
-  HdfsUploads(WebHdfsClient& client, HdfsReads& reads, const HadoopConfiguration& configuration);
+  HdfsUploads(HdfsCluster& cluster, HdfsReads& reads, const HadoopConfiguration& configuration);
 
   void Begin(Upload& upload) const;
   Part WritePart(const Upload& upload, uint64_t index, Reader& bytes);
@@ -28,17 +28,18 @@ class HdfsUploads {
 
  private:
   uint64_t BlockBytes(const Upload& upload) const { return upload.attributes.block_bytes.value_or(block_bytes_); }
-  WebHdfsRequest Creation(const Upload& upload, uint64_t index) const;
+  NewFile PartFile(const Upload& upload, uint64_t index) const;
   void Join(const Upload& upload, std::span<const Part> parts);
   bool Concatenate(const std::string& target, std::span<const std::string> sources);
   void Publish(const Upload& upload, std::span<const Part> parts);
+  void Discard(const std::string& path);
   bool HasAccessList(const std::string& folder);
 
-  WebHdfsClient& client_;
+  HdfsCluster& cluster_;
   HdfsReads& reads_;
   uint64_t block_bytes_;
   std::optional<uint64_t> replication_;
-  WebHdfsParameters usual_permissions_;
+  NewPermissions usual_permissions_;
   std::mutex folders_mutex_;
   std::map<std::string, bool> folder_has_access_list_;
 };

@@ -138,7 +138,10 @@ NameNodes FindNameNodes(const Url& url, const HadoopConfiguration& configuration
   const std::vector<NameNode> nodes = NameNodesOf(named, configuration);
   NameNodes found{.identity = nodes[0].service};
   if (found.identity.empty()) found.identity = ResolveAddress(nodes[0].http);
+  const bool has_rpc = url.scheme == "hdfs" && named.scheme == "hdfs" && !is_tls &&
+                       std::ranges::none_of(nodes, [](const NameNode& node) { return HostOf(node.rpc).empty(); });
   for (const NameNode& node : nodes) {
+    if (has_rpc) found.rpc_addresses.push_back(node.rpc);
     found.web_roots.push_back(is_tls ? "https://" + node.https : "http://" + node.http);
     found.addresses.insert(found.addresses.end(), {node.rpc, node.http, node.https});
   }

@@ -13,6 +13,8 @@ struct NameNodes {
   // The same however a URL spells the cluster: its name service if it has one, and otherwise an address.
   std::string identity;
   std::vector<std::string> web_roots;  // As in "https://host:9871", in the order in which to try them.
+  // In the same order. None if the URL or the configuration asks for WebHDFS or for TLS, or gives none.
+  std::vector<std::string> rpc_addresses;
   std::vector<std::string> addresses;  // Each "host:port" that is known for them. The first is for RPC.
 };
 

@@ -23,12 +23,11 @@ auto Parse(const std::string& answer, const char* key, Read&& read) {
 
 std::string Text(const json& object, const char* key) { return object.at(key).get<std::string>(); }
 uint64_t Number(const json& object, const char* key) { return object.at(key).get<uint64_t>(); }
-uint32_t Permissions(const json& object) { return std::stoul(Text(object, "permission"), nullptr, 8) & 01777; }
-
-int64_t Nanoseconds(const json& object, const char* key) {
-  constexpr int64_t kStep = 1'000'000;
-  return std::clamp(object.at(key).get<int64_t>(), INT64_MIN / kStep, INT64_MAX / kStep) * kStep;
+uint32_t Permissions(const json& object) {
+  return std::stoul(Text(object, "permission"), nullptr, 8) & kHdfsPermissionBits;
 }
+
+int64_t Nanoseconds(const json& object, const char* key) { return NanosecondsOf(object.at(key).get<int64_t>()); }
 
 FileStatus ReadStatus(const json& entry) {
   static const std::map<std::string, FileKind> kinds{
@@ -41,14 +40,11 @@ FileStatus ReadStatus(const json& entry) {
                                    .accessed_ns = Nanoseconds(entry, "accessTime"),
                                    .permissions = Permissions(entry),
                                    .owner = Text(entry, "owner"),
-                                   .group = Text(entry, "group")}};
-  Attributes& attributes = status.attributes;
-  status.version = fmt::format("{}-{}-{}", entry.value("fileId", uint64_t{0}), *attributes.modified_ns, status.size);
-  if (entry.contains("ecPolicy")) attributes.erasure_policy = Text(entry, "ecPolicy");
-  if (status.kind == FileKind::kFile) {
-    attributes.block_bytes = Number(entry, "blockSize");
-    if (!attributes.erasure_policy) attributes.replication = Number(entry, "replication");
-  }
+                                   .group = Text(entry, "group"),
+                                   .replication = entry.value("replication", 0U),
+                                   .block_bytes = entry.value("blockSize", uint64_t{0})}};
+  if (entry.contains("ecPolicy")) status.attributes.erasure_policy = Text(entry, "ecPolicy");
+  SettleStatus(status, entry.value("fileId", uint64_t{0}));
   return status;
 }
 
@@ -57,8 +53,6 @@ std::string AccessEntry(std::string_view who, uint32_t bits) {
 }
 
 }  // namespace
-
-std::string FileIdOf(const FileStatus& status) { return status.version.substr(0, status.version.find('-')); }
 
 bool IsWellFormed(const std::string& answer) { return answer.empty() || (answer[0] == '{' && json::accept(answer)); }
 
@@ -71,8 +65,9 @@ std::optional<RemoteException> ParseException(const std::string& answer) {
 }
 
 HdfsStatus ParseStatus(const std::string& answer) {
-  return Parse(answer, "FileStatus",
-               [](const json& entry) { return HdfsStatus{ReadStatus(entry), entry.value("aclBit", false)}; });
+  return Parse(answer, "FileStatus", [](const json& entry) {
+    return HdfsStatus{ReadStatus(entry), entry.value("aclBit", false), entry.value("encBit", false)};
+  });
 }
 
 ListingPage ParseListing(const std::string& answer) {

@@ -6,32 +6,11 @@
 #include <vector>
 
 #include "store/file_system.h"
+#include "store/hdfs/hdfs_calls.h"
+#include "store/hdfs/hdfs_failures.h"
 
 // Reads WebHDFS's JSON. An answer that lacks what it should hold throws kUnavailable.
 namespace fulmar::store {
-
-struct RemoteException {
-  std::string name;  // Of the Java class, as in "StandbyException".
-  std::string message;
-};
-
-struct HdfsStatus {
-  FileStatus status;
-  bool has_access_list = false;
-};
-
-struct ListingPage {
-  std::vector<FileStatus> entries;
-  bool is_last = false;
-};
-
-struct HdfsChecksum {
-  std::string algorithm;  // As in "MD5-of-0MD5-of-512CRC32C".
-  std::string hex;
-};
-
-// The id of a file whose status was read here. It stays with a file that is renamed.
-std::string FileIdOf(const FileStatus& status);
 
 // Whether it is empty or a JSON object, as every answer is but for a file's bytes.
 bool IsWellFormed(const std::string& answer);

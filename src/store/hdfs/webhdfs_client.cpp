@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "store/hdfs/delegation_tokens.h"
-#include "store/hdfs/webhdfs_failures.h"
+#include "store/hdfs/hdfs_failures.h"
 #include "store/retrier.h"
 
 namespace fulmar::store {
@@ -56,7 +56,7 @@ std::string WebHdfsClient::CallDataNode(const WebHdfsRequest& request) {
     const std::unique_ptr<HttpResponse> response = SendToDataNode(destination, request);
     std::string text = response->Text();
     if (IsSuccess(response->Status(), text)) return text;
-    const WebHdfsFailure failure = ReadFailure(response->Status(), text, Token());
+    const HdfsFailure failure = ReadFailure(response->Status(), text, Token());
     throw Failure(failure.state, request, failure.reason);
   };
   if (request.stream) return send(retrier_->Run([&] { return Locate(request); }));
@@ -67,24 +67,7 @@ std::unique_ptr<HttpResponse> WebHdfsClient::Download(const WebHdfsRequest& requ
   return SendToDataNode(Locate(request), request);
 }
 
-std::optional<HdfsStatus> WebHdfsClient::Stat(const std::string& path) {
-  if (path.find(':') != std::string::npos) return std::nullopt;
-  try {
-    HdfsStatus found = ParseStatus(Call({"GET", "GETFILESTATUS", path}));
-    found.status.name = NameOf(path);
-    return found;
-  } catch (const Error& error) {
-    if (error.State() != sqlstate::kUndefinedFile && error.State() != sqlstate::kWrongObjectType) throw;
-    return std::nullopt;
-  }
-}
-
 std::string WebHdfsClient::Token() { return Who().token; }
-
-void WebHdfsClient::CheckName(const std::string& path) const {
-  if (path.find(':') == std::string::npos) return;
-  throw Error(sqlstate::kBadParameter, "{} can't exist: HDFS allows no colon in a name", UrlOf(path));
-}
 
 WebHdfsClient::Answer WebHdfsClient::AskActive(const WebHdfsRequest& request) {
   CheckName(request.path);
@@ -119,7 +102,7 @@ std::optional<WebHdfsClient::Answer> WebHdfsClient::Ask(const std::string& web_r
     if (response->Status() == 307) answer.redirect = response->Header("Location").value_or("");
     if (!answer.redirect.empty() || IsSuccess(response->Status(), answer.text)) return answer;
 
-    const WebHdfsFailure failure = ReadFailure(response->Status(), answer.text, who.token);
+    const HdfsFailure failure = ReadFailure(response->Status(), answer.text, who.token);
     if (failure.is_standby) return std::nullopt;
     if (!may_log_in || !(failure.is_bad_token || AsksForKerberos(*response))) {
       throw Error(failure.state, "{}", failure.reason);
@@ -143,7 +126,7 @@ bool WebHdfsClient::LogIn(const std::string& web_root, const Credentials& refuse
                 "the cluster wants Kerberos; run kinit, or give a token in HADOOP_TOKEN_FILE_LOCATION");
   }
   if (!IsSuccess(response->Status(), text)) {
-    const WebHdfsFailure failure = ReadFailure(response->Status(), text, "");
+    const HdfsFailure failure = ReadFailure(response->Status(), text, "");
     if (failure.is_standby) return false;
     throw Error(failure.state, "{}", failure.reason);
   }
@@ -183,10 +166,10 @@ std::unique_ptr<HttpResponse> WebHdfsClient::SendToDataNode(const Destination& d
   try {
     std::unique_ptr<HttpResponse> response = http_.Send(sent);
     if (response->Status() / 100 == 2) return response;
-    const WebHdfsFailure failure = ReadFailure(response->Status(), response->Text(), Token());
+    const HdfsFailure failure = ReadFailure(response->Status(), response->Text(), Token());
     // Any request to the NameNode replaces a token that has expired.
     const bool can_recover = failure.is_bad_token && given_token_.empty();
-    if (can_recover) Stat("/");
+    if (can_recover) Call({"GET", "GETFILESTATUS", "/"});
     throw Failure(can_recover ? kUnavailable : failure.state, request, failure.reason);
   } catch (const Error& error) {
     if (error.State() == kUnavailable) data_nodes_.NoteFailure(destination.data_node);

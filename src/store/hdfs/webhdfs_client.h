@@ -17,9 +17,6 @@
 
 namespace fulmar::store {
 
-// Up to this size, a transfer may go to any DataNode, and an upload is held in memory.
-inline constexpr uint64_t kSmallTransferBytes = 1 << 20;
-
 using WebHdfsParameters = std::vector<std::pair<std::string, std::string>>;
 
 struct WebHdfsRequest {
@@ -50,12 +47,11 @@ class WebHdfsClient {
   // Tries once, and leaves the body to be read.
   std::unique_ptr<HttpResponse> Download(const WebHdfsRequest& request);
 
-  std::optional<HdfsStatus> Stat(const std::string& path);
   // Empty if the cluster has asked for none so far.
   std::string Token();
 
   // Throws sqlstate::kBadParameter for a path that HDFS does not allow.
-  void CheckName(const std::string& path) const;
+  void CheckName(const std::string& path) const { CheckHdfsName({url_.scheme, url_.authority, path}); }
   std::string UrlOf(const std::string& path) const { return ToString({url_.scheme, url_.authority, path}); }
   const NameNodes& Cluster() const { return name_nodes_; }
   Retrier& Retries() const { return *retrier_; }

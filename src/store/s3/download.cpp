@@ -101,7 +101,7 @@ class ObjectReader final : public RangeReader {
     if (bytes.empty()) return;
     const auto* const data = reinterpret_cast<const uint8_t*>(bytes.data());
     if (object_->checksum.kind == Kind::kCrc64Nvme) crc_ = aws_checksums_crc64nvme_ex(data, bytes.size(), crc_);
-    if (object_->checksum.kind == Kind::kCrc32) crc_ = aws_checksums_crc32_ex(data, bytes.size(), crc_);
+    if (object_->checksum.kind == Kind::kCrc32) crc_ = ExtendCrc32(crc_, bytes);
     if (!md5_) return;
     md5_->Add(bytes);
     digested_ += bytes.size();

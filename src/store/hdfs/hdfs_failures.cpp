@@ -1,4 +1,4 @@
-#include "store/hdfs/webhdfs_failures.h"
+#include "store/hdfs/hdfs_failures.h"
 
 #include <array>
 
@@ -8,7 +8,7 @@
 namespace fulmar::store {
 namespace {
 
-// Nearly every exception comes with status 403, so only its name or its message tells what to do.
+// Only the name of an exception, or its message, tells what to do.
 struct Meaning {
   std::string_view exception;
   SqlState state;
@@ -39,6 +39,7 @@ constexpr auto kMeanings = std::to_array<Meaning>({
     {"RetriableException", kUnavailable},
     {"SafeModeException", kUnavailable},
     {"AlreadyBeingCreatedException", kUnavailable},
+    {"LeaseExpiredException", kUnavailable},
     {"RecoveryInProgressException", kUnavailable},
     {"NotReplicatedYetException", kUnavailable},
     {"ConnectException", kUnavailable},
@@ -49,6 +50,7 @@ constexpr auto kMeanings = std::to_array<Meaning>({
     {"IOException", kUnavailable, "Failed to find datanode"},
     {"IOException", kUnavailable, "No active nodes contain this block"},
     {"IOException", kUnavailable, "could only be written to"},
+    {"IOException", kUnavailable, "could only be replicated to"},
     {"IOException", kUnavailable, "Unable to close file"},
     {"IOException", kUnavailable, "All datanodes"},
     {"IOException", kUnavailable, "has not been initialized yet"},
@@ -60,38 +62,43 @@ SqlState StateOfStatus(int status) {
   return status < 300 || status == 408 || status == 429 || status >= 500 ? kUnavailable : sqlstate::kIoError;
 }
 
-SqlState StateOf(int status, const RemoteException& exception) {
+SqlState StateOf(const RemoteException& exception, SqlState otherwise) {
   for (const Meaning& meaning : kMeanings) {
     if (meaning.exception == exception.name && exception.message.find(meaning.phrase) != std::string::npos) {
       return meaning.state;
     }
   }
-  return StateOfStatus(status);
+  return otherwise;
 }
 
 }  // namespace
 
-WebHdfsFailure ReadFailure(int status, const std::string& answer, const std::string& token) {
-  const std::optional<RemoteException> exception = ParseException(answer);
-  if (!exception) {
-    return {StateOfStatus(status), fmt::format("the answer, with HTTP status {}, is not one of WebHDFS", status)};
-  }
+HdfsFailure ReadFailure(const RemoteException& exception, SqlState otherwise) {
   // Further lines are Java's stack.
-  std::string message = exception->message.substr(0, exception->message.find("\n\tat "));
-  for (size_t at = 0; !token.empty() && (at = message.find(token)) != std::string::npos;) {
-    message.replace(at, token.size(), "...");
-  }
+  const std::string message = exception.message.substr(0, exception.message.find("\n\tat "));
   // A standby can't check a token, and wraps its exception in another.
-  const bool is_refusal = exception->name == "SecurityException";
+  const bool is_refusal = exception.name == "SecurityException";
   const auto is = [&](std::string_view name) {
-    return exception->name == name || (is_refusal && message.find(name) != std::string::npos);
+    return exception.name == name || (is_refusal && message.find(name) != std::string::npos);
   };
   const bool is_standby = is("StandbyException") || is("ObserverRetryOnActiveException");
   const bool is_passing = is_standby || is("RetriableException");
-  return {.state = is_passing ? kUnavailable : StateOf(status, *exception),
-          .reason = fmt::format("{} ({})", message, exception->name),
+  return {.state = is_passing ? kUnavailable : StateOf(exception, otherwise),
+          .reason = fmt::format("{} ({})", message, exception.name),
           .is_standby = is_standby,
           .is_bad_token = !is_passing && is("InvalidToken")};
+}
+
+HdfsFailure ReadFailure(int status, const std::string& answer, const std::string& token) {
+  std::optional<RemoteException> exception = ParseException(answer);
+  if (!exception) {
+    return {StateOfStatus(status), fmt::format("the answer, with HTTP status {}, is not one of WebHDFS", status)};
+  }
+  std::string& message = exception->message;
+  for (size_t at = 0; !token.empty() && (at = message.find(token)) != std::string::npos;) {
+    message.replace(at, token.size(), "...");
+  }
+  return ReadFailure(*exception, StateOfStatus(status));
 }
 
 }  // namespace fulmar::store
