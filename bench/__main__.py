@@ -69,7 +69,7 @@ def main() -> None:
     add("--object-mib", type=int, default=256, help="of each large file to and from MinIO (default: %(default)s)")
     add("--hdfs-files", type=int, default=5000, help="small files on HDFS (default: %(default)s)")
     add("--hdfs-gigabytes", type=float, default=4, help="of large files on HDFS (default: %(default)s)")
-    add("--listed-files", type=int, default=5000, help="in copy-yarn's submission (default: %(default)s)")
+    add("--listed-files", type=int, default=50_000, help="in copy-yarn's submission (default: %(default)s)")
     add("--copy-runs", type=int, default=3, help="timed runs of each copy (default: %(default)s)")
     add("--reuse", action="store_true", help="keep the stores of an earlier run, and show its load times")
     add("--reuse-peers", action="store_true", help="the same, but load Fulmar anew")

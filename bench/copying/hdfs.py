@@ -57,7 +57,7 @@ def _measure(work: str, files: int, file_bytes: int, maps: int, goal: float, opt
             return cost
 
         say("copying them")
-        # Loading has had the servers' JVM compile the code that DistCp uses. This does the same for WebHDFS.
+        # Loading has had the servers' JVM compile the code that DistCp uses. This does the same for Fulmar.
         copy(FULMAR, -1)
         costs = take_turns({tool: functools.partial(copy, tool) for tool in (FULMAR, DISTCP)}, options.copy_runs)
     print_figures("HDFS to HDFS", {f"{work}, s": {tool: cost.seconds for tool, cost in costs.items()}})

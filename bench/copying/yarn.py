@@ -1,18 +1,20 @@
 """A small job from end to end, beside DistCp on YARN, and the two changes that make such jobs start sooner."""
 
+import functools
 import sys
 from collections.abc import Callable, Sequence
 
 from bench.copying.frame import Cost, make_tree, run, scratch, take_turns
 from bench.measure import Options, say
 from bench.report import Target, at_least, print_table
-from driver import binary
+from driver import binary, hadoop
 from driver.hdfs import HdfsCluster
+from driver.ports import on_loopback_alone
 from driver.yarn import YarnCluster
 
 JOB_FILES = 100
 JOB_FILE_BYTES = 100_000
-FILES_PER_LISTED_FOLDER = 10
+FILES_PER_LISTED_FOLDER = 5
 
 IN_PROCESS = "Fulmar in process"
 IN_MASTER = "Fulmar on YARN"
@@ -24,6 +26,12 @@ DISTCP_TUNINGS = {
 
 
 def run_small_job(options: Options) -> list[Target]:
+    # MapReduce's master and shuffle service listen on all addresses, and have no setting for that.
+    hadoop.class_path()
+    return on_loopback_alone(functools.partial(_measure, options))
+
+
+def _measure(options: Options) -> list[Target]:
     with scratch() as folder:
         (folder / "hdfs").mkdir()
         (folder / "yarn").mkdir()
@@ -32,11 +40,10 @@ def run_small_job(options: Options) -> list[Target]:
             YarnCluster(folder / "yarn", hdfs, runs_mapreduce=True) as yarn,
         ):
             job, tree = hdfs.fresh_url(), hdfs.fresh_url()
-            for local, url in (
-                (make_tree(folder / "job", JOB_FILES, JOB_FILE_BYTES), job),
-                (make_tree(folder / "tree", options.listed_files, 0, FILES_PER_LISTED_FOLDER), tree),
-            ):
-                binary.run("copy", local, url, env=yarn.environment)
+            binary.run("copy", make_tree(folder / "job", JOB_FILES, JOB_FILE_BYTES), job, env=yarn.environment)
+            say(f"writing {options.listed_files:,} files to be listed")
+            listed = make_tree(folder / "tree", options.listed_files, 0, FILES_PER_LISTED_FOLDER)
+            binary.run("distcp", f"file://{listed}", tree, env=yarn.environment, timeout_seconds=None)
             seconds = _time_job(hdfs, yarn, job, options.copy_runs)
             on_submitter, in_coordinator = _time_submission(hdfs, yarn, tree, options.copy_runs)
 

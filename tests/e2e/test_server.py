@@ -3,7 +3,6 @@
 import contextlib
 import signal
 import subprocess
-import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
@@ -11,6 +10,7 @@ import psycopg
 import pytest
 
 from driver import binary
+from driver.polling import eventually
 from support import wire
 
 ENDLESS = "SELECT count(*) FROM range(1000000000000000) WHERE hash(range) = 1"
@@ -26,14 +26,6 @@ def started(server):
 def start_endless_query(client):
     """The answer to the first query shows that the server has gone on to the second."""
     client.ask(wire.query("SELECT 1"), wire.query(ENDLESS))
-
-
-def eventually(attempt):
-    for _ in range(1200):
-        if result := attempt():
-            return result
-        time.sleep(0.05)
-    raise AssertionError("it never happened")
 
 
 def try_to_connect(server):

@@ -6,8 +6,9 @@ import random
 import resource
 import signal
 
+from driver.polling import eventually
 from support.statements import rows
-from support.streams import WAIT_SECONDS, Topic, eventually, fails_with, reaches, status
+from support.streams import WAIT_SECONDS, Topic, fails_with, reaches, status
 
 
 def numbered(*ids):

@@ -16,8 +16,9 @@ import pytest
 from driver import binary
 from driver.fault_proxy import FaultProxy, Hold, Respond
 from driver.minio import SECRET_KEY
+from driver.polling import WAIT_SECONDS, eventually
 from driver.ports import HOST, reserve_port
-from driver.yarn import NARROW_QUEUE, WAIT_SECONDS, wait_for
+from driver.yarn import NARROW_QUEUE
 
 IN_WORKERS = ("-D", "fulmar.yarn.small-job.files=0")
 JOBS = "/user/hdfs/.fulmar/jobs"
@@ -58,7 +59,7 @@ class Job:
             assert found or not has_ended, self._log.read_text()
             return found
 
-        return wait_for(find, str(pattern))
+        return eventually(find)
 
     @property
     def application(self):
@@ -191,12 +192,12 @@ def test_lost_master_resumes_without_copying_again(start, yarn, hdfs, minio, pro
     job = start("distcp", "--engine", "yarn", source, target, env=minio.environment(proxy.address))
     application = job.application
     read.wait()
-    wait_for(lambda: finished.keys() <= {name for name, _ in hdfs.walk(target)}, "the other files")
+    eventually(lambda: finished.keys() <= {name for name, _ in hdfs.walk(target)})
 
     # A child that Java is starting looks like its parent for a moment.
     for master in [each for each in yarn.processes(application) if "fulmar.Master" in each.arguments]:
         master.kill()
-    wait_for(lambda: all(each.container != master.container for each in yarn.processes(application)), "its coordinator")
+    eventually(lambda: all(each.container != master.container for each in yarn.processes(application)))
     read.drop()
 
     job.finish()
@@ -243,16 +244,16 @@ def test_progress_is_shown_and_ctrl_c_kills_the_application(yarn, hdfs, minio, p
     environment = binary.environment(yarn.environment | minio.environment(proxy.address) | {"TERM": "xterm"})
     with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=terminal) as client:
         try:
-            application = wait_for(lambda: shows(APPLICATION), "the submission")[1]
-            wait_for(lambda: shows("7 files"), "progress")
+            application = eventually(lambda: shows(APPLICATION))[1]
+            eventually(lambda: shows("7 files"))
         finally:
             client.send_signal(signal.SIGINT)
-        wait_for(lambda: shows(f"killed {application}"), "the kill")
+        eventually(lambda: shows(f"killed {application}"))
     os.close(screen)
     os.close(terminal)
     assert client.returncode == 1
     assert yarn.report(application)["state"] == "KILLED"
-    wait_for(lambda: not yarn.processes(application), "its containers to end")
+    eventually(lambda: not yarn.processes(application))
     assert staged_jobs(hdfs) == before
 
 
@@ -286,7 +287,7 @@ def test_full_queue_pauses_submissions_until_it_has_room(fulmar, start, yarn, hd
     job.await_message("Files Copied=2")
     assert yarn.await_end(running)["finalStatus"] == "SUCCEEDED"
     assert hdfs.read_tree(first) == hdfs.read_tree(second) == tree
-    wait_for(lambda: staged_jobs(hdfs) == before, "the master of the -async job to tidy up")
+    eventually(lambda: staged_jobs(hdfs) == before)
 
 
 def test_listing_may_outlast_the_liveness_timeout(slow_listing, yarn, hdfs):

@@ -4,15 +4,13 @@ import contextlib
 import http.client
 import itertools
 import json
-import subprocess
-import time
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 from urllib.parse import quote, urlencode
 
 from driver import go
-from driver.ports import HOST, reserve_port
+from driver.service import Service
 
 MODULE = "github.com/fsouza/fake-gcs-server"
 VERSION = "v1.56.1"
@@ -32,36 +30,17 @@ def _object_path(url: str) -> str:
     return f"/storage/v1/b/{bucket}/o/{quote(key, safe='')}"
 
 
-class FakeGcs:
+class FakeGcs(Service):
     """Keeps its objects in memory and its log in `folder`, until its `with` block ends."""
 
     def __init__(self, folder: Path) -> None:
-        program = go.program(MODULE, VERSION, BUILD_TAGS)
-        self._port = reserve_port()
+        super().__init__("fake-gcs-server", folder)
         self._numbers = itertools.count()
-        port = self._port.getsockname()[1]
-        self.address = f"{HOST}:{port}"
-        options = f"-scheme http -host {HOST} -port {port} -backend memory -log-level error".split()
-        log = folder / "fake-gcs-server.log"
-        with log.open("w") as output:
-            self.process = subprocess.Popen(
-                [program, *options], env={}, cwd=folder, stdin=subprocess.DEVNULL, stdout=output, stderr=output
-            )
-        deadline = time.monotonic() + WAIT_SECONDS
-        while not self._answers():
-            if self.process.poll() is not None or time.monotonic() > deadline:
-                self.__exit__()
-                raise RuntimeError(f"fake-gcs-server did not start:\n{log.read_text()}")
-            time.sleep(0.02)
+        self.address = self.reserve_address()
+        host, port = self.address.split(":")
+        options = f"-scheme http -host {host} -port {port} -backend memory -log-level error".split()
+        self.launch([go.program(MODULE, VERSION, BUILD_TAGS), *options], self._answers, env={})
         self.make_bucket(BUCKET)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.process.kill()
-        self.process.wait()
-        self._port.close()
 
     def fresh_url(self) -> str:
         """A prefix that holds nothing, in a bucket of its own, since the server searches a bucket from end to end."""

@@ -5,16 +5,14 @@ import hmac
 import http.client
 import itertools
 import os
-import subprocess
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
 from urllib.parse import quote, unquote_plus
 from xml.etree import ElementTree
 
-from driver.ports import HOST, reserve_port
+from driver.service import Service
 
 WAIT_SECONDS = 180
 ACCESS_KEY = "fulmar-tests"
@@ -70,37 +68,16 @@ def _authorization(method: str, path: str, query: str, headers: Mapping[str, str
     return f"AWS4-HMAC-SHA256 Credential={credential}, SignedHeaders={';'.join(names)}, Signature={key.hex()}"
 
 
-class Minio:
+class Minio(Service):
     """Runs in the empty `folder`, with one bucket, until its `with` block ends."""
 
     def __init__(self, folder: Path) -> None:
-        self._port = reserve_port()
+        super().__init__("minio", folder)
         self._numbers = itertools.count()
-        self._log = folder / "minio.log"
-        self.address = f"{HOST}:{self._port.getsockname()[1]}"
+        self.address = self.reserve_address()
         command = ["minio", "server", "--quiet", "--address", self.address, "--certs-dir", str(folder / "certs")]
-        with self._log.open("w") as log:
-            self.process = subprocess.Popen(
-                [*command, str(folder / "data")],
-                env={"PATH": os.environ["PATH"], "HOME": str(folder), **SETTINGS},
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-            )
-        deadline = time.monotonic() + WAIT_SECONDS
-        while not self._make_bucket():
-            if self.process.poll() is not None or time.monotonic() > deadline:
-                self.__exit__()
-                raise RuntimeError(f"MinIO did not start:\n{self._log.read_text()}")
-            time.sleep(0.05)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.process.kill()
-        self.process.wait()
-        self._port.close()
+        environment = {"PATH": os.environ["PATH"], "HOME": str(folder), **SETTINGS}
+        self.launch([*command, folder / "data"], self._make_bucket, environment)
 
     def fresh_url(self) -> str:
         """A prefix that holds nothing."""

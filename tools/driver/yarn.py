@@ -6,33 +6,22 @@ import os
 import shutil
 import signal
 import subprocess
-import time
 import urllib.request
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 from driver import hadoop
 from driver.hdfs import SUPERUSER, HdfsCluster
+from driver.polling import WAIT_SECONDS, eventually
 from driver.ports import HOST, reserve_port
 
-WAIT_SECONDS = 300
 NODES = 2
 # It runs one application at a time, and admits one more to wait.
 NARROW_QUEUE = "narrow"
 SERVER = "org.apache.hadoop.yarn.server"
 SHUFFLE = {"yarn.nodemanager.aux-services": "mapreduce_shuffle"}
 JAVA_OPTIONS = ("-Xmx512m", *hadoop.JAVA_OPTIONS, *hadoop.QUICK_START_OPTIONS)
-
-
-def wait_for[T](condition: Callable[[], T | None], what: str) -> T:
-    deadline = time.monotonic() + WAIT_SECONDS
-    while not (value := condition()):
-        if time.monotonic() > deadline:
-            raise TimeoutError(f"gave up waiting for {what}")
-        time.sleep(0.1)
-    return value
 
 
 @dataclass(frozen=True)
@@ -53,7 +42,8 @@ class YarnCluster:
     """Runs in the empty `folder` until its `with` block ends. `environment` points a client at it.
 
     `hdfs` is its default file system. A master that is silent for `liveness_seconds` is
-    given up. With `runs_mapreduce` it can run Hadoop's DistCp, parts of which listen on all addresses.
+    given up. With `runs_mapreduce` it can run Hadoop's DistCp, parts of which listen on all addresses, so
+    only within `ports.on_loopback_alone`.
     """
 
     def __init__(
@@ -80,7 +70,7 @@ class YarnCluster:
             self._start("manager", f"{SERVER}.resourcemanager.ResourceManager")
             for node in range(NODES):
                 self._start(f"node{node}", f"{SERVER}.nodemanager.NodeManager")
-            wait_for(self._is_ready, "YARN to start")
+            eventually(self._is_ready)
         except BaseException:
             self.__exit__()
             raise
@@ -112,11 +102,11 @@ class YarnCluster:
         return self.call(f"/apps/{application}")["app"]
 
     def await_end(self, application: str) -> Any:
-        wait_for(lambda: self.report(application)["state"] in ("FINISHED", "FAILED", "KILLED"), f"{application} to end")
+        eventually(lambda: self.report(application)["state"] in ("FINISHED", "FAILED", "KILLED"))
         return self.report(application)
 
     def await_idle(self) -> None:
-        wait_for(lambda: not self.processes(), "all containers to end")
+        eventually(lambda: not self.processes())
 
     def kill(self, application: str) -> None:
         self.call(f"/apps/{application}/state", "PUT", {"state": "KILLED"})
@@ -133,7 +123,7 @@ class YarnCluster:
             "am-container-spec": {"commands": {"command": "exec sleep 3600"}},
         }
         self.call("/apps", "POST", context)
-        wait_for(lambda: self.report(application)["state"] not in ("NEW", "NEW_SAVING", "SUBMITTED"), "admission")
+        eventually(lambda: self.report(application)["state"] not in ("NEW", "NEW_SAVING", "SUBMITTED"))
         return application
 
     def processes(self, application: str = "") -> list[Process]:

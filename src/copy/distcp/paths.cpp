@@ -6,30 +6,10 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "copy/finisher.h"
-#include "store/checksum.h"
+#include "store/bytes_reader.h"
 #include "store/disk/disk.h"
 
 namespace fulmar::copy::distcp {
-namespace {
-
-class BytesReader : public store::Reader {
- public:
-  explicit BytesReader(std::string_view bytes) : bytes_(bytes) {}
-
-  size_t Read(std::span<char> buffer) override {
-    const size_t size = bytes_.copy(buffer.data(), buffer.size(), position_);
-    position_ += size;
-    return size;
-  }
-  uint32_t Crc32c() const override { return store::ExtendCrc32c(0, bytes_.substr(0, position_)); }
-
- private:
-  std::string_view bytes_;
-  size_t position_ = 0;
-};
-
-}  // namespace
-
 store::Url Resolve(std::string_view text, const store::Url& home) {
   if (text.empty()) throw Error(sqlstate::kBadParameter, "a path can't be empty");
   const size_t colon = text.find(":/");
@@ -126,7 +106,7 @@ void Files::WriteFile(const store::Url& url, std::string_view bytes) {
   store::Upload upload{.path = url.path, .size = bytes.size(), .part_bytes = std::max<uint64_t>(bytes.size(), 1)};
   files.BeginUpload(upload);
   try {
-    BytesReader reader(bytes);
+    store::BytesReader reader(bytes);
     const store::Part part = files.WritePart(upload, 0, reader);
     files.Commit(upload, {&part, 1});
   } catch (const Error&) {

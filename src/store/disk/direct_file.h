@@ -9,8 +9,8 @@
 
 namespace fulmar::store {
 
-// Moves whole pieces of a file between one buffer and the device. Filling the page cache would cost several times the
-// processor time of all else in a download. For one thread at a time.
+// Writes whole pieces of a file from one buffer straight to the device. Filling the page cache would cost more
+// processor time than all else in a download. For one thread at a time.
 class DirectFile {
  public:
   // One huge page, which reaches the device as one segment.
@@ -24,11 +24,8 @@ class DirectFile {
   std::span<char> Buffer() const { return {buffer_, kPieceBytes}; }
   // All of the buffer, at a multiple of its size.
   void Write(uint64_t offset) { file_.WriteAt(offset, {buffer_, kPieceBytes}); }
-  // Of the whole file, as the device now has it.
-  uint32_t ReadCrc32c() const;
 
  private:
-  const std::string path_;
   LocalFile file_;
   std::shared_ptr<void> mapping_;
   char* buffer_ = nullptr;

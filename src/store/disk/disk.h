@@ -4,7 +4,7 @@
 
 namespace fulmar::store {
 
-// The files of this machine. An upload is a temporary beside its file, which is read back against its CRC32C.
+// The files of this machine. An upload is a temporary beside its file, which is checked against its CRC32C.
 class Disk final : public FileSystem {
  public:
   // The step of times is that of the file system that holds `path`.
@@ -22,7 +22,7 @@ class Disk final : public FileSystem {
 
   // An id that is set already is kept, as the path of the temporary.
   void BeginUpload(Upload& upload) override;
-  // Blocks of zeros become holes. A large file goes round the page cache, both ways.
+  // Blocks of zeros become holes. A large file goes round the page cache.
   Part WritePart(const Upload& upload, uint64_t index, Reader& bytes) override;
   // With a reflink, or else inside the kernel. Holes stay holes.
   std::optional<Part> CopyPart(const Upload& upload, uint64_t index, FileSystem& source, const std::string& path,

@@ -1,5 +1,9 @@
 // Reading and writing files. A file of one part is checked and given its attributes while it is still open, which
 // leaves Commit only the rename. One of several parts is checked as a whole by Commit.
+//
+// The check reads the file back from the page cache, and so covers the memory that the device is written from. A large
+// stream goes round that cache. The device is then written from the very buffer whose CRC32C was taken, so the file is
+// read back only if it has changed since its last part was written. Such a part's receipt is the file's version then.
 
 #include <fcntl.h>
 #include <linux/fs.h>
@@ -27,9 +31,8 @@ constexpr size_t kWriteBackBytes = 32 * kBufferBytes;
 constexpr size_t kHoleBytes = 4096;
 // Below this, reading and writing takes fewer calls than asking the kernel to copy.
 constexpr uint64_t kSmallestKernelCopy = 64 << 10;
-// From this size, a stream goes round the page cache. Its parts then have this receipt.
+// From this size, a stream goes round the page cache.
 constexpr uint64_t kSmallestDirectUpload = 32 << 20;
-constexpr std::string_view kDirectReceipt = "direct";
 // A FIFO that has taken a file's place must not make us wait.
 constexpr int kReadFlags = O_RDONLY | O_NONBLOCK;
 
@@ -42,10 +45,14 @@ std::span<char> ThreadBuffer() {
   throw Error(kFileChanged, "{} changed while it was read", path);
 }
 
-void CheckVersion(const LocalFile& file, const std::string& path, const std::string& version) {
+std::string VersionNow(const LocalFile& file, const std::string& path) {
   struct stat now{};
   if (fstat(file.Descriptor(), &now) != 0) ThrowFileError(errno, "examine", path);
-  if (VersionOf(now) != version) ThrowChanged(path);
+  return VersionOf(now);
+}
+
+void CheckVersion(const LocalFile& file, const std::string& path, const std::string& version) {
+  if (VersionNow(file, path) != version) ThrowChanged(path);
 }
 
 // At least one byte, and at most `size`.
@@ -145,10 +152,11 @@ class Temporary {
 
   LocalFile& File() { return file_; }
 
-  // False if the file system can't.
-  bool GoDirect() {
+  // If the file system can.
+  void GoDirect() {
     direct_ = DirectFile::Open(upload_.id);
-    return direct_ != nullptr;
+    // Reading ahead would cache pieces that other threads are writing round the cache.
+    if (direct_) posix_fadvise(file_.Descriptor(), 0, 0, POSIX_FADV_RANDOM);
   }
   std::span<char> Buffer() const { return direct_ ? direct_->Buffer() : ThreadBuffer(); }
 
@@ -169,25 +177,39 @@ class Temporary {
     for (size_t start = 0; start < size; start = zeros + kHoleBytes, zeros = FindZeros(bytes, start)) {
       if (zeros > start) Write(offset + start, bytes.substr(start, zeros - start));
     }
+    if (direct_ && end_ > offset) ReadBack(offset, end_ - offset, ExtendCrc32c(0, bytes.substr(0, end_ - offset)));
   }
 
   // Called when a part is in.
-  void EndPart(const Part& part) {
-    if (upload_.PartCount() > 1) return;
-    if (end_ < upload_.size) file_.Truncate(upload_.size);
-    Seal(part.crc32c);
+  void EndPart(Part& part) {
+    const bool is_whole = upload_.PartCount() == 1;
+    if (is_whole && end_ < upload_.size) file_.Truncate(upload_.size);
+    if (direct_) part.receipt = VersionNow(file_, upload_.id);
+    if (is_whole) Seal({&part, 1});
   }
 
-  void Seal(uint32_t crc32c) {
-    const uint32_t written =
-        direct_ ? direct_->ReadCrc32c() : Scan(file_, upload_.id, 0, upload_.size, [](uint64_t, std::string_view) {});
-    if (written != crc32c) {
-      throw Error(kChecksumMismatch, "what was written for {} does not match its checksum", upload_.path);
-    }
+  void Seal(std::span<const Part> parts) {
+    if (!IsAsWrittenDirectly(parts)) ReadBack(0, upload_.size, CombineCrc32c(parts));
     ApplyAttributes(file_.Descriptor(), upload_.path, FileKind::kFile, upload_.attributes);
   }
 
  private:
+  bool IsAsWrittenDirectly(std::span<const Part> parts) const {
+    uint64_t end = 0;
+    for (const Part& part : parts) {
+      if (part.receipt.empty() || part.offset != end) return false;
+      end += part.size;
+    }
+    return end == upload_.size &&
+           std::ranges::find(parts, VersionNow(file_, upload_.id), &Part::receipt) != parts.end();
+  }
+
+  void ReadBack(uint64_t offset, uint64_t size, uint32_t crc32c) const {
+    if (Scan(file_, upload_.id, offset, size, [](uint64_t, std::string_view) {}) != crc32c) {
+      throw Error(kChecksumMismatch, "what was written for {} does not match its checksum", upload_.path);
+    }
+  }
+
   const Upload& upload_;
   LocalFile file_;
   std::unique_ptr<DirectFile> direct_;
@@ -243,7 +265,7 @@ Part Disk::WritePart(const Upload& upload, uint64_t index, Reader& bytes) {
   Part part = RangeOf(upload, index);
   Temporary temporary(upload, upload.PartCount() == 1);
   const bool has_whole_pieces = upload.PartCount() == 1 || upload.part_bytes % DirectFile::kPieceBytes == 0;
-  if (upload.size >= kSmallestDirectUpload && has_whole_pieces && temporary.GoDirect()) part.receipt = kDirectReceipt;
+  if (upload.size >= kSmallestDirectUpload && has_whole_pieces) temporary.GoDirect();
   uint64_t written = 0;
   while (const size_t size = Fill(bytes, temporary.Buffer())) {
     temporary.WriteBuffer(part.offset + written, size);
@@ -280,11 +302,7 @@ std::optional<Part> Disk::CopyPart(const Upload& upload, uint64_t index, FileSys
 }
 
 void Disk::Commit(const Upload& upload, std::span<const Part> parts) {
-  if (upload.PartCount() > 1) {
-    Temporary temporary(upload, false);
-    if (parts[0].receipt == kDirectReceipt) temporary.GoDirect();
-    temporary.Seal(CombineCrc32c(parts));
-  }
+  if (upload.PartCount() > 1) Temporary(upload, false).Seal(parts);
   if (!upload.may_replace) {
     Rename(upload.id, upload.path);
   } else if (rename(upload.id.c_str(), upload.path.c_str()) != 0) {

@@ -52,7 +52,9 @@ void BlockDigester::EndBlock() {
 
 std::string FileDigest(std::span<const Part> parts) {
   std::string digests;
-  for (const Part& part : parts) digests += FromHex(part.receipt);
+  for (const Part& part : parts) {
+    digests += FromHex(std::string_view(part.receipt).substr(part.receipt.starts_with(kAcknowledgedMark) ? 1 : 0));
+  }
   digests.resize(std::bit_ceil(std::max<size_t>(digests.size(), 32)), '\0');
   return Hex(Md5().Add(digests).Finish());
 }

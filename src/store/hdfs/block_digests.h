@@ -46,6 +46,9 @@ class BlockDigester {
   std::string digests_;
 };
 
+// Starts the receipt of a part whose DataNodes have checked each chunk as it came, and have said so.
+inline constexpr char kAcknowledgedMark = '+';
+
 // The digest, in hexadecimal, of the file that is made of parts whose receipts are such digests.
 std::string FileDigest(std::span<const Part> parts);
 

@@ -140,9 +140,13 @@ void HdfsReads::CheckBytes(const std::string& path, uint64_t block_bytes, std::s
   CheckTail(path, whole);
 }
 
-void HdfsReads::CheckTail(const std::string& path, const Part& tail) {
+void HdfsReads::CheckSize(const std::string& path, uint64_t size) {
   const std::optional<HdfsStatus> found = cluster_.Calls().Stat(path);
-  if (!found || found->status.size != tail.offset + tail.size) throw Mismatch(path);
+  if (!found || found->status.size != size) throw Mismatch(path);
+}
+
+void HdfsReads::CheckTail(const std::string& path, const Part& tail) {
+  CheckSize(path, tail.offset + tail.size);
   // In two ranges, so that a fault which strikes each answer at the same place spoils other bytes than before.
   const uint64_t split = tail.size / 3;
   std::array ranges{Part{tail.offset, split}, Part{tail.offset + split, tail.size - split}};

@@ -28,6 +28,8 @@ class HdfsReads {
   void CheckBytes(const std::string& path, uint64_t block_bytes, std::span<const Part> parts);
   // Throws kChecksumMismatch unless the file ends with the range that `tail` describes. Reads that range.
   void CheckTail(const std::string& path, const Part& tail);
+  // Throws kChecksumMismatch unless the file has that size.
+  void CheckSize(const std::string& path, uint64_t size);
   // Throws kFileChanged unless `status` still describes the file.
   void CheckVersion(const std::string& path, const FileStatus& status);
 

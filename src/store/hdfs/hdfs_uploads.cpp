@@ -73,25 +73,28 @@ Part HdfsUploads::WritePart(const Upload& upload, uint64_t index, Reader& bytes)
   const uint64_t offset = index * upload.part_bytes;
   const uint64_t size = std::min(upload.part_bytes, upload.size - offset);
   const NewFile file = PartFile(upload, index);
-  std::optional<std::string> digests;
   if (HasOwnFolder(upload)) {
     cluster_.Client().Call({"PUT", "MKDIRS", upload.id});
     SetHdfsAttributes(cluster_, upload.id, FileKind::kFolder, {.erasure_policy = upload.attributes.erasure_policy});
   } else if (NativeCalls* const native = cluster_.Native()) {
-    digests = native->Write(file, bytes, size);
+    if (const auto digests = native->Write(file, bytes, size)) {
+      return {offset, size, bytes.Crc32c(), kAcknowledgedMark + *digests};
+    }
   }
-  if (!digests) {
-    DigestingReader digesting(bytes, reads_.LayoutFor(file.block_bytes));
-    cluster_.Web().Write(file, digesting, size);
-    digests = digesting.Receipt();
-  }
-  return {offset, size, bytes.Crc32c(), std::move(*digests)};
+  DigestingReader digesting(bytes, reads_.LayoutFor(file.block_bytes));
+  cluster_.Web().Write(file, digesting, size);
+  return {offset, size, bytes.Crc32c(), digesting.Receipt()};
 }
 
 void HdfsUploads::Commit(const Upload& upload, std::span<const Part> parts) {
   const std::string whole = PartPath(upload, 0);
   Join(upload, parts);
-  reads_.CheckBytes(whole, BlockBytes(upload), parts);
+  if (parts.size() == 1 && parts[0].receipt.starts_with(kAcknowledgedMark)) {
+    // The DataNodes' checksum would be made of the CRCs that they were sent, and have already compared with the bytes.
+    reads_.CheckSize(whole, upload.size);
+  } else {
+    reads_.CheckBytes(whole, BlockBytes(upload), parts);
+  }
 
   Attributes missing = upload.attributes;
   missing.replication.reset();

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/log.h"
-#include "store/checksum.h"
+#include "store/bytes_reader.h"
 #include "store/retrier.h"
 
 namespace fulmar::store {
@@ -13,23 +13,6 @@ namespace {
 // A client is waiting, so this gives up far sooner than a copy does.
 constexpr RetryPolicy kPolicy{.attempts = 5, .stall = std::chrono::seconds(30)};
 constexpr std::chrono::seconds kRemovalPause{1};
-
-class BytesReader final : public Reader {
- public:
-  explicit BytesReader(std::string_view bytes) : rest_(bytes) {}
-
-  size_t Read(std::span<char> buffer) override {
-    const size_t count = rest_.copy(buffer.data(), buffer.size());
-    crc32c_ = ExtendCrc32c(crc32c_, rest_.substr(0, count));
-    rest_.remove_prefix(count);
-    return count;
-  }
-  uint32_t Crc32c() const override { return crc32c_; }
-
- private:
-  std::string_view rest_;
-  uint32_t crc32c_ = 0;
-};
 
 // Clients would take kUnavailable, a connection failure, to mean that they have lost the server.
 template <typename Action>

@@ -2,23 +2,15 @@
 
 import itertools
 import json
-import time
 
 from confluent_kafka import KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic, OffsetSpec
 from psycopg.rows import dict_row
 
+from driver.polling import eventually
+
 WAIT_SECONDS = 90
 topic_numbers = itertools.count()
-
-
-def eventually(read, holds=bool):
-    """Polls `read` until its result `holds`, and returns that."""
-    deadline = time.monotonic() + WAIT_SECONDS
-    while not holds(value := read()):
-        assert time.monotonic() < deadline, f"still {value}"
-        time.sleep(0.02)
-    return value
 
 
 def client_settings(broker):

@@ -1,15 +1,10 @@
 """Waits for work that a server does by itself."""
 
-import time
-
-WAIT_SECONDS = 60
+from driver.polling import eventually
 
 
 def wait_for(ask, expected):
-    deadline = time.monotonic() + WAIT_SECONDS
-    while (answer := ask()) != expected and time.monotonic() < deadline:
-        time.sleep(0.01)
-    assert answer == expected
+    eventually(ask, lambda answer: answer == expected)
 
 
 def wait_until(condition):

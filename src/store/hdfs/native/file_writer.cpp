@@ -12,7 +12,7 @@ namespace {
 
 constexpr uint64_t kPacketBytes = 256 << 10;
 constexpr std::string_view kNoDataNodeLeft = "could only be";
-constexpr std::chrono::microseconds kFirstClosingPause{1000};
+constexpr std::chrono::microseconds kShortestClosingPause{1000};
 constexpr std::chrono::microseconds kLongestClosingPause{200'000};
 
 class FileWriter {
@@ -133,16 +133,19 @@ class FileWriter {
     rpc_.Call({"abandonBlock", file_.path, arguments});
   }
 
-  // The NameNode agrees once the DataNodes have told it of the last block, which is no failure and takes moments.
   void Close() {
     const RpcCall call{"complete", file_.path, AfterLastBlock().Number(4, file_.id)};
     const auto deadline = std::chrono::steady_clock::now() + rpc_.Retries().Policy().stall;
-    for (auto pause = kFirstClosingPause; rpc_.Call(call).Number(1) == 0;
-         pause = std::min(2 * pause, kLongestClosingPause)) {
+    std::chrono::microseconds pause = last_block_ ? file_.closing_delay.Get() : std::chrono::microseconds::zero();
+    for (bool is_first = true;; is_first = false) {
+      std::this_thread::sleep_for(pause);
+      const bool is_closed = rpc_.Call(call).Number(1) != 0;
+      if (is_first && last_block_) file_.closing_delay.Learn(is_closed);
+      if (is_closed) return;
       if (std::chrono::steady_clock::now() > deadline) {
         throw Error(kUnavailable, "the NameNode has not heard that enough DataNodes have the last block");
       }
-      std::this_thread::sleep_for(pause);
+      pause = std::clamp(2 * pause, kShortestClosingPause, kLongestClosingPause);
     }
   }
 
@@ -162,6 +165,12 @@ class FileWriter {
 };
 
 }  // namespace
+
+// It settles where about one writer in five is too early. An update that is lost to another thread does no harm.
+void ClosingDelay::Learn(bool was_enough) {
+  const int64_t now = microseconds_;
+  microseconds_ = was_enough ? now - (now / 32) : std::min(now + (now / 8) + 100, kLongestClosingPause.count());
+}
 
 std::string WriteAndClose(RpcClient& rpc, DataTransfer& transfer, const OpenFile& file, Reader& bytes, uint64_t size) {
   return FileWriter(rpc, transfer, file, bytes).Write(size);

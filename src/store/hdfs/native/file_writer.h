@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <string>
 
@@ -9,6 +10,17 @@
 
 namespace fulmar::store {
 
+// A NameNode closes a file only once the DataNodes have told it of the last block. This learns how long that takes, so
+// that most writers need ask only once. Thread-safe.
+class ClosingDelay {
+ public:
+  std::chrono::microseconds Get() const { return std::chrono::microseconds(microseconds_); }
+  void Learn(bool was_enough);
+
+ private:
+  std::atomic<int64_t> microseconds_ = 0;
+};
+
 // A file that this client has made, and has the lease of.
 struct OpenFile {
   std::string path;
@@ -17,6 +29,7 @@ struct OpenFile {
   uint64_t replication = 0;
   Chunking chunking;
   std::chrono::milliseconds heartbeat_interval;
+  ClosingDelay& closing_delay;
 };
 
 // Writes `size` bytes to the empty file and closes it. Returns the digests of its blocks, as BlockDigester does.

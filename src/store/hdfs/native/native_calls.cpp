@@ -5,7 +5,6 @@
 
 #include "store/hdfs/block_digests.h"
 #include "store/hdfs/native/block_reads.h"
-#include "store/hdfs/native/file_writer.h"
 
 namespace fulmar::store {
 namespace {
@@ -207,7 +206,7 @@ std::optional<std::string> NativeCalls::Write(const NewFile& file, Reader& bytes
   const ProtoReader created = answer->Message(1);
   if (created.Has(kEncryptionField) || created.Has(kErasurePolicyField)) return std::nullopt;
   const OpenFile open{file.path, created.Number(kFileIdField), file.block_bytes, replication,
-                      chunking_, heartbeat_interval_};
+                      chunking_, heartbeat_interval_,          closing_delay_};
   return WriteAndClose(rpc_, transfer_, open, bytes, size);
 }
 

@@ -10,6 +10,7 @@
 #include "store/file_system.h"
 #include "store/hdfs/hdfs_calls.h"
 #include "store/hdfs/native/data_transfer.h"
+#include "store/hdfs/native/file_writer.h"
 #include "store/hdfs/native/lease.h"
 #include "store/hdfs/native/rpc_client.h"
 #include "store/http/byte_stream.h"
@@ -54,6 +55,7 @@ class NativeCalls final : public HdfsCalls {
   std::atomic<uint64_t> usual_replication_ = 0;
   RpcClient rpc_;
   DataTransfer transfer_;
+  ClosingDelay closing_delay_;
   Lease lease_;
 };
 
