@@ -63,12 +63,16 @@ def run_many_files(options: Options) -> list[Target]:
     targets = []
     # Nothing is removed before the end, since ext4 is slow to make files where it has just removed some.
     with scratch() as folder:
+        sizes = (options.many_files // 10, options.many_files)
+        say(f"writing {sum(sizes):,} files")
+        sources = {files: make_tree(folder / str(files), files, 0) for files in sizes}
         for shape in ("in a tree", "in one folder"):
             seconds, memory = [], []
-            for files in (options.many_files // 10, options.many_files):
+            for files, source in sources.items():
                 say(f"copying {files:,} files {shape}")
-                per_folder = 100 if shape == "in a tree" else files
-                costs = _copy_twice(make_tree(folder / f"{files} {shape}", files, 0, per_folder), files)
+                if shape == "in one folder":
+                    _flatten(source)
+                costs = _copy_twice(source, folder / f"{files} {shape}", files)
                 megabytes = [cost.summary()["peak_memory_bytes"] / 1e6 for cost in costs]
                 figures = (costs[0].seconds, megabytes[0], costs[1].seconds, megabytes[1])
                 rows.append([f"{files:,} {shape}", *(f"{figure:,.1f}" for figure in figures)])
@@ -88,8 +92,17 @@ def run_many_files(options: Options) -> list[Target]:
     return targets
 
 
-def _copy_twice(source: Path, files: int) -> list[Cost]:
-    target = source.with_name(f"copy of {source.name}")
+def _flatten(root: Path) -> None:
+    """Moves all files up into `root`, which takes less time than making and removing as many more."""
+    for group in list(root.iterdir()):
+        for folder, _, names in os.walk(group, topdown=False):
+            for name in names:
+                os.rename(f"{folder}/{name}", f"{root}/{name}")  # noqa: PTH104 - a Path would cost as much again.
+            Path(folder).rmdir()
+    os.sync()
+
+
+def _copy_twice(source: Path, target: Path, files: int) -> list[Cost]:
     costs = [fulmar_copy(source, target), fulmar_copy("--delete", source, target)]
     found = sum(len(names) for _, _, names in os.walk(target))
     if not found == costs[0].summary()["files_copied"] == costs[1].summary()["files_skipped"] == files:

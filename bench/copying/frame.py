@@ -39,6 +39,9 @@ def scratch() -> Iterator[Path]:
     CACHE.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="copying-", dir=CACHE) as folder:
         yield Path(folder)
+        # Side by side, since removing a large tree mostly waits for the disk.
+        for removal in [subprocess.Popen(["rm", "-rf", entry]) for entry in Path(folder).iterdir()]:
+            removal.wait()
 
 
 def make_tree(root: Path, files: int, file_bytes: int, files_per_folder: int = 100) -> Path:
@@ -49,7 +52,12 @@ def make_tree(root: Path, files: int, file_bytes: int, files_per_folder: int = 1
         folder = root if files <= files_per_folder else root / f"group-{number // 32}" / f"folder-{number}"
         folder.mkdir(parents=True)
         for index in range(first, min(first + files_per_folder, files)):
-            with (folder / f"part-{index:07}.dat").open("wb", buffering=0) as file:
+            path = f"{folder}/part-{index:07}.dat"
+            if file_bytes == 0:
+                # In a fraction of the time that opening it takes.
+                os.mknod(path, 0o644)
+                continue
+            with Path(path).open("wb", buffering=0) as file:
                 for written in range(0, file_bytes, 1 << 24):
                     file.write(chance.randbytes(min(1 << 24, file_bytes - written)))
     os.sync()

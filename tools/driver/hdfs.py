@@ -52,8 +52,6 @@ QUICK_SERVER_SETTINGS = {
     "dfs.ls.limit": 50,
     "dfs.heartbeat.interval": "1s",
 }
-# A DataNode serves two HTTP requests at a time for each core, and they wait on disks. This is as for 16 cores.
-FULL_SPEED_OPTIONS = ("-Dio.netty.eventLoopThreads=32",)
 
 
 def _environment(configuration: Path) -> dict[str, str]:
@@ -81,7 +79,7 @@ class HdfsCluster(WebHdfs):
         self._log = folder / "hdfs.log"
         self._settings = {**CLIENT_SETTINGS, **({} if full_speed else QUICK_CLIENT_SETTINGS), **(settings or {})}
         servers = {**SERVER_SETTINGS, **({} if full_speed else QUICK_SERVER_SETTINGS), **self._settings}
-        self._start(servers, (*(FULL_SPEED_OPTIONS if full_speed else hadoop.QUICK_START_OPTIONS), *java_options))
+        self._start(servers, (*(() if full_speed else hadoop.QUICK_START_OPTIONS), *java_options))
         ports = [self.command("ports", node).split() for node in range(2)]
         self.rpc_addresses, self.http_addresses, self.https_addresses = (
             [f"{HOST}:{port}" for port in kind] for kind in zip(*ports, strict=True)
