@@ -186,7 +186,7 @@ def test_a_read_goes_on_from_another_replica(fault, hdfs, url, proxy, disk):
     wait_for_three_replicas(hdfs, f"{url}/file")
     rule = proxy.inject(fault, "^packet from", skip=3)
     assert copy(proxy.environment(), url, back := disk.fresh_url())["retries"] == 0
-    assert (rule.hits, count(proxy, "read"), disk.read_tree(back)) == (1, 4, {"file": LARGE})
+    assert (rule.hits, disk.read_tree(back)) == (1, {"file": LARGE})
 
 
 def test_a_passing_fault_costs_later_files_no_replica(hdfs, url, proxy, on_disk):

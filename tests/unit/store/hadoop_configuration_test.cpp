@@ -87,7 +87,7 @@ TEST_F(HadoopConfigurationTest, ReadsListsNumbersAndUmasks) {
   }
   for (const char* umask : {"027", "u=rwx,g=rx,o="}) {
     const HadoopConfiguration masked(HadoopProperties{{"fs.permissions.umask-mode", umask}});
-    EXPECT_EQ(UsualPermissions(0777, masked)[0].second, "750");
+    EXPECT_EQ(UsualPermissions(0777, masked).masked, 0750);
   }
 }
 
@@ -103,7 +103,10 @@ TEST_F(HadoopConfigurationTest, FindsTheNameNodesOfANameService) {
   EXPECT_EQ(Find("hdfs://127.0.0.2", properties).identity, "lake");
   EXPECT_EQ(Find("swebhdfs://pond", properties).web_roots, Texts{"https://127.0.0.3:9871"});
   EXPECT_TRUE(FailsWith(sqlstate::kBadParameter, "dry", [&] { Find("hdfs://dry", properties); }));
+  EXPECT_EQ(Find("hdfs://127.0.0.2", properties).rpc_addresses, (Texts{"127.0.0.2:8020", "127.0.0.1:8020"}));
+  EXPECT_EQ(Find("webhdfs://lake", properties).rpc_addresses, Texts{});
   properties["dfs.http.policy"] = "HTTPS_ONLY";
+  EXPECT_EQ(Find("hdfs://pond", properties).rpc_addresses, Texts{});
   EXPECT_EQ(Find("hdfs://pond", properties).web_roots, Texts{"https://127.0.0.3:9871"});
 }
 
