@@ -1,31 +1,30 @@
 #include <chrono>
 #include <filesystem>
-#include <future>
 #include <iostream>
 #include <memory>
-#include <stop_token>
+#include <semaphore>
 #include <string>
 #include <vector>
 
 #include "base/error.h"
 #include "cli/client.h"
 #include "cli/command.h"
+#include "cli/demo_failover.h"
 #include "cli/demo_stream.h"
 #include "cli/demo_tour.h"
 #include "cli/interrupt.h"
 #include "cli/load_progress.h"
+#include "cli/output.h"
 #include "format/simd.h"
 #include "ingest/files.h"
 #include "ingest/load.h"
-#include "server/http/http_server.h"
-#include "server/server.h"
 
 namespace fulmar::cli {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kHost = "127.0.0.1";
+constexpr const char* kFirstRegion = "first";
 
 void Load(const ingest::LoadOptions& options, const fs::path& data) {
   const auto start = std::chrono::steady_clock::now();
@@ -46,7 +45,7 @@ class DemoCommand final : public Command {
  public:
   std::string Name() const override { return "demo"; }
   std::string Summary() const override {
-    return "Load and query 3 million US flights, then stream events while reading them";
+    return "Load and query 3 million US flights, stream events while reading them, and fail over to a second region";
   }
 
   std::vector<Flag> Flags() override {
@@ -63,8 +62,8 @@ class DemoCommand final : public Command {
     const ingest::ScratchFolder data(fs::temp_directory_path());
     Load(
         {.table = "flights", .files = {flights}, .sort_by = "origin,date", .partition_by = "date_trunc('month', date)"},
-        data.Path());
-    Load({.table = "airports", .files = {airports}, .sort_by = "iata"}, data.Path());
+        data.Path() / kFirstRegion);
+    Load({.table = "airports", .files = {airports}, .sort_by = "iata"}, data.Path() / kFirstRegion);
     ServeAndTour(data.Path());
   }
 
@@ -77,40 +76,27 @@ class DemoCommand final : public Command {
                 path.string());
   }
 
-  void ServeAndTour(const fs::path& data) const {
-    sql::Database database({.data_directory = data, .allowed_directories = std::vector<fs::path>()});
-    std::stop_source stop;
-    server::ServerOptions options{.listen = kHost, .postgres_port = 0, .stop = stop.get_token()};
-    server::http::HttpServer http(database, options, {.port = 0});
-    std::future<void> tour;
-    options.on_listening = [&](uint16_t port) {
-      http.SetPostgresPort(port);
-      tour = std::async(std::launch::async, [&, port] {
-        try {
-          Tour(fmt::format("postgresql://{}:{}", kHost, port), http.Port());
-        } catch (...) {
-          stop.request_stop();
-          throw;
-        }
-        if (!keep_) stop.request_stop();
-      });
-    };
-    server::Serve(database, options);
-    tour.get();
-  }
-
-  void Tour(const std::string& url, uint16_t http_port) const {
-    std::cout << "Querying " << url << " with " << format::SimdTarget() << " kernels\n";
-    const std::unique_ptr<Client> client = ConnectToServer(url + "?sslmode=disable");
-    RunDemoTour(*client, std::cout);
-    RunDemoStream(*client, kHost, http_port, std::cout);
-    if (keep_) {
-      std::cout << fmt::format("\nStill serving, until Ctrl-C deletes the data. To connect:\n  psql {}\n", url)
-                << fmt::format(R"(  curl {}:{}/v1/sql --json '{{"sql": "FROM counters LIMIT 3"}}')", kHost, http_port);
-    } else {
-      std::cout << "\nTo ask your own queries, run the demo with --keep.";
-    }
-    std::cout << '\n' << std::flush;
+  void ServeAndTour(const fs::path& folder) const {
+    const DemoRegion first(folder / kFirstRegion);
+    const DemoRegion second(folder / "second");
+    std::binary_semaphore interrupted(0);
+    const InterruptHandler interrupt([&] {
+      first.Kill();
+      second.Kill();
+      interrupted.release();
+    });
+    std::cout << "Querying " << first.PostgresUrl() << " with " << format::SimdTarget() << " kernels\n";
+    RunDemoTour(*first.Connect(), std::cout);
+    RunDemoStream(*first.Connect(), first.Url().host, first.Url().port, std::cout);
+    RunDemoFailover(first, second, folder / "jobs", std::cout);
+    if (!keep_) return Print("\nTo ask your own queries, run the demo with --keep.\n", std::cout);
+    std::cout << fmt::format("\nStill serving, until Ctrl-C deletes the data. To connect:\n  psql {}\n",
+                             second.PostgresUrl())
+              << fmt::format(R"(  curl {}/v1/sql --json '{{"sql": "FROM counters LIMIT 3"}}')",
+                             second.Url().Authority())
+              << '\n'
+              << std::flush;
+    interrupted.acquire();
   }
 
   bool keep_ = false;

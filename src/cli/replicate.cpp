@@ -19,6 +19,7 @@ void RequireAllDone(const replicate::Status& status) {
   size_t failures = 0;
   for (const replicate::TableReport& table : status.service.tables) failures += table.status.error.empty() ? 0 : 1;
   if (failures > 0) throw Error(sqlstate::kWrongState, "tables that were not replicated: {}", failures);
+  if (status.service.jobs.given_up > 0) throw Error(sqlstate::kWrongState, "some jobs failed too often; run it again");
   std::cout << fmt::format("caught up; jobs: {}, bytes copied: {}\n", status.service.jobs_done,
                            fmt::group_digits(status.bytes_copied));
 }

@@ -154,7 +154,7 @@ void JobQueue::Finish(JobId id, const Outcome& outcome, Clock::time_point now, J
     case Outcome::Kind::kFailed:
       entry.error = outcome.message;
       Rest(id, now + kFirstPause * (1U << std::min(entry.failures, kMostDoublings)));
-      if (++entry.failures >= kAwaitedAttempts) StopAwaiting(entry);
+      if (++entry.failures >= kAwaitedAttempts) GiveUp(id);
       break;
     case Outcome::Kind::kPostponed:
       Rest(id, now + kPostponement);
@@ -193,6 +193,28 @@ void JobQueue::Rest(JobId id, Clock::time_point until) {
   resting_.emplace(until, id);
 }
 
+// With it go all the jobs that can't start before it ends.
+void JobQueue::GiveUp(JobId first) {
+  std::set<JobId> blocked{first};
+  // A job blocks only later ones, or those of parts, which block no other part's.
+  for (const JobId id : blocked) {
+    const Job& job = entries_.at(id).job;
+    for (const std::string& name : TablesOf(job)) {
+      const Table& table = tables_.at(name);
+      if (!job.part.empty()) {
+        blocked.insert(table.parts.at(job.part).begin(), table.parts.at(job.part).end());
+        continue;
+      }
+      blocked.insert(table.own.upper_bound(id), table.own.end());
+      for (const auto& [part, jobs] : table.parts) blocked.insert(jobs.begin(), jobs.end());
+    }
+  }
+  for (const JobId id : blocked) {
+    given_up_ += entries_.at(id).is_awaited ? 1 : 0;
+    StopAwaiting(entries_.at(id));
+  }
+}
+
 void JobQueue::StopAwaiting(Entry& entry) { awaited_ -= std::exchange(entry.is_awaited, false) ? 1 : 0; }
 
 std::optional<JobQueue::Clock::time_point> JobQueue::NextWaking() const {
@@ -200,7 +222,7 @@ std::optional<JobQueue::Clock::time_point> JobQueue::NextWaking() const {
 }
 
 JobCounts JobQueue::Counts() const {
-  JobCounts counts;
+  JobCounts counts{.given_up = given_up_};
   for (const auto& [id, entry] : entries_) {
     if (entry.state == State::kRefused) {
       ++counts.refused;

@@ -46,6 +46,8 @@ struct JobCounts {
   uint64_t running = 0;
   uint64_t retrying = 0;
   uint64_t refused = 0;
+  // Those that were awaited until they, or one before them, had failed too often.
+  uint64_t given_up = 0;
 };
 
 // Decides which jobs run next, by the rules in job.h. It does no I/O: what it asks of the log goes into the update that
@@ -108,6 +110,7 @@ class JobQueue {
   void Insert(JobId id, Entry entry);
   void End(JobId id, const Outcome& outcome, JobLog::Update& log);
   void Rest(JobId id, Clock::time_point until);
+  void GiveUp(JobId first);
   void StopAwaiting(Entry& entry);
   // Lists a job's tables in the lanes where they may now have work, and forgets those that have no jobs.
   void Review(const Job& job);
@@ -126,6 +129,7 @@ class JobQueue {
   std::array<std::deque<std::string>, kLanes> listed_;
   std::multimap<Clock::time_point, JobId> resting_;
   size_t awaited_ = 0;
+  uint64_t given_up_ = 0;
 };
 
 }  // namespace fulmar::replicate

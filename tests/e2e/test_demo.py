@@ -23,6 +23,8 @@ def test_prints_right_answers_with_times_and_leaves_nothing(fulmar, datasets, fi
     assert "Loaded 3,000,000 flights" in output
     assert "Bureau of Transportation Statistics" in output
     assert re.search(r"with \w+ kernels", output)
+    assert "Replicated 5 tables" in output
+    assert "the answers that the first region gave" in output
     assert not list(files.iterdir())
 
     reference = connect_duckdb()

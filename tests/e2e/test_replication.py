@@ -186,7 +186,7 @@ def test_a_backfill_holds_up_only_the_tables_that_are_tied_to_it(regions, source
     assert replicator.tables()["public.big"]["state"] != "current"
 
     # The source keeps the files that are on their way, whatever becomes of their rows.
-    offered = tablet_files(source).values()
+    offered = [source.data / file for (file,) in query(source, "SELECT file FROM system.tablets WHERE rows > 1")]
     query(source, "DELETE FROM big WHERE id % 2 = 0")
     query(source, "CALL compact('big')")
     assert all(path.exists() for path in offered)

@@ -79,6 +79,13 @@ class Disk {
     return 0;
   }
 
+  // What was synced under the old name is what the new one has.
+  void Renamed(const fs::path& from, const fs::path& to) const {
+    const fs::path copy = control_ / "files" / from.lexically_relative(data_);
+    if (!from.string().starts_with(data_.string() + '/') || !fs::exists(copy)) return;
+    fs::copy_file(copy, control_ / "files" / to.lexically_relative(data_), fs::copy_options::overwrite_existing);
+  }
+
  private:
   using Ranges = std::vector<std::pair<off_t, ssize_t>>;
 
@@ -163,5 +170,11 @@ int fsync(int descriptor) {
 }
 
 int fdatasync(int descriptor) { return fsync(descriptor); }
+
+int rename(const char* from, const char* to) noexcept {
+  const int status = Real<int(const char*, const char*)>("rename")(from, to);
+  if (status == 0) Disk::Get().Renamed(from, to);
+  return status;
+}
 }
 // NOLINTEND(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)

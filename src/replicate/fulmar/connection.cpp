@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <sstream>
 #include <utility>
 
 #include "base/struct_codec.h"
@@ -61,8 +62,10 @@ Request::Answer Connection::CallWithLedger(Request request) {
 }
 
 Connection::Connection(ServerClient& source, ServerClient& target, const RouteOptions& options,
-                       uint64_t earlier_session, std::vector<Job>& jobs)
+                       const std::string& cursor, std::vector<Job>& jobs)
     : source_(source) {
+  uint64_t earlier_session = 0;
+  std::istringstream(cursor) >> earlier_session >> last_news_;
   const std::string target_database = target.Call(replica::Identify()).database;
   const replica::Opened opened = source.Call(replica::Open{target_database, options.patterns, earlier_session});
   const replica::Followed followed = target.Call(replica::Follow{
@@ -72,8 +75,11 @@ Connection::Connection(ServerClient& source, ServerClient& target, const RouteOp
   ledger_ = {opened.session, opened.attachment};
 
   Differing differing = Compare(opened.objects, followed.objects);
-  // A new session does not know which of the earlier changes were made together.
-  if (opened.session != earlier_session) CallWithLedger(replica::Tie{.names = std::move(differing.visible)});
+  if (opened.session != earlier_session) {
+    last_news_ = 0;
+    // A new session does not know which of the earlier changes were made together.
+    CallWithLedger(replica::Tie{.names = std::move(differing.visible)});
+  }
   for (const Name& name : differing.names) jobs.emplace_back(JobFor(name)).is_backfill = true;
 }
 

@@ -21,8 +21,9 @@ replica::Name NameOf(const Job& job);
 // One attachment of the replicator to a session of the source, and to the target. It borrows the clients. Thread-safe.
 class Connection {
  public:
-  // Compares the two sides, and adds a job for each difference to `jobs`. It takes over `earlier_session` if it can.
-  Connection(ServerClient& source, ServerClient& target, const RouteOptions& options, uint64_t earlier_session,
+  // Compares the two sides, and adds a job for each difference to `jobs`. It goes on from an earlier connection's
+  // `cursor` if the source still has that session.
+  Connection(ServerClient& source, ServerClient& target, const RouteOptions& options, const std::string& cursor,
              std::vector<Job>& jobs);
 
   const std::string& SourceDatabase() const { return source_database_; }
@@ -30,8 +31,9 @@ class Connection {
   uint64_t Attachment() const { return ledger_.attachment; }
   uint64_t TargetIncarnation() const { return target_incarnation_; }
 
-  // For one thread.
+  // These two are for one thread.
   std::vector<Job> Poll(bool waits);
+  std::string Cursor() const { return fmt::format("{} {}", ledger_.session, last_news_); }
 
   // Deltas that the source keeps the files for, until this is destroyed. For one thread.
   class Offer {

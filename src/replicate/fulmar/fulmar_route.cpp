@@ -1,4 +1,3 @@
-#include <charconv>
 #include <iterator>
 #include <utility>
 
@@ -10,7 +9,6 @@ namespace {
 
 constexpr size_t kMostTablesInBatch = 512;
 
-// The cursor is the id of the source's session.
 class FulmarRoute final : public Route {
  public:
   explicit FulmarRoute(RouteOptions options)
@@ -26,9 +24,7 @@ class FulmarRoute final : public Route {
     Changes changes;
     const bool is_new = !connection || connection->is_lost;
     if (is_new) {
-      uint64_t session = 0;
-      std::from_chars(cursor.data(), cursor.data() + cursor.size(), session);
-      connection = std::make_shared<Connection>(source_, target_, options_, session, changes.jobs);
+      connection = std::make_shared<Connection>(source_, target_, options_, cursor, changes.jobs);
       mover_.ForgetReach();
     }
     try {
@@ -38,7 +34,7 @@ class FulmarRoute final : public Route {
       throw;
     }
     connection_ = connection;
-    changes.cursor = std::to_string(connection->Session());
+    changes.cursor = connection->Cursor();
     return changes;
   }
 
