@@ -10,6 +10,7 @@ from bench import events, membership, pruning, tpch
 from bench.copying import disk, hdfs, s3, stages, yarn
 from bench.measure import Options
 from bench.realtime import chart, dashboard, lookups, memory, virtual_tables, writes
+from bench.replication import bulk, hive, idle, lag
 from bench.report import Target, print_targets
 
 type Benchmarks = dict[str, Callable[[Options], Sequence[Target]]]
@@ -37,6 +38,13 @@ COPYING: Benchmarks = {
     "copy-stages": stages.run,
     "copy-yarn": yarn.run_small_job,
 }
+REPLICATION: Benchmarks = {
+    "replicate-lag": lag.run_alone,
+    "replicate-backfill": lag.run_beside_backfill,
+    "replicate-bulk": bulk.run,
+    "replicate-idle": idle.run,
+    "replicate-hive": hive.run,
+}
 BENCHMARKS: Benchmarks = {
     "events": events.run,
     "tpch": tpch.run,
@@ -44,14 +52,15 @@ BENCHMARKS: Benchmarks = {
     "membership": membership.run,
     **REAL_TIME,
     **COPYING,
+    **REPLICATION,
 }
-GROUPS = {"realtime": REAL_TIME, "copy": COPYING, None: BENCHMARKS}
+GROUPS = {"realtime": REAL_TIME, "copy": COPYING, "replicate": REPLICATION, None: BENCHMARKS}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("./dev bench", description=__doc__)
     add = parser.add_argument
-    add("name", nargs="?", choices=[*BENCHMARKS, "realtime", "copy"], help="one benchmark or group (default: all)")
+    add("name", nargs="?", choices=[*BENCHMARKS, *filter(None, GROUPS)], help="one benchmark or group (default: all)")
     add("--rows", type=int, default=100_000_000, help="rows of events and of plays (default: %(default)s)")
     add("--list-rows", type=int, default=1_000_000, help="lists in membership (default: %(default)s)")
     add("--keys", type=int, default=10_000_000, help="counters (default: %(default)s)")
@@ -70,6 +79,8 @@ def main() -> None:
     add("--hdfs-files", type=int, default=5000, help="small files on HDFS (default: %(default)s)")
     add("--hdfs-gigabytes", type=float, default=4, help="of large files on HDFS (default: %(default)s)")
     add("--listed-files", type=int, default=50_000, help="in copy-yarn's submission (default: %(default)s)")
+    add("--backfill-gigabytes", type=float, default=10, help="of the large replicated table (default: %(default)s)")
+    add("--idle-tables", type=int, default=150_000, help="in replicate-idle (default: %(default)s)")
     add("--copy-runs", type=int, default=3, help="timed runs of each copy (default: %(default)s)")
     add("--reuse", action="store_true", help="keep the stores of an earlier run, and show its load times")
     add("--reuse-peers", action="store_true", help="the same, but load Fulmar anew")

@@ -36,6 +36,8 @@ class Options:
     hdfs_files: int
     hdfs_gigabytes: float
     listed_files: int
+    backfill_gigabytes: float
+    idle_tables: int
     copy_runs: int
     reuse: bool
     reuse_peers: bool

@@ -3,15 +3,20 @@
 import contextlib
 import socket
 import threading
+import time
 from typing import Self
 
 from driver.ports import HOST
 
 
 class Link:
-    """Passes connections at `port` to `upstream_port` until its `with` block ends. `sent` is all that clients sent."""
+    """Passes connections at `port` to `upstream_port` until its `with` block ends.
 
-    def __init__(self, upstream_port: int) -> None:
+    Bytes take at least `delay_seconds` in each direction. `sent` is all that clients sent.
+    """
+
+    def __init__(self, upstream_port: int, delay_seconds: float = 0) -> None:
+        self._delay_seconds = delay_seconds
         self.upstream_port = upstream_port
         self.sent = bytearray()
         self._listener = socket.create_server((HOST, 0))
@@ -51,18 +56,19 @@ class Link:
                 if self._is_cut:
                     return
                 self._sockets |= {client, server}
-            answers = threading.Thread(target=_pass, args=[server, client, None], daemon=True)
+            answers = threading.Thread(target=_pass, args=[server, client, None, self._delay_seconds], daemon=True)
             answers.start()
-            _pass(client, server, self.sent)
+            _pass(client, server, self.sent, self._delay_seconds)
             answers.join()
             with self._lock:
                 self._sockets -= {client, server}
 
 
-def _pass(source: socket.socket, target: socket.socket, record: bytearray | None) -> None:
+def _pass(source: socket.socket, target: socket.socket, record: bytearray | None, delay_seconds: float) -> None:
     with contextlib.suppress(OSError):
         target.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        while data := source.recv(1 << 16):
+        while data := source.recv(1 << 20):
+            time.sleep(delay_seconds)
             if record is not None:
                 record += data
             target.sendall(data)

@@ -1,0 +1,1 @@
+"""Benchmarks of replication. docs/copy-benchmarks.md gives their method."""
