@@ -43,7 +43,7 @@ REPLICATION: Benchmarks = {
     "replicate-backfill": lag.run_beside_backfill,
     "replicate-bulk": bulk.run,
     "replicate-idle": idle.run,
-    "replicate-hive": hive.run,
+    "replicate-hive": hive.run_small_partitions,
 }
 BENCHMARKS: Benchmarks = {
     "events": events.run,
@@ -81,6 +81,7 @@ def main() -> None:
     add("--listed-files", type=int, default=50_000, help="in copy-yarn's submission (default: %(default)s)")
     add("--backfill-gigabytes", type=float, default=10, help="of the large replicated table (default: %(default)s)")
     add("--idle-tables", type=int, default=150_000, help="in replicate-idle (default: %(default)s)")
+    add("--partitions", type=int, default=1000, help="in replicate-hive (default: %(default)s)")
     add("--copy-runs", type=int, default=3, help="timed runs of each copy (default: %(default)s)")
     add("--reuse", action="store_true", help="keep the stores of an earlier run, and show its load times")
     add("--reuse-peers", action="store_true", help="the same, but load Fulmar anew")

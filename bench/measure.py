@@ -38,6 +38,7 @@ class Options:
     listed_files: int
     backfill_gigabytes: float
     idle_tables: int
+    partitions: int
     copy_runs: int
     reuse: bool
     reuse_peers: bool

@@ -249,6 +249,48 @@ def test_tablets_go_from_store_to_store_only_where_both_are_in_reach(regions, mi
     assert "through the two servers" in regions.catch_up(source, far, env=refused).stderr
 
 
+def test_rollups_indexes_and_virtual_and_external_tables_work_on_the_replica(regions, files):
+    source, target = (regions.start("--allow-dir", files, "--compaction-interval", 10) for _ in range(2))
+    regions.replicator(source, target)
+    for step in [
+        "CREATE TABLE plays AS SELECT i % 5 AS video, i AS ms, [i % 100] AS tags FROM range(50000) t(i)",
+        "CREATE MATERIALIZED VIEW by_video AS SELECT video, sum(ms) AS ms FROM plays GROUP BY ALL",
+        "CREATE INDEX by_tag ON plays USING inverted (tags)",
+        "CREATE VIRTUAL TABLE stats DIMENSIONS (video BIGINT) METRICS (ms BIGINT SUM) FROM plays WITH (detail)",
+        f"COPY (SELECT 1 AS id) TO '{files}/one.parquet'",
+        f"CREATE EXTERNAL TABLE lake WITH (location = '{files}')",
+        f"COPY (SELECT 2 AS id) TO '{files}/two.parquet'",
+        "ALTER EXTERNAL TABLE lake REFRESH",
+        "DELETE FROM plays WHERE ms % 7 = 0; INSERT INTO plays VALUES (1, 1, [3])",
+    ]:
+        query(source, step)
+    wait_until_equal(source, target)
+    sums = "SELECT video, sum(ms) FROM plays GROUP BY ALL ORDER BY video"
+    wait_until(lambda: "public.by_video is used" in str(query(target, f"EXPLAIN {sums}")))
+    for sql in [sums, sums.replace("plays", "stats"), "SELECT count(*) FROM plays WHERE list_contains(tags, 3)"]:
+        assert query(target, sql) == query(source, sql)
+    for refused in ["DROP MATERIALIZED VIEW by_video", "DROP INDEX by_tag", "ALTER EXTERNAL TABLE lake REFRESH"]:
+        with pytest.raises(psycopg.errors.ReadOnlySqlTransaction):
+            query(target, refused)
+    (files / "one.parquet").unlink()
+    query(source, "ALTER EXTERNAL TABLE lake REFRESH; DROP VIRTUAL TABLE stats; DROP MATERIALIZED VIEW by_video")
+    wait_for(lambda: query(target, "SELECT count(*) FROM system.external_files"), [(1,)])
+    wait_until_equal(source, target)
+
+
+def test_large_copies_run_on_yarn_and_small_ones_do_not(regions, hdfs, yarn):
+    access = yarn.environment()
+    source, target = (regions.start("--storage", hdfs.fresh_url(), env=access) for _ in range(2))
+    query(source, f"CREATE TABLE small AS {NOISE.format(100_000)}")
+    query(source, f"CREATE TABLE large AS {NOISE.format(300_000)}")
+    flags = ("--engine", "yarn", "-D", "fulmar.yarn.small-job.bytes=3000000")
+    replicator = regions.replicator(source, target, *flags, env=access)
+    wait_for(lambda: replicator.status()["jobs"]["done"], 2)
+    copies = replicator.status()["copies"]
+    assert (copies["local"], copies["yarn"], copies["breaker"]) == (1, 1, "closed")
+    assert regions.replicate(source, target, "--verify").stdout == "no differences\n"
+
+
 def test_a_replica_can_be_a_source(regions, source, target):
     last = regions.start()
     regions.replicator(source, target)
