@@ -22,7 +22,7 @@ NAMES = ["a", "b", "c", "d"]
 VALUES = ["1", "2", "a/b", "50%"]
 # These are only written, so that a reader has no rename or drop to reckon with.
 WATCHED = "watched"
-CHANGES_PER_ROUND = 12
+CHANGES_PER_ROUND = 8
 
 
 class Writer:

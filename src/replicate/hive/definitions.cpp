@@ -14,6 +14,7 @@ constexpr auto kLocalOfDatabase = std::to_array<Value::FieldId>({5, 8, 9});
 constexpr auto kLocalOfTable = std::to_array<Value::FieldId>({4, 5, 13, 17, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28});
 constexpr auto kLocalOfPartition = std::to_array<Value::FieldId>({4, 5, 8, 9, 10, 11, 12, 13});
 // Fields that a metastore fills in if it knows them.
+constexpr Value::FieldId kDatabaseOwner = 6;
 constexpr Value::FieldId kDatabaseOwnerType = 7;
 constexpr Value::FieldId kDatabaseType = 11;
 constexpr Value::FieldId kTableOwnerType = 18;
@@ -122,7 +123,9 @@ bool ComesFrom(const Table& replica, const Table& source) {
 }
 
 bool AreAlike(Database left, Database right) {
+  const bool have_owners = left.value[kDatabaseOwner].IsSet() && right.value[kDatabaseOwner].IsSet();
   for (Database* database : {&left, &right}) {
+    if (!have_owners) database->value.Erase(kDatabaseOwner);
     KeepComparable(*database, kLocalOfDatabase);
     Erase(database->value, std::to_array<Value::FieldId>({Database::kLocation, Database::kManagedLocation,
                                                           kDatabaseOwnerType, kDatabaseType}));
