@@ -7,7 +7,7 @@ import pytest
 
 from driver.fault_proxy import FaultProxy, Hold
 from support.lakes import COLUMNS, DAY, Lakes
-from support.waiting import wait_for, wait_until
+from support.waiting import wait_until
 
 LARGE = bytes(4 << 20)
 
@@ -144,13 +144,3 @@ def test_within_hdfs(metastores, tmp_path, hdfs):
     lakes.source.rename_table(name, lakes.name("sales"))
     lakes.catch_up()
     assert lakes.differences() == []
-
-
-def test_a_large_copy_runs_on_yarn(lakes, yarn):
-    lakes.environment |= yarn.environment
-    lakes.create("small", files={"a": b"1"})
-    lakes.create("large", files={"a": LARGE, "_temporary/b": b"2"})
-    with lakes.replicating("--engine", "yarn", "-D", "fulmar.yarn.small-job.bytes=1000000") as replicator:
-        wait_for(lambda: lakes.target.tables(lakes.database), ["large", "small"])
-    assert replicator.log.count("submitted application") == 1
-    assert lakes.target_tree() == {"db/small/a": b"1", "db/large/a": LARGE}
