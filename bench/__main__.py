@@ -12,6 +12,8 @@ from bench.measure import Options
 from bench.realtime import chart, dashboard, lookups, memory, virtual_tables, writes
 from bench.replication import bulk, hive, idle, lag
 from bench.report import Target, print_targets
+from bench.rollups import dashboard as rollup_dashboard
+from bench.rollups import ingestion, routing
 
 type Benchmarks = dict[str, Callable[[Options], Sequence[Target]]]
 
@@ -27,6 +29,11 @@ REAL_TIME: Benchmarks = {
     "inserts": writes.run_inserts,
     "increments": writes.run_increments,
     "memory": memory.run,
+}
+ROLLUPS: Benchmarks = {
+    "rollup-dashboard": rollup_dashboard.run,
+    "rollup-routing": routing.run,
+    "rollup-ingestion": ingestion.run,
 }
 COPYING: Benchmarks = {
     "copy-disk": disk.run_small_files,
@@ -51,10 +58,11 @@ BENCHMARKS: Benchmarks = {
     "pruning": pruning.run,
     "membership": membership.run,
     **REAL_TIME,
+    **ROLLUPS,
     **COPYING,
     **REPLICATION,
 }
-GROUPS = {"realtime": REAL_TIME, "copy": COPYING, "replicate": REPLICATION, None: BENCHMARKS}
+GROUPS = {"realtime": REAL_TIME, "rollups": ROLLUPS, "copy": COPYING, "replicate": REPLICATION, None: BENCHMARKS}
 
 
 def main() -> None:

@@ -112,7 +112,8 @@ class ClickHouse(Engine):
             for table in tables:
                 source = f"file({literal(table.source)})"
                 types = {
-                    name: kind.replace("Date32", "Date") for name, kind, *_ in _rows(session, f"DESCRIBE {source}")
+                    name: kind.replace("Date32", "Date")
+                    for name, kind, *_ in clickhouse_rows(session, f"DESCRIBE {source}")
                 }
                 types |= {name: "LowCardinality(String)" for name in table.low_cardinality if name in types}
                 partition = f"PARTITION BY toDate({table.partition_by_day_of})" if table.partition_by_day_of else ""
@@ -127,7 +128,7 @@ class ClickHouse(Engine):
     @contextmanager
     def open(self) -> Iterator[Ask]:
         with self._session() as session:
-            yield lambda sql: _rows(session, sql)
+            yield lambda sql: clickhouse_rows(session, sql)
 
     def stored_bytes(self) -> int:
         """Parts that a merge has replaced stay in the folder for some minutes, and don't count."""
@@ -135,5 +136,5 @@ class ClickHouse(Engine):
             return int(ask("SELECT sum(bytes_on_disk) FROM system.parts WHERE active AND database = 'store'")[0][0])
 
 
-def _rows(session: Any, sql: str) -> list[Row]:
+def clickhouse_rows(session: Any, sql: str) -> list[Row]:
     return list(zip(*(column.to_pylist() for column in session.query(sql, "ArrowTable").columns), strict=True))

@@ -14,6 +14,8 @@
 #include "sql/load/parcel_functions.h"
 #include "sql/monitoring/series_functions.h"
 #include "sql/native/lowering.h"
+#include "sql/rollups/registry.h"
+#include "sql/rollups/routing.h"
 #include "sql/rules/upkeep.h"
 #include "sql/served/plan_cache.h"
 #include "sql/session/connection.h"
@@ -142,6 +144,8 @@ void Open(const DatabaseOptions& options, Instance& instance) {
   virtual_tables::RegisterRouting(database);
   RegisterNativeEngine(database);
   RegisterReplacePartitions(database);
+  rollups::Registry::Register(database, *instance.tables);
+  rollups::RegisterRouting(database);
   Upkeep::Register(instance);
   RegisterLoadFunctions(instance);
   RegisterParcelFunctions(instance);
@@ -172,7 +176,10 @@ Database::Database(const DatabaseOptions& options) : instance_(std::make_unique<
 }
 
 // Flushes use DuckDB, which is destroyed before the tables are.
-Database::~Database() { instance_->tables->StopFlushing(); }
+Database::~Database() {
+  instance_->tables->StopFlushing();
+  rollups::Registry::Of(*instance_->duckdb->instance).RetireDropped();
+}
 
 std::unique_ptr<Session> Database::Connect(const SessionOptions& options) { return MakeSession(*instance_, options); }
 

@@ -28,10 +28,14 @@ std::chrono::nanoseconds ThreadTime() {
 
 }  // namespace
 
-TableTask::TableTask(std::string name, const Tables& tables, std::chrono::milliseconds interval, Step step)
-    : name_(std::move(name)), tables_(tables), interval_(interval), step_(std::move(step)), thread_([this] {
-        Run();
-      }) {}
+TableTask::TableTask(std::string name, const Tables& tables, std::chrono::milliseconds interval, Step step,
+                     StartRound start_round)
+    : name_(std::move(name)),
+      tables_(tables),
+      interval_(interval),
+      step_(std::move(step)),
+      start_round_(std::move(start_round)),
+      thread_([this] { Run(); }) {}
 
 TableTask::~TableTask() {
   {
@@ -54,6 +58,7 @@ void TableTask::Run() {
 }
 
 bool TableTask::VisitTables() {
+  if (start_round_) due_.merge(start_round_());
   // A snapshot that was held throughout would keep the files that the steps replace.
   std::vector<std::shared_ptr<const catalog::TableDefinition>> definitions;
   {

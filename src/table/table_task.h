@@ -24,8 +24,12 @@ class TableTask {
   // Returns whether it should be called again without waiting for the interval. A conflict is not a failure.
   using Step = std::function<bool(catalog::TableId, const Pace&)>;
 
+  // Called before each round. Returns the tables that are to be visited even if they have not changed.
+  using StartRound = std::function<std::set<catalog::TableId>()>;
+
   // `name` says in the log what failed.
-  TableTask(std::string name, const Tables& tables, std::chrono::milliseconds interval, Step step);
+  TableTask(std::string name, const Tables& tables, std::chrono::milliseconds interval, Step step,
+            StartRound start_round = nullptr);
   // Makes the step's `pace` throw, and waits for it.
   ~TableTask();
 
@@ -54,6 +58,7 @@ class TableTask {
   const Tables& tables_;
   const std::chrono::milliseconds interval_;
   const Step step_;
+  const StartRound start_round_;
   // The thread's processor time when it last rested.
   std::chrono::nanoseconds rested_at_{0};
   uint64_t seen_revision_ = 0;

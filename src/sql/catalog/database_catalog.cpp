@@ -15,6 +15,7 @@
 #include "sql/catalog/fill_column.h"
 #include "sql/catalog/indexes.h"
 #include "sql/catalog/unsupported.h"
+#include "sql/rollups/dependents.h"
 #include "sql/write/plan_change.h"
 #include "sql/write/plan_write.h"
 
@@ -101,8 +102,11 @@ void DatabaseCatalog::DropSchema(ClientContext& context, duckdb::DropInfo& info)
   const auto schema = FindSchema(*snapshot, entry->name);
   CalledByDuckDb([&] {
     if (info.cascade) {
-      for (const auto& view : snapshot->Views(schema->name)) changes.Drop(view->id);
-      for (const auto& table : snapshot->Tables(schema->name)) changes.Drop(table->Definition().id);
+      for (const auto& view : snapshot->Views(schema->name)) rollups::DropView(changes, *view);
+      for (const auto& table : changes.Current()->Tables(schema->name)) {
+        rollups::DropRollupsOf(changes, table->Definition(), /*cascades=*/true);
+        changes.Drop(table->Definition().id);
+      }
     }
     changes.Drop(schema->id);
   });

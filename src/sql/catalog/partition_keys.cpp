@@ -1,20 +1,18 @@
 #include "sql/catalog/partition_keys.h"
 
-#include <duckdb/common/type_visitor.hpp>
-#include <duckdb/main/client_config.hpp>
 #include <duckdb/main/connection.hpp>
 #include <duckdb/parser/expression/columnref_expression.hpp>
 #include <duckdb/parser/parsed_expression_iterator.hpp>
 #include <duckdb/parser/parser.hpp>
 #include <duckdb/planner/binder.hpp>
 #include <duckdb/planner/expression/bound_columnref_expression.hpp>
-#include <duckdb/planner/expression/bound_function_expression.hpp>
 #include <duckdb/planner/expression/bound_reference_expression.hpp>
 #include <duckdb/planner/expression_binder.hpp>
 #include <duckdb/planner/expression_iterator.hpp>
 
 #include "base/error.h"
 #include "sql/catalog/columns.h"
+#include "sql/catalog/steady_expressions.h"
 #include "sql/errors.h"
 #include "sql/types.h"
 
@@ -24,7 +22,6 @@ namespace {
 using duckdb::Expression;
 using duckdb::ExpressionClass;
 using duckdb::ExpressionIterator;
-using duckdb::LogicalTypeId;
 
 class PartitionBinder final : public duckdb::ExpressionBinder {
  public:
@@ -54,36 +51,6 @@ class PartitionBinder final : public duckdb::ExpressionBinder {
   std::string_view role_;
 };
 
-// Goes around SET, which a locked configuration refuses.
-void Configure(duckdb::ClientContext& context, const char* setting, const char* value) {
-  duckdb::ExtensionOption option;
-  if (!duckdb::DBConfig::GetConfig(context).TryGetExtensionOption(setting, option)) return;
-  context.config.user_settings.SetUserSetting(option.setting_index.GetIndex(), duckdb::Value(value));
-}
-
-bool MentionsTimeZone(const Expression& expression) {
-  bool found = duckdb::TypeVisitor::Contains(expression.GetReturnType(), [](const duckdb::LogicalType& type) {
-    return type.id() == LogicalTypeId::TIMESTAMP_TZ || type.id() == LogicalTypeId::TIMESTAMP_TZ_NS ||
-           type.id() == LogicalTypeId::TIME_TZ;
-  });
-  ExpressionIterator::EnumerateChildren(expression, [&](const Expression& child) { found |= MentionsTimeZone(child); });
-  return found;
-}
-
-// DuckDB calls these consistent, though they read the clock or change with a release.
-bool CallsUnsteadyFunction(const Expression& expression) {
-  bool found = false;
-  if (expression.GetExpressionClass() == ExpressionClass::BOUND_FUNCTION) {
-    const auto& call = expression.Cast<duckdb::BoundFunctionExpression>();
-    const auto& name = call.Function().GetName();
-    found = name == "current_localtime" || name == "current_localtimestamp" || name == "version" ||
-            (name == "age" && call.GetChildren().size() == 1);
-  }
-  ExpressionIterator::EnumerateChildren(expression,
-                                        [&](const Expression& child) { found |= CallsUnsteadyFunction(child); });
-  return found;
-}
-
 PartitionKey BindKey(duckdb::Binder& binder, const std::string& sql, std::string_view role) {
   auto parsed = ParsePartitionKey(sql);
   auto expression = PartitionBinder(binder, role).Bind(parsed);
@@ -95,8 +62,7 @@ PartitionKey BindKey(duckdb::Binder& binder, const std::string& sql, std::string
                                                                    column.Binding().column_index.GetIndex());
       });
   // The binder replaces calls such as now() by their values, and then asks to be run again for each query.
-  if (expression->IsVolatile() || !expression->IsConsistent() || CallsUnsteadyFunction(*expression) ||
-      binder.GetStatementProperties().always_require_rebind) {
+  if (!IsSteady(*expression) || binder.GetStatementProperties().always_require_rebind) {
     throw Error(sqlstate::kBadDefinition, "{} {} may give different values for the same row", role, sql);
   }
   if (!reads_a_column) throw Error(sqlstate::kBadDefinition, "{} {} uses no column", role, sql);
@@ -116,8 +82,7 @@ std::vector<PartitionKey> BindAll(duckdb::DatabaseInstance& database, const cata
   const duckdb::ColumnList columns = RestoreColumns(table);
   const duckdb::Connection connection(database);
   duckdb::ClientContext& context = *connection.context;
-  Configure(context, "TimeZone", "UTC");
-  Configure(context, "Calendar", "gregorian");
+  FixTimeZone(context, "UTC");
   context.RunFunctionInTransaction([&] {
     const auto binder = duckdb::Binder::CreateBinder(context);
     // Not under the table's name, which can change.

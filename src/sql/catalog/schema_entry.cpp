@@ -13,6 +13,7 @@
 #include "sql/catalog/serialization.h"
 #include "sql/catalog/table_access.h"
 #include "sql/catalog/unsupported.h"
+#include "sql/rollups/dependents.h"
 
 namespace fulmar::sql {
 namespace {
@@ -112,12 +113,14 @@ void SchemaEntry::Alter(duckdb::CatalogTransaction transaction, duckdb::AlterInf
     if (table.next_column_id != old->Definition().next_column_id) {
       transaction_.last_added_column = {table.id, table.columns.back().id};
     }
+    rollups::FollowAlteration(*transaction.GetContext().db, transaction_.Changes(), old->Definition(), table);
     transaction_.Changes().AlterTable(std::move(table));
   });
 }
 
 // PostgreSQL lets ALTER TABLE rename a view too, and tools rely on it.
 void SchemaEntry::AlterView(catalog::ViewDefinition view, const duckdb::AlterInfo& info) {
+  const catalog::ViewDefinition before = view;
   if (info.type == duckdb::AlterType::ALTER_VIEW) {
     view.name = info.Cast<duckdb::RenameViewInfo>().new_view_name.GetIdentifierName();
   } else if (info.type == duckdb::AlterType::ALTER_TABLE &&
@@ -126,12 +129,13 @@ void SchemaEntry::AlterView(catalog::ViewDefinition view, const duckdb::AlterInf
   } else {
     throw Error(sqlstate::kWrongObjectType, "\"{}\" is not a table", view.name);
   }
+  rollups::FollowRenaming(transaction_.Changes(), before, view.name);
   transaction_.Changes().AlterView(std::move(view));
 }
 
 void SchemaEntry::DropEntry(duckdb::ClientContext& /*context*/, duckdb::DropInfo& info) {
   if (info.type == CatalogType::INDEX_ENTRY) return CalledByDuckDb([&] { DropIndex(info.GetQualifiedName().Name()); });
-  CalledByDuckDb([&] { Drop(info.type, info.GetQualifiedName().Name()); });
+  CalledByDuckDb([&] { Drop(info.type, info.GetQualifiedName().Name(), info.cascade); });
 }
 
 SchemaEntry::Entry SchemaEntry::Find(const duckdb::Identifier& relation) {
@@ -145,7 +149,7 @@ SchemaEntry::Entry SchemaEntry::Find(const duckdb::Identifier& relation) {
   return nullptr;
 }
 
-void SchemaEntry::Drop(CatalogType kind, const duckdb::Identifier& relation) {
+void SchemaEntry::Drop(CatalogType kind, const duckdb::Identifier& relation, bool cascades) {
   const auto snapshot = transaction_.Changes().Current();
   const auto table = snapshot->FindTable(SchemaName(), relation.GetIdentifierName());
   const auto view = snapshot->FindView(SchemaName(), relation.GetIdentifierName());
@@ -154,12 +158,14 @@ void SchemaEntry::Drop(CatalogType kind, const duckdb::Identifier& relation) {
     throw Error(sqlstate::kWrongObjectType, "\"{}\" is not a {}", relation.GetIdentifierName(),
                 table ? "view" : "table");
   }
+  if (table) rollups::DropRollupsOf(transaction_.Changes(), table->Definition(), cascades);
+  if (view) rollups::RefuseIfMaterialized(*snapshot, *view);
   transaction_.Changes().Drop(table ? table->Definition().id : view->id);
 }
 
 bool SchemaEntry::MakeRoom(const duckdb::CreateInfo& info) {
   const duckdb::Identifier& relation = info.GetQualifiedName().Name();
-  if (info.on_conflict == duckdb::OnCreateConflict::REPLACE_ON_CONFLICT) Drop(info.type, relation);
+  if (info.on_conflict == duckdb::OnCreateConflict::REPLACE_ON_CONFLICT) Drop(info.type, relation, /*cascades=*/false);
   return info.on_conflict != duckdb::OnCreateConflict::IGNORE_ON_CONFLICT || !Find(relation);
 }
 

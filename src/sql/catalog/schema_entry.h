@@ -45,7 +45,7 @@ class SchemaEntry final : public duckdb::SchemaCatalogEntry {
   // The table or view of that name.
   Entry Find(const duckdb::Identifier& relation);
   // Drops the table or view of that name, if there is one. Throws when it is not of this kind.
-  void Drop(duckdb::CatalogType kind, const duckdb::Identifier& relation);
+  void Drop(duckdb::CatalogType kind, const duckdb::Identifier& relation, bool cascades);
   // Honours OR REPLACE. False when IF NOT EXISTS finds the name taken.
   bool MakeRoom(const duckdb::CreateInfo& info);
   void AlterView(catalog::ViewDefinition view, const duckdb::AlterInfo& info);

@@ -13,6 +13,7 @@
 #include "sql/catalog/system_replication.h"
 #include "sql/catalog/table_options.h"
 #include "sql/external/reports.h"
+#include "sql/rollups/system_rollups.h"
 #include "sql/rules/upkeep.h"
 #include "sql/streams/reports.h"
 #include "sql/types.h"
@@ -251,6 +252,7 @@ std::span<const SystemTable> SystemTables() {
       external::TablesReport(),
       external::PartitionsReport(),
       external::FilesReport(),
+      rollups::RollupsTable(),
   });
   return kTables;
 }

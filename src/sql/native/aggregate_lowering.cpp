@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "sql/rollups/merge_functions.h"
+
 namespace fulmar::sql {
 namespace {
 
@@ -29,7 +31,10 @@ std::optional<AggregateOutput> AddMeasures(Program& program, engine::Aggregation
 
   const bool is_real = program[*measure.argument].type == engine::Type::kReal;
   AggregateOutput output{.count = count, .argument_type = call.GetChildren()[0]->GetReturnType()};
-  if (name == "min" || name == "max") {
+  if (name == rollups::kSumOfCounts) {
+    measure.function = Measure::Function::kSum;
+    output.count.reset();
+  } else if (name == "min" || name == "max") {
     measure.function = name == "min" ? Measure::Function::kMin : Measure::Function::kMax;
     if (is_real) {
       output.form = Form::kRealOrder;

@@ -7,8 +7,8 @@ namespace fulmar::sql {
 class Database;
 class Upkeep;
 
-// Compacts a database's tables, and applies their rules, for as long as it exists. With an interval of zero it does
-// neither. The database outlives it.
+// Compacts a database's tables, applies their rules and builds their rollups, for as long as it exists. With an
+// interval of zero it does none of that. The database outlives it.
 class BackgroundUpkeep {
  public:
   BackgroundUpkeep(Database& database, std::chrono::milliseconds interval);

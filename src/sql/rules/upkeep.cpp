@@ -11,6 +11,7 @@
 #include "sql/database.h"
 #include "sql/errors.h"
 #include "sql/external/reports.h"
+#include "sql/rollups/registry.h"
 #include "sql/rules/background_upkeep.h"
 #include "sql/session/instance.h"
 #include "table/check.h"
@@ -85,7 +86,7 @@ Value FailureOf(const table::TableTask* task, catalog::TableId table) {
 
 void Upkeep::Register(Instance& instance) {
   duckdb::DatabaseInstance& database = *instance.duckdb->instance;
-  database.GetObjectCache().GetOrCreate<Upkeep>(ObjectType(), instance);
+  database.GetObjectCache().GetOrCreate<Upkeep>(ObjectType(), instance, rollups::Registry::Of(database));
   duckdb::ExtensionLoader loader(database, kDatabaseName);
   loader.RegisterFunction(Procedure("flush", RunProcedure<&Upkeep::Flush>));
   loader.RegisterFunction(Procedure("compact", RunProcedure<&Upkeep::Compact>));
@@ -93,7 +94,11 @@ void Upkeep::Register(Instance& instance) {
 
 Upkeep& Upkeep::Of(duckdb::DatabaseInstance& database) { return *database.GetObjectCache().Get<Upkeep>(ObjectType()); }
 
-Upkeep::Upkeep(Instance& instance) : tables_(*instance.tables), compactor_(tables_), rules_(instance) {}
+Upkeep::Upkeep(Instance& instance, rollups::Registry& registry)
+    : tables_(*instance.tables),
+      compactor_(tables_),
+      rules_(instance),
+      rollups_(registry) {}
 
 void Upkeep::Start(std::chrono::milliseconds interval) {
   const std::scoped_lock lock(mutex_);
@@ -104,10 +109,21 @@ void Upkeep::Start(std::chrono::milliseconds interval) {
                                                          rules_.Step(table, pace);
                                                          return false;
                                                        });
+  building_rollups_ = std::make_unique<table::TableTask>(
+      "building the materialized views", tables_, interval,
+      [this](catalog::TableId table, const table::Pace& pace) {
+        rollups_.Update(table, rollups::Rollup::Effort::kBackground, pace);
+        return false;
+      },
+      [this] {
+        rollups_.RetireDropped();
+        return rollups_.TakeUnfinished();
+      });
 }
 
 void Upkeep::Stop() {
   const std::scoped_lock lock(mutex_);
+  building_rollups_.reset();
   applying_rules_.reset();
   compacting_.reset();
 }
@@ -122,14 +138,26 @@ std::vector<catalog::TableId> Upkeep::CommittedTables() const {
 void Upkeep::Flush(catalog::TableId table, const table::Pace& pace) {
   pace();
   tables_.Flush(table);
+  UpdateRollups(table, pace);
 }
 
 void Upkeep::Compact(catalog::TableId table, const table::Pace& pace) {
   compactor_.CompactFully(table, pace, [&] {
-    Flush(table, pace);
+    pace();
+    tables_.Flush(table);
     rules_.ApplyFully(table, pace);
-    Flush(table, pace);
+    tables_.Flush(table);
   });
+  UpdateRollups(table, pace);
+}
+
+void Upkeep::UpdateRollups(catalog::TableId table, const table::Pace& pace) {
+  rollups_.Update(table, rollups::Rollup::Effort::kAll, pace);
+}
+
+std::optional<std::string> Upkeep::RollupFailure(catalog::TableId table) {
+  const std::scoped_lock lock(mutex_);
+  return building_rollups_ ? building_rollups_->Failure(table) : std::nullopt;
 }
 
 void Upkeep::ListTables(duckdb::ClientContext& context, const catalog::Transaction& transaction,
@@ -147,7 +175,9 @@ void Upkeep::ListTables(duckdb::ClientContext& context, const catalog::Transacti
 
 void Upkeep::ListProblems(duckdb::ClientContext& context, const catalog::Transaction& transaction,
                           const SystemTable::AddRow& add_row) {
-  std::vector<table::Problem> problems = table::CheckTables(Of(*context.db).tables_, CheckForCancel(context));
+  Upkeep& upkeep = Of(*context.db);
+  std::vector<table::Problem> problems = table::CheckTables(upkeep.tables_, CheckForCancel(context));
+  std::ranges::move(upkeep.rollups_.Check(CheckForCancel(context)), std::back_inserter(problems));
   std::ranges::move(external::CheckFiles(context, *transaction.Current()), std::back_inserter(problems));
   for (const table::Problem& problem : problems) {
     add_row({AnyText(problem.file), problem.table.empty() ? duckdb::Value() : AnyText(problem.table),

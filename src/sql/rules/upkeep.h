@@ -13,14 +13,18 @@
 
 namespace fulmar::sql {
 
-// The compaction and the rules of one database, which owns it. Thread-safe.
+namespace rollups {
+class Registry;
+}
+
+// The compaction, the rules and the building of rollups of one database, which owns it. Thread-safe.
 class Upkeep final : public duckdb::ObjectCacheEntry {
  public:
   // Gives the database one, and the procedures flush and compact. Call it once, before the configuration is locked.
   static void Register(Instance& instance);
   static Upkeep& Of(duckdb::DatabaseInstance& database);
 
-  explicit Upkeep(Instance& instance);
+  Upkeep(Instance& instance, rollups::Registry& registry);
 
   // Between these calls, it works in the background too.
   void Start(std::chrono::milliseconds interval);
@@ -29,6 +33,9 @@ class Upkeep final : public duckdb::ObjectCacheEntry {
   std::vector<catalog::TableId> CommittedTables() const;
   void Flush(catalog::TableId table, const table::Pace& pace);
   void Compact(catalog::TableId table, const table::Pace& pace);
+
+  // Why the background last failed to build the rollups of a table, if it did.
+  std::optional<std::string> RollupFailure(catalog::TableId table);
 
   // The rows of system.compaction and of fulmar_check().
   static void ListTables(duckdb::ClientContext& context, const catalog::Transaction& transaction,
@@ -42,12 +49,16 @@ class Upkeep final : public duckdb::ObjectCacheEntry {
   duckdb::optional_idx GetEstimatedCacheMemory() const override { return {}; }
 
  private:
+  void UpdateRollups(catalog::TableId table, const table::Pace& pace);
+
   table::Tables& tables_;
   table::Compactor compactor_;
   RuleRunner rules_;
+  rollups::Registry& rollups_;
   std::mutex mutex_;
   std::unique_ptr<table::TableTask> compacting_;
   std::unique_ptr<table::TableTask> applying_rules_;
+  std::unique_ptr<table::TableTask> building_rollups_;
 };
 
 }  // namespace fulmar::sql

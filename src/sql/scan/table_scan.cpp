@@ -12,6 +12,7 @@
 #include <duckdb/storage/statistics/node_statistics.hpp>
 
 #include "sql/errors.h"
+#include "sql/rollups/rollup_scan.h"
 #include "sql/scan/pushed_filters.h"
 #include "sql/scan/scan_plan.h"
 #include "sql/scan/vector_reader.h"
@@ -141,14 +142,21 @@ void Read(duckdb::ClientContext& /*context*/, duckdb::TableFunctionInput& input,
 // DuckDB copies and compares plans by serialising them. Within a transaction, a table's name gives the same snapshot.
 void Serialize(duckdb::Serializer& serializer, duckdb::optional_ptr<duckdb::FunctionData> bind_data,
                const duckdb::BoundTableFunction& function) {
+  const auto* plan = dynamic_cast<const ScanPlan*>(bind_data.get());
+  const RollupScan* portion = plan != nullptr ? plan->rollup.get() : nullptr;
+  serializer.WriteProperty<uint64_t>(100, "rollup", portion != nullptr ? portion->Address() : 0);
+  if (portion != nullptr) return;
   const duckdb::TableCatalogEntry& table = *function.get_table_entry(bind_data.get());
-  serializer.WriteProperty(100, "table", table.schema.GetQualifiedName(table.name));
+  serializer.WriteProperty(101, "table", table.schema.GetQualifiedName(table.name));
 }
 
 duckdb::unique_ptr<duckdb::FunctionData> Deserialize(duckdb::Deserializer& deserializer,
                                                      duckdb::BoundTableFunction& function) {
   auto& context = deserializer.Get<duckdb::ClientContext&>();
-  const auto name = deserializer.ReadProperty<duckdb::QualifiedName>(100, "table");
+  if (const auto address = deserializer.ReadProperty<uint64_t>(100, "rollup"); address != 0) {
+    return PlanOf(RollupScan::At(context, address));
+  }
+  const auto name = deserializer.ReadProperty<duckdb::QualifiedName>(101, "table");
   duckdb::unique_ptr<duckdb::FunctionData> bind_data;
   if (duckdb::Catalog::GetEntry<duckdb::TableCatalogEntry>(context, name)
           .GetScanFunction(context, bind_data)
@@ -160,15 +168,19 @@ duckdb::unique_ptr<duckdb::FunctionData> Deserialize(duckdb::Deserializer& deser
 
 void AddPlanningFacts(duckdb::TableFunction& function) {
   function.cardinality = [](duckdb::ClientContext&, const duckdb::FunctionData* bind_data) {
-    const uint64_t rows = bind_data->Cast<ScanPlan>().program.Table().Rows();
-    return duckdb::make_uniq<duckdb::NodeStatistics>(rows, rows);
+    const auto& plan = bind_data->Cast<ScanPlan>();
+    const uint64_t rows = plan.program.Table().Rows();
+    return duckdb::make_uniq<duckdb::NodeStatistics>(plan.rollup ? plan.rollup->row_count : rows, rows);
   };
-  function.statistics = [](duckdb::ClientContext& context, const duckdb::FunctionData* bind_data,
-                           duckdb::column_t column) {
-    return duckdb::IsVirtualColumn(column) ? nullptr : bind_data->Cast<ScanPlan>().table.GetStatistics(context, column);
+  function.statistics = [](duckdb::ClientContext&, const duckdb::FunctionData* bind_data, duckdb::column_t column) {
+    const auto& plan = bind_data->Cast<ScanPlan>();
+    return duckdb::IsVirtualColumn(column) ? nullptr : CalledByDuckDb([&] {
+      return PlannerStatistics(plan.program.Table(), column, plan.table.GetColumn(duckdb::LogicalIndex(column)).Type());
+    });
   };
   function.get_table_entry = [](duckdb::optional_ptr<const duckdb::FunctionData> bind_data) {
-    return duckdb::optional_ptr<duckdb::TableCatalogEntry>(bind_data->Cast<ScanPlan>().table);
+    const auto& plan = bind_data->Cast<ScanPlan>();
+    return duckdb::optional_ptr<duckdb::TableCatalogEntry>(plan.rollup ? nullptr : &plan.table);
   };
   function.is_repeatable = [](duckdb::optional_ptr<const duckdb::FunctionData>) { return true; };
 }

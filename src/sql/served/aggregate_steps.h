@@ -34,7 +34,7 @@ std::unique_ptr<Step> MakeScanAggregateStep(TableFilter filter, ScanAggregation 
 // Groups the current rows.
 struct RowAggregation {
   struct Call {
-    enum class Function : uint8_t { kCount, kSum, kAverage, kMinimum, kMaximum, kIncrease, kRate };
+    enum class Function : uint8_t { kCount, kSumOfCounts, kSum, kAverage, kMinimum, kMaximum, kIncrease, kRate };
 
     // Sets all but the registers. Declines an aggregate that it can't match.
     static Call Of(const duckdb::BoundAggregateExpression& call);

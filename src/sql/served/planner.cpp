@@ -52,9 +52,10 @@ class WithInliner {
 
 }  // namespace
 
+void InlineWith(OperatorPointer& plan) { WithInliner().Visit(plan); }
+
 Steps PlanSteps(duckdb::ClientContext& context, const catalog::Snapshot& snapshot, std::span<const Argument> arguments,
                 OperatorPointer& plan) {
-  WithInliner().Visit(plan);
   return StepPlanner(context, snapshot, arguments).Plan(*plan);
 }
 

@@ -5,6 +5,7 @@
 #include "engine/group_table.h"
 #include "sql/monitoring/counter.h"
 #include "sql/native/aggregate_lowering.h"
+#include "sql/rollups/merge_functions.h"
 #include "sql/served/aggregate_steps.h"
 #include "sql/served/columns.h"
 #include "sql/types.h"
@@ -93,6 +94,7 @@ std::vector<State> Accumulate(const Call& call, const Groups& groups, const Run&
 
 void AppendResult(const Call& call, State& state, const Run& run, Column& out) {
   if (call.function == Call::Function::kCount) return AppendInteger(out, state.count);
+  if (call.function == Call::Function::kSumOfCounts) return AppendInteger(out, state.sum);
   if (state.count == 0) return AppendNull(out);
   if (PicksRow(call)) return out.Append(run[*call.argument], state.best_row, state.best_row + 1);
   if (ReadsCounter(call)) {
@@ -168,7 +170,9 @@ Call Call::Of(const duckdb::BoundAggregateExpression& call) {
   if (call.GetChildren().size() == 2) return OrderedCall(call);
   if (name == "count_star" || name == "count") return result;
   if (!call.GetChildren().empty()) result.argument_type = call.GetChildren()[0]->GetReturnType();
-  if ((name == "min" || name == "max") && HasOrderedKeys(result.argument_type)) {
+  if (name == rollups::kSumOfCounts) {
+    result.function = Function::kSumOfCounts;
+  } else if ((name == "min" || name == "max") && HasOrderedKeys(result.argument_type)) {
     result.function = name == "min" ? Function::kMinimum : Function::kMaximum;
   } else if ((name == "sum" || name == "avg") && CanAddUp(result.argument_type)) {
     result.function = name == "sum" ? Function::kSum : Function::kAverage;

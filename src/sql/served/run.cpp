@@ -1,6 +1,7 @@
 #include "sql/served/run.h"
 
 #include "base/error.h"
+#include "sql/rollups/rollup.h"
 
 namespace fulmar::sql::served {
 namespace {
@@ -39,6 +40,13 @@ Run::Run(duckdb::ClientContext& context, const catalog::Snapshot& snapshot, cons
 Run::~Run() {
   for (size_t i = 0; i < registers_; ++i) Trim(memory_.registers[i]);
   Trim(memory_.spare);
+}
+
+const table::RollupParts& Run::PartsOf(const rollups::Rollup& rollup) {
+  for (const auto& [known, parts] : parts_) {
+    if (known == &rollup) return *parts;
+  }
+  return *parts_.emplace_back(&rollup, rollup.Parts()).second;
 }
 
 format::Column& Run::Reset(Register target, format::Kind kind) {

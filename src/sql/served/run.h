@@ -11,6 +11,14 @@
 #include "format/column.h"
 #include "sql/served/select.h"
 
+namespace fulmar::table {
+class RollupParts;
+}
+
+namespace fulmar::sql::rollups {
+class Rollup;
+}
+
 // A plan is a list of steps, which pass values to each other in registers: columns in their stored form. A scalar
 // register holds a value that is fixed for one execution, or a list of them. The live registers hold the current rows.
 namespace fulmar::sql::served {
@@ -39,6 +47,8 @@ class Run {
 
   duckdb::ClientContext& Context() const { return context_; }
   const catalog::Snapshot::Table& Table(catalog::TableId id) const { return snapshot_.TableOf(id); }
+  // The same throughout the execution, so that the portions of a table fit together.
+  const table::RollupParts& PartsOf(const rollups::Rollup& rollup);
 
   const format::Column& operator[](Register source) const { return memory_.registers[source]; }
   format::Column& operator[](Register source) { return memory_.registers[source]; }
@@ -76,6 +86,7 @@ class Run {
   const catalog::Snapshot& snapshot_;
   const ServedBudget& budget_;
   Memory& memory_;
+  std::vector<std::pair<const rollups::Rollup*, std::shared_ptr<const table::RollupParts>>> parts_;
   size_t registers_;
   size_t rows_ = 0;
   uint64_t work_ = 0;

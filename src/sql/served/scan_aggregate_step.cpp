@@ -57,12 +57,12 @@ void WriteResults(const engine::Aggregation& groups, std::span<const uint32_t> w
 class ScanAggregateStep final : public Step {
  public:
   ScanAggregateStep(TableFilter filter, ScanAggregation aggregation)
-      : filter_(std::move(filter)), aggregation_(std::move(aggregation)) {
+      : filter_(std::move(filter)), aggregation_(std::move(aggregation)), name_(filter_.Describe("native aggregate")) {
     for (const auto& key : aggregation_.keys) kinds_.push_back(KindOf(key->GetReturnType()));
     for (const auto& call : aggregation_.calls) kinds_.push_back(KindOf(call->GetReturnType()));
   }
 
-  std::string_view Name() const override { return "native aggregate"; }
+  std::string_view Name() const override { return name_; }
 
   void Apply(Run& run) const override {
     FilteredScan scan(filter_, run);
@@ -102,6 +102,7 @@ class ScanAggregateStep final : public Step {
 
   TableFilter filter_;
   ScanAggregation aggregation_;
+  std::string name_;
   std::vector<format::Kind> kinds_;
 };
 

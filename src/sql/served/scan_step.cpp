@@ -31,9 +31,12 @@ bool ReadsNestedColumns(const engine::Program& program) {
 class ScanStep final : public Step {
  public:
   ScanStep(TableFilter filter, FirstRows first, TableColumns columns)
-      : filter_(std::move(filter)), first_(std::move(first)), columns_(std::move(columns)) {}
+      : filter_(std::move(filter)),
+        first_(std::move(first)),
+        columns_(std::move(columns)),
+        name_(filter_.Describe(first_.order.empty() ? "scan" : "top rows of a scan")) {}
 
-  std::string_view Name() const override { return first_.order.empty() ? "scan" : "top rows of a scan"; }
+  std::string_view Name() const override { return name_; }
 
   void Apply(Run& run) const override {
     FilteredScan scan(filter_, run);
@@ -41,7 +44,7 @@ class ScanStep final : public Step {
     const std::optional<engine::TopNPlan> top = PlanTop(scan, wanted);
     const std::vector<RowAddress> rows =
         top ? FindTop(scan, *top) : FindFirst(scan, first_.order.empty() ? wanted : kMaxCount, run);
-    Read(rows, run);
+    Read(scan.Program().Table(), rows, run);
   }
 
  private:
@@ -84,8 +87,7 @@ class ScanStep final : public Step {
     return rows;
   }
 
-  void Read(std::span<const RowAddress> rows, Run& run) const {
-    const catalog::TableSnapshot& table = *run.Table(filter_.table);
+  void Read(const catalog::TableSnapshot& table, std::span<const RowAddress> rows, Run& run) const {
     run.StartRows(rows.size());
     for (const TableColumn& column : *columns_) {
       ChargeForValues(run, table, column, rows.size());
@@ -107,6 +109,7 @@ class ScanStep final : public Step {
   TableFilter filter_;
   FirstRows first_;
   TableColumns columns_;
+  std::string name_;
 };
 
 }  // namespace
@@ -120,7 +123,15 @@ void ChargeForValues(Run& run, const catalog::TableSnapshot& table, const TableC
   run.Charge(rows * (work::kValue + longest / work::kTextBytes));
 }
 
-FilteredScan::FilteredScan(const TableFilter& filter, Run& run) : run_(run), program_(run.Table(filter.table)) {
+catalog::Snapshot::Table TableFilter::Rows(Run& run) const {
+  return rollup ? run.PartsOf(*rollup).Select(portion, run.Table(table)) : run.Table(table);
+}
+
+std::string TableFilter::Describe(std::string_view step) const {
+  return rollup ? fmt::format("{} of {}", step, label) : std::string(step);
+}
+
+FilteredScan::FilteredScan(const TableFilter& filter, Run& run) : run_(run), program_(filter.Rows(run)) {
   std::vector<engine::NodeId> lowered;
   lowered.reserve(filter.conditions.size());
   for (const Condition& condition : filter.conditions) {

@@ -10,6 +10,8 @@
 #include <duckdb/planner/bound_parameter_map.hpp>
 
 #include "sql/errors.h"
+#include "sql/rollups/rollup.h"
+#include "sql/rollups/routing.h"
 #include "sql/scan/scan_plan.h"
 #include "sql/served/open_values.h"
 #include "sql/served/translator.h"
@@ -31,23 +33,37 @@ duckdb::unique_ptr<duckdb::SQLStatement> TreeOf(duckdb::ClientContext& context, 
 
 // `route` replaces the virtual tables in the plan.
 duckdb::BoundStatement Bind(
-    duckdb::ClientContext& context, duckdb::SQLStatement& tree, Arguments arguments,
+    duckdb::Binder& binder, duckdb::SQLStatement& tree, Arguments arguments,
     const std::function<void(duckdb::Optimizer&, duckdb::unique_ptr<duckdb::LogicalOperator>&)>& route) {
+  duckdb::ClientContext& context = binder.context;
   duckdb::BoundParameterMap parameters(arguments);
-  const auto binder = duckdb::Binder::CreateBinder(context);
-  binder->SetParameters(parameters);
+  binder.SetParameters(parameters);
   const ScansLeaveNoMark unmarked;
-  duckdb::BoundStatement bound = binder->Bind(tree);
-  const duckdb::StatementProperties& properties = binder->GetStatementProperties();
+  duckdb::BoundStatement bound = binder.Bind(tree);
+  const duckdb::StatementProperties& properties = binder.GetStatementProperties();
   if (!properties.IsReadOnly()) Decline("it writes");
   if (properties.always_require_rebind) Decline("it depends on when or where it is run");
   // This pass often makes a mean the quotient of a sum and a count, which rounds differently. It holds for any rows.
   if (duckdb::Settings::Get<duckdb::EnableOptimizerSetting>(context)) {
-    duckdb::Optimizer optimizer(*binder, context);
+    duckdb::Optimizer optimizer(binder, context);
     route(optimizer, bound.plan);
     duckdb::AggregateFunctionRewriter(optimizer).Optimize(bound.plan);
   }
+  InlineWith(bound.plan);
   return bound;
+}
+
+// Gives a parameter's value in this request, and adds it to the pins.
+rollups::ParameterPinner PinnerOf(duckdb::ClientContext& context, const ServedRequest& request,
+                                  std::span<const Argument> arguments, std::vector<Pin>& pins) {
+  return [&, arguments](const duckdb::BoundParameterExpression& parameter) -> std::optional<duckdb::Value> {
+    const Argument& argument = arguments[ArgumentNamed(parameter.Identifier())];
+    if (!argument.position || argument.is_list || !parameter.GetReturnType().IsComplete()) return std::nullopt;
+    const Pin pin{*argument.position};
+    if (std::ranges::count(pins, pin) == 0) pins.push_back(pin);
+    std::string ignored;
+    return SqlValueOf(context, request, pin.position).TryCastAs(context, parameter.GetReturnType(), &ignored);
+  };
 }
 
 // A prepared statement's rows are sent as it promised. Only the digits of a number may differ without a cast.
@@ -61,7 +77,20 @@ bool Conforms(const std::vector<Column>& actual, const std::vector<Column>& prom
 
 SelectPlan::Attempt SelectPlan::Make(duckdb::ClientContext& context, const catalog::Snapshot& snapshot,
                                      const ServedRequest& request) {
+  bool is_routed = true;
+  Attempt routed = Try(context, snapshot, request, is_routed);
+  if (routed.plan || !is_routed) return routed;
+  // The table's own rows may still be served, while they are few.
+  is_routed = false;
+  Attempt plain = Try(context, snapshot, request, is_routed);
+  plain.pins = std::move(routed.pins);
+  return plain;
+}
+
+SelectPlan::Attempt SelectPlan::Try(duckdb::ClientContext& context, const catalog::Snapshot& snapshot,
+                                    const ServedRequest& request, bool& is_routed) {
   using Reach = Attempt::Reach;
+  const bool may_route = std::exchange(is_routed, false);
   Attempt attempt;
   try {
     const auto tree = TreeOf(context, request);
@@ -73,12 +102,18 @@ SelectPlan::Attempt SelectPlan::Make(duckdb::ClientContext& context, const catal
     attempt.reach = Reach::kAll;
     OpenValues open = LeaveValuesOpen(context, request, open_tree->Cast<duckdb::SelectStatement>());
     attempt.pins = std::move(open.pins);
-    duckdb::BoundStatement bound = Bind(context, *open_tree, values, [&](duckdb::Optimizer& optimizer, auto& root) {
+    const auto binder = duckdb::Binder::CreateBinder(context);
+    duckdb::BoundStatement bound = Bind(*binder, *open_tree, values, [&](duckdb::Optimizer& optimizer, auto& root) {
       Routing::Make(optimizer, snapshot, request, open.arguments, root, attempt.routed);
     });
     if (attempt.routed.routing) attempt.reach = Reach::kSamePins;
     auto plan = std::make_shared<SelectPlan>();
     plan->arguments_ = std::move(open.arguments);
+    if (may_route) {
+      plan->rollups_ =
+          rollups::RouteCachedPlan(*binder, bound.plan, PinnerOf(context, request, plan->arguments_, attempt.pins));
+      is_routed = !plan->rollups_.empty();
+    }
     plan->steps_ = PlanSteps(context, snapshot, plan->arguments_, bound.plan);
 
     // With its values in place, the statement must bind too, and to the same columns.
@@ -126,6 +161,7 @@ Served SelectPlan::Execute(duckdb::ClientContext& context, const ServedRequest& 
     answer.rows.width = outputs_.size();
     answer.rows.values.resize(run.Rows() * outputs_.size());
     for (size_t column = 0; column < outputs_.size(); ++column) outputs_[column].Write(run, column, answer.rows);
+    for (const auto& rollup : rollups_) rollup->CountUse();
     return Served::kYes;
   } catch (const std::exception&) {
     if (run.IsCancelled()) throw;

@@ -34,8 +34,13 @@ class SelectPlan final : public CachedPlan {
                  const ServedBudget& budget, ServedAnswer& answer) const;
 
  private:
+  // `is_routed` says whether rollups may be read, and then whether any is.
+  static Attempt Try(duckdb::ClientContext& context, const catalog::Snapshot& snapshot, const ServedRequest& request,
+                     bool& is_routed);
+
   std::vector<Argument> arguments_;
   Steps steps_;
+  std::vector<std::shared_ptr<rollups::Rollup>> rollups_;
   std::vector<Output> outputs_;
   std::vector<Column> columns_;
 };

@@ -50,7 +50,7 @@ Steps StepPlanner::Plan(Operator& root) && {
   CloseScan();
   for (auto& [get, table] : tables_) {
     table.DropUnusedColumns();
-    result.tables.push_back(table.Table()->Definition().id);
+    result.tables.push_back(table.Id());
   }
   result.steps = translator_.TakeScalarSteps();
   std::ranges::move(steps_, std::back_inserter(result.steps));

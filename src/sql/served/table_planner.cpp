@@ -73,7 +73,8 @@ TablePlanner::TablePlanner(Translator& translator, duckdb::LogicalGet& get, cons
   const ScanPlan* scan = ScanPlan::Of(get);
   if (scan == nullptr) Decline("it reads something other than a table");
   entry_ = &scan->table;
-  table_ = snapshot.FindTable(scan->program.Table().Definition().id);
+  portion_ = scan->rollup;
+  table_ = portion_ ? portion_->rows : snapshot.FindTable(scan->program.Table().Definition().id);
   if (!table_) Decline("it reads something other than a table");
 
   const auto& mentioned = get.GetColumnIds();
@@ -139,6 +140,8 @@ ExpressionPointer TablePlanner::InTable(const Expression& expression) const {
 }
 
 std::vector<std::vector<Operand>> TablePlanner::TakeKey(Conjuncts& conjuncts) {
+  // A lookup would find rows of the other portions.
+  if (portion_) return {};
   const catalog::TableDefinition& definition = table_->Definition();
   std::vector<std::vector<Operand>> key;
   std::vector<const Expression*> covered;
@@ -160,6 +163,7 @@ std::vector<std::vector<Operand>> TablePlanner::TakeKey(Conjuncts& conjuncts) {
 
 TableFilter TablePlanner::TakeFilter(Conjuncts& conjuncts) {
   TableFilter filter{.table = Id()};
+  if (portion_) filter = {Id(), {}, portion_->rollup, portion_->portion, portion_->label};
   Conjuncts left;
   for (ExpressionPointer& conjunct : conjuncts) {
     if (std::optional<Condition> condition = MakeCondition(*conjunct, /*is_negated=*/false)) {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "sql/rollups/rollup_scan.h"
 #include "sql/served/table_steps.h"
 #include "sql/served/translator.h"
 
@@ -20,7 +21,7 @@ class TablePlanner {
   // Fulmar table.
   TablePlanner(Translator& translator, duckdb::LogicalGet& get, const catalog::Snapshot& snapshot);
 
-  catalog::TableId Id() const { return table_->Definition().id; }
+  catalog::TableId Id() const { return portion_ ? portion_->table : table_->Definition().id; }
   const std::shared_ptr<const catalog::TableSnapshot>& Table() const { return table_; }
 
   TableColumns Columns() const { return columns_; }
@@ -49,6 +50,7 @@ class TablePlanner {
   Translator& translator_;
   const duckdb::TableCatalogEntry* entry_ = nullptr;
   std::shared_ptr<const catalog::TableSnapshot> table_;
+  std::shared_ptr<const RollupScan> portion_;
   std::shared_ptr<std::vector<TableColumn>> columns_ = std::make_shared<std::vector<TableColumn>>();
 };
 

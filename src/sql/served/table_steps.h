@@ -7,6 +7,7 @@
 
 #include "engine/scan.h"
 #include "sql/served/condition.h"
+#include "table/rollup_parts.h"
 
 // The steps that read tables. Each gives rows in the order in which the table has them.
 namespace fulmar::sql::served {
@@ -25,8 +26,17 @@ using TableColumns = std::shared_ptr<const std::vector<TableColumn>>;
 void ChargeForValues(Run& run, const catalog::TableSnapshot& table, const TableColumn& column, size_t rows);
 
 struct TableFilter {
+  // What it is applied to in one execution.
+  catalog::Snapshot::Table Rows(Run& run) const;
+  // The name of a step that has it, for EXPLAIN.
+  std::string Describe(std::string_view step) const;
+
   catalog::TableId table = 0;
   std::vector<Condition> conditions;
+  // Unless null, only this portion of the table is read. The label says which.
+  std::shared_ptr<const rollups::Rollup> rollup;
+  table::Portion portion = table::Portion::kGroups;
+  std::string label;
 };
 
 // One execution's pass over the rows that a filter leaves. Its arguments must outlive it.

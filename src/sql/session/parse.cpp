@@ -7,6 +7,7 @@
 
 #include "sql/errors.h"
 #include "sql/external/statements.h"
+#include "sql/rollups/statements.h"
 #include "sql/streams/statements.h"
 #include "sql/virtual_tables/statements.h"
 #include "sql/write/overwrite.h"
@@ -24,6 +25,7 @@ constexpr std::array kOwnParsers = {
     &ParseOverwrite,
     &virtual_tables::ParseStatement,
     &external::ParseStatement,
+    &rollups::ParseStatement,
 };
 
 // The statement's first word, and for a definition also the kind of object, as in "CREATE TABLE".

@@ -6,6 +6,7 @@
 #include <duckdb/parser/statement/execute_statement.hpp>
 #include <duckdb/parser/statement/explain_statement.hpp>
 
+#include "sql/rollups/routing.h"
 #include "sql/session/parse.h"
 #include "sql/session/results.h"
 #include "sql/session/statement_guard.h"
@@ -113,7 +114,8 @@ std::unique_ptr<Result> Queries::Run(const ParsedStatement& statement, const act
   if (IsExplain(query)) {
     connection_.EndStatement();
     List lines = PlanRows(*result);
-    const std::vector<std::string> routes = virtual_tables::TakeExplanation(context_);
+    std::vector<std::string> routes = virtual_tables::TakeExplanation(context_);
+    std::ranges::move(rollups::TakeRoutingNotes(context_), std::back_inserter(routes));
     // A plan in JSON is one row, and stays so.
     if (lines.size() > 1) lines.insert(lines.end(), routes.begin(), routes.end());
     if (serving) lines.emplace_back(*serving);

@@ -25,6 +25,7 @@ constexpr const char* kTieFile = "storage.json";         // In the data folder.
 constexpr const char* kOwnerFile = "fulmar-owner.json";  // In the storage.
 constexpr const char* kCatalogFile = "catalog.db";
 constexpr const char* kTabletFolder = "tablets";
+constexpr const char* kRollupFolder = "rollups";
 constexpr const char* kCacheFolder = "tablet-cache";
 constexpr uint64_t kDefaultCacheBytes = uint64_t{10} << 30;
 
@@ -172,7 +173,7 @@ std::shared_ptr<Store> OpenStorage(const fs::path& data) {
   RequireOwner(*tie, ReadTie(*store, kOwnerFile));
   auto* const remote = dynamic_cast<RemoteStore*>(store.get());
   if (remote == nullptr) return store;
-  remote->RemoveUnfinished(kTabletFolder);
+  for (const char* folder : {kTabletFolder, kRollupFolder}) remote->RemoveUnfinished(folder);
   return std::make_shared<CachedStore>(store, data / kCacheFolder, tie->cache_bytes);
 }
 

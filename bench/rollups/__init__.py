@@ -1,0 +1,1 @@
+"""Benchmarks of materialized views, over the table of events."""

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <duckdb/main/connection.hpp>
+#include <optional>
+
+#include "catalog/snapshot.h"
+#include "format/tablet_writer.h"
+#include "sql/rollups/rollup_scan.h"
+#include "sql/rollups/shape.h"
+
+namespace fulmar::sql::rollups {
+
+// Computes a rollup's parts, from its table as that was when this was made. It has a connection of its own, past
+// admission control. Not thread-safe. Its arguments must outlive it.
+class TabletGrouper {
+ public:
+  // It throws sqlstate::kLimitExceeded for groups that take more than `most_bytes` in memory.
+  TabletGrouper(duckdb::DatabaseInstance& database, const Shape& shape, const table::RollupParts& parts,
+                catalog::TableId table, size_t most_bytes);
+
+  // Null if it has been dropped. Nothing else may be called then.
+  const catalog::Snapshot::Table& Table() const { return table_; }
+
+  // Nothing if the tablet has no groups.
+  std::optional<format::EncodedTablet> Group(catalog::TabletPosition tablet);
+  // Takes parts that have groups, in the order of their ids.
+  format::EncodedTablet Merge(std::span<const table::RollupParts::Part> sources);
+
+ private:
+  std::optional<format::EncodedTablet> Compute(RollupScan scan, Grouping grouping);
+  OperatorPointer Plan(RollupScan scan, Grouping grouping);
+  std::vector<format::Column> Run(OperatorPointer plan);
+
+  const Shape& shape_;
+  const table::RollupParts& parts_;
+  const size_t most_bytes_;
+  duckdb::Connection connection_;
+  catalog::Snapshot::Table table_;
+};
+
+}  // namespace fulmar::sql::rollups

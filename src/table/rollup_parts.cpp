@@ -1,0 +1,166 @@
+#include "table/rollup_parts.h"
+
+#include <algorithm>
+#include <map>
+#include <mutex>
+#include <set>
+
+#include "catalog/stored_tablets.h"
+
+namespace fulmar::table {
+namespace {
+
+using catalog::TableSnapshot;
+using catalog::TabletPosition;
+
+constexpr size_t kFewestToMerge = 8;
+constexpr size_t kMostSources = 256;
+constexpr uint64_t kMostSourceBytes = uint64_t{4} << 20;
+
+// How much of a merged part's room they take, from 0 to 1.
+double Fullness(std::span<const RollupParts::Part> sources) {
+  uint64_t bytes = 0;
+  for (const RollupParts::Part& source : sources) bytes += source->record.summary.file_bytes;
+  return std::max(static_cast<double>(sources.size()) / kMostSources, static_cast<double>(bytes) / kMostSourceBytes);
+}
+
+// Equal counts are not enough: a transaction may have deleted other rows than the commits that followed its start.
+bool AreEqual(const catalog::RowSet& one, const catalog::RowSet& other) {
+  return one.Count() == other.Count() && (one.Count() == 0 || one.Without(other).Count() == 0);
+}
+
+}  // namespace
+
+// Says which parts are read for one snapshot. It looks at a merged part's sources only once, and only if it is asked.
+class RollupParts::Validity {
+ public:
+  Validity(const RollupParts& parts, const TableSnapshot& table) : parts_(parts), table_(table) {}
+
+  bool IsRead(catalog::TabletId id) {
+    if (const RollupPart* merged = parts_.MergedFrom(id); merged != nullptr && IsValidMerge(*merged)) return false;
+    const RollupPart& part = **parts_.parts_.Find(id);
+    return part.sources.empty() ? IsValid(part, table_) : IsValidMerge(part);
+  }
+
+  bool IsValidMerge(const RollupPart& merged) {
+    const std::scoped_lock lock(mutex_);
+    const auto [known, is_new] = known_.try_emplace(&merged);
+    if (is_new) known->second = IsValid(merged, table_);
+    return known->second;
+  }
+
+ private:
+  const RollupParts& parts_;
+  const TableSnapshot& table_;
+  std::mutex mutex_;
+  std::map<const RollupPart*, bool> known_;
+};
+
+const RollupPart* RollupParts::MergedFrom(catalog::TabletId source) const {
+  const auto found = merges_->find(source);
+  return found != merges_->end() ? found->second.get() : nullptr;
+}
+
+bool RollupParts::IsValid(const RollupPart& part, const TableSnapshot& table) {
+  if (!part.sources.empty()) {
+    return std::ranges::all_of(part.sources, [&](const Part& source) { return IsValid(*source, table); });
+  }
+  const std::optional<TabletPosition> tablet = table.Stored()->Find(part.record.id);
+  return tablet && AreEqual(part.dead, table.Dead(*tablet));
+}
+
+RollupParts::Part RollupParts::Find(catalog::TabletId tablet) const {
+  const Part* found = parts_.Find(tablet);
+  return found != nullptr ? *found : nullptr;
+}
+
+bool RollupParts::Covers(const TableSnapshot& table, TabletPosition tablet) const {
+  const Part* found = parts_.Find(table.Origin(tablet).tablet);
+  return found != nullptr && AreEqual((*found)->dead, table.Dead(tablet));
+}
+
+RollupParts::Coverage RollupParts::CoverageOf(const TableSnapshot& table) const {
+  Coverage coverage;
+  for (TabletPosition tablet = 0; tablet < table.StoredTabletCount(); ++tablet) {
+    if (!Covers(table, tablet)) continue;
+    ++coverage.tablets;
+    coverage.rows += table.TabletRows(tablet) - table.Dead(tablet).Count();
+  }
+  Validity validity(*this, table);
+  for (TabletPosition part = 0; part < groups_.TabletCount(); ++part) {
+    if (validity.IsRead(groups_.Origin(part).tablet)) coverage.groups += groups_.TabletRows(part);
+  }
+  coverage.bytes = groups_.FileBytes();
+  return coverage;
+}
+
+catalog::Snapshot::Table RollupParts::Select(Portion portion, const catalog::Snapshot::Table& table) const {
+  if (portion != Portion::kGroups) {
+    return std::make_shared<const TableSnapshot>(
+        table->Only([self = shared_from_this(), table, portion](TabletPosition tablet) {
+          return self->Covers(*table, tablet) == (portion == Portion::kCovered);
+        }));
+  }
+  return std::make_shared<const TableSnapshot>(
+      groups_.Only([self = shared_from_this(), table, validity = std::make_shared<Validity>(*this, *table)](
+                       TabletPosition part) { return validity->IsRead(self->groups_.Origin(part).tablet); }));
+}
+
+// A merged part that is under half full is merged again with those that have come since.
+std::vector<std::vector<RollupParts::Part>> RollupParts::WorthMerging(const TableSnapshot& table) const {
+  Validity validity(*this, table);
+  std::set<const RollupPart*> settled;
+  const std::vector<Part> all = All();
+  for (const Part& part : all) {
+    if (Fullness(part->sources) >= 0.5 && validity.IsValidMerge(*part)) settled.insert(part.get());
+  }
+  std::vector<std::vector<Part>> lists(1);
+  for (const Part& part : all) {
+    const bool is_small = part->file && part->record.summary.file_bytes <= kMostSourceBytes / kFewestToMerge;
+    if (!is_small || !part->sources.empty() || !IsValid(*part, table) ||
+        settled.contains(MergedFrom(part->record.id))) {
+      continue;
+    }
+    if (Fullness(lists.back()) >= 1) lists.emplace_back();
+    lists.back().push_back(part);
+  }
+  std::erase_if(lists, [&](const std::vector<Part>& list) {
+    const auto is_read = [&](const Part& part) { return validity.IsRead(part->record.id); };
+    return static_cast<size_t>(std::ranges::count_if(list, is_read)) < kFewestToMerge;
+  });
+  return lists;
+}
+
+std::shared_ptr<const RollupParts> RollupParts::Changed(std::span<const Part> removed,
+                                                        std::span<const Part> added) const {
+  std::set<const RollupPart*> gone;
+  for (const Part& part : removed) gone.insert({part.get(), MergedFrom(part->record.id)});
+  for (const Part& part : added) {
+    for (const Part& source : part->sources) gone.insert(MergedFrom(source->record.id));
+  }
+  gone.erase(nullptr);
+
+  auto next = std::make_shared<RollupParts>(*this);
+  std::shared_ptr<Merges> merges;
+  const auto own_merges = [&]() -> Merges& {
+    if (!merges) next->merges_ = merges = std::make_shared<Merges>(*merges_);
+    return *merges;
+  };
+  std::vector<catalog::TabletId> old_tablets;
+  for (const RollupPart* part : gone) {
+    next->parts_.Remove(part->record.id);
+    if (part->file) old_tablets.push_back(part->record.id);
+    for (const Part& source : part->sources) own_merges().erase(source->record.id);
+  }
+  std::vector<catalog::NewTablet> new_tablets;
+  for (const Part& part : added) {
+    next->parts_.Put(part);
+    if (part->file) new_tablets.push_back({&part->record, part->file});
+    for (const Part& source : part->sources) own_merges().emplace(source->record.id, part);
+  }
+  if (!old_tablets.empty()) next->groups_ = next->groups_.WithoutTablets(old_tablets);
+  if (!new_tablets.empty()) next->groups_ = next->groups_.Appended(new_tablets);
+  return next;
+}
+
+}  // namespace fulmar::table

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "catalog/shared_list.h"
+#include "catalog/snapshot.h"
+
+namespace fulmar::table {
+
+// The groups of the rows that were live in one tablet when they were computed.
+struct RollupPart {
+  catalog::RowSet dead;
+  // It has the id of that tablet. With no groups, it has no file.
+  catalog::TabletRecord record;
+  std::shared_ptr<catalog::TabletFile> file;
+  // The file that holds the record.
+  std::string record_file;
+
+  // A merged part has the groups of several others in one tablet, and is read in their place while all are valid. It
+  // has an id that no tablet has, and no record file, so it lasts only as long as the process.
+  std::vector<std::shared_ptr<const RollupPart>> sources;
+};
+
+// Three of these, of one RollupParts and one snapshot, say all that a query needs to know of the table.
+enum class Portion : uint8_t {
+  kGroups,     // the rows of the parts that are valid
+  kCovered,    // the tablets that those stand for
+  kUncovered,  // the other tablets, and the buffer
+};
+
+// The parts that a rollup has at one moment. They suit any snapshot of its table, older or newer, committed or not: a
+// part is valid for one that has its tablet with the same dead rows. Immutable and thread-safe.
+class RollupParts : public std::enable_shared_from_this<RollupParts> {
+ public:
+  using Part = std::shared_ptr<const RollupPart>;
+
+  struct Coverage {
+    uint64_t tablets = 0;
+    // The live rows of those tablets.
+    uint64_t rows = 0;
+    uint64_t groups = 0;
+    uint64_t bytes = 0;
+  };
+
+  // `layout` has a column for each key and measure.
+  explicit RollupParts(catalog::TableDefinition layout) : groups_(std::move(layout)) {}
+
+  // All parts' rows, valid or not.
+  const catalog::TableSnapshot& Groups() const { return groups_; }
+  std::vector<Part> All() const { return parts_.PutSince(0); }
+  // Null when there is none.
+  Part Find(catalog::TabletId tablet) const;
+
+  bool Covers(const catalog::TableSnapshot& table, catalog::TabletPosition tablet) const;
+  static bool IsValid(const RollupPart& part, const catalog::TableSnapshot& table);
+  Coverage CoverageOf(const catalog::TableSnapshot& table) const;
+  // To be scanned, and nothing else.
+  catalog::Snapshot::Table Select(Portion portion, const catalog::Snapshot::Table& table) const;
+
+  // Lists of parts, each of which would be read faster as one. Small parts repeat their keys, and cost most to open.
+  std::vector<std::vector<Part>> WorthMerging(const catalog::TableSnapshot& table) const;
+
+  // `removed` are among its parts, and `added` have ids that then are free. A merged part goes when one of its sources
+  // does, or is merged again.
+  std::shared_ptr<const RollupParts> Changed(std::span<const Part> removed, std::span<const Part> added) const;
+
+ private:
+  struct ByTablet {
+    catalog::TabletId operator()(const Part& part) const { return part->record.id; }
+  };
+
+  using Merges = std::unordered_map<catalog::TabletId, Part>;
+  class Validity;
+
+  // Null when the part with this id is in none.
+  const RollupPart* MergedFrom(catalog::TabletId source) const;
+
+  catalog::SharedList<Part, ByTablet> parts_;
+  // By the id of each of their sources.
+  std::shared_ptr<const Merges> merges_ = std::make_shared<const Merges>();
+  catalog::TableSnapshot groups_;
+};
+
+}  // namespace fulmar::table
