@@ -269,17 +269,17 @@ def test_rollups_indexes_and_virtual_and_external_tables_work_on_the_replica(reg
     wait_until(lambda: "public.by_video is used" in str(query(target, f"EXPLAIN {sums}")))
     for sql in [sums, sums.replace("plays", "stats"), "SELECT count(*) FROM plays WHERE list_contains(tags, 3)"]:
         assert query(target, sql) == query(source, sql)
+    (files / "one.parquet").unlink()
     for refused in ["DROP MATERIALIZED VIEW by_video", "DROP INDEX by_tag", "ALTER EXTERNAL TABLE lake REFRESH"]:
         with pytest.raises(psycopg.errors.ReadOnlySqlTransaction):
             query(target, refused)
-    (files / "one.parquet").unlink()
     query(source, "ALTER EXTERNAL TABLE lake REFRESH; DROP VIRTUAL TABLE stats; DROP MATERIALIZED VIEW by_video")
     wait_for(lambda: query(target, "SELECT count(*) FROM system.external_files"), [(1,)])
     wait_until_equal(source, target)
 
 
 def test_large_copies_run_on_yarn_and_small_ones_do_not(regions, hdfs, yarn):
-    access = yarn.environment()
+    access = yarn.environment
     source, target = (regions.start("--storage", hdfs.fresh_url(), env=access) for _ in range(2))
     query(source, f"CREATE TABLE small AS {NOISE.format(100_000)}")
     query(source, f"CREATE TABLE large AS {NOISE.format(300_000)}")
