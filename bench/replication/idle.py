@@ -1,10 +1,10 @@
 """What tables that don't change cost the source, the replicator and the replica."""
 
+import ctypes
 import itertools
 import sys
 import time
 from dataclasses import dataclass
-from pathlib import Path
 
 from bench.copying.frame import scratch
 from bench.measure import Options, say
@@ -83,8 +83,7 @@ def _measure(tables: int, seconds: int) -> Idle:
 
 
 def _run_seconds(process_id: int) -> float:
-    """By the scheduler's own count, since an idle process runs for less than a clock tick."""
-    return (
-        sum(int((task / "schedstat").read_text().split()[0]) for task in Path(f"/proc/{process_id}/task").iterdir())
-        / 1e9
-    )
+    """By the process's own CPU clock, since an idle one runs for less than a tick of those in /proc."""
+    clock = ctypes.c_int()
+    ctypes.CDLL(None).clock_getcpuclockid(process_id, ctypes.byref(clock))
+    return time.clock_gettime(clock.value)

@@ -10,6 +10,8 @@
 namespace fulmar::server::http {
 namespace {
 
+constexpr size_t kSizesThatShareMemory = 4;
+
 ingest::Compression CompressionOf(const Request& request) {
   const std::string name = MediaType(request.Header("Content-Encoding").value_or("")).name;
   if (name.empty() || name == "identity") return ingest::Compression::kNone;
@@ -46,9 +48,12 @@ ingest::Spool Call::ReceiveBytes(uint64_t most_bytes) {
   return received;
 }
 
-std::string Call::ReceiveInMemory(uint64_t most_bytes) {
+std::string_view Call::ReceiveInMemory(uint64_t most_bytes) {
   Admit(request.content_length.value_or(0), most_bytes);
-  std::string body;
+  // Fresh pages cost more than the network does, so bodies of about one size share theirs.
+  std::string& body = caller.body_memory;
+  body.clear();
+  if (request.content_length.value_or(0) < body.capacity() / kSizesThatShareMemory) body.shrink_to_fit();
   body.reserve(request.content_length.value_or(0));
   for (std::string_view piece = channel.ReadBody(); !piece.empty(); piece = channel.ReadBody()) {
     Admit(body.size() + piece.size(), most_bytes);

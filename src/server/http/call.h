@@ -39,8 +39,8 @@ class Call {
   ingest::Spool ReceiveBody(uint64_t most_bytes = UINT64_MAX);
   // The same as it was sent, whatever its Content-Encoding.
   ingest::Spool ReceiveBytes(uint64_t most_bytes);
-  // The same for a body that is not compressed, in memory and with only this limit.
-  std::string ReceiveInMemory(uint64_t most_bytes);
+  // The same for a body that is not compressed, in memory and with only this limit. It lasts for the call.
+  std::string_view ReceiveInMemory(uint64_t most_bytes);
 
   // Does large work on a thread that gives way to small queries, and waits for it.
   void AtLowPriority(const std::function<void()>& work) const;

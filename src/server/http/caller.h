@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <mutex>
+#include <string>
 #include <utility>
 
 #include "server/http/socket.h"
@@ -26,6 +27,9 @@ class Caller {
   // Stops the running statement, and refuses later ones.
   void Cancel();
   bool IsCancelled() const;
+
+  // For Call::ReceiveInMemory.
+  std::string body_memory;
 
  private:
   const Socket socket_;
