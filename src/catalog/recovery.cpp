@@ -7,7 +7,6 @@
 #include "catalog/table_editor.h"
 #include "catalog/tablet_name.h"
 #include "catalog/tablet_run.h"
-#include "store/file_system.h"
 
 namespace fulmar::catalog {
 namespace {
@@ -33,9 +32,7 @@ class ClaimedFiles {
   std::vector<std::string> Orphans() const {
     std::vector<std::string> names = files_->Store().List(kTabletFolder);
     std::erase_if(names, [&](const std::string& name) {
-      // A replicator that writes straight to the store may have been killed.
-      const bool is_temporary = store::NameOf("/" + name).starts_with(store::kTemporaryPrefix);
-      return !is_temporary && (!CommitSeenBy(name) || claimed_.contains(name));
+      return !IsUnfinishedCopy(name) && (!CommitSeenBy(name) || claimed_.contains(name));
     });
     return names;
   }

@@ -6,6 +6,7 @@
 #include <random>
 
 #include "base/error.h"
+#include "store/file_system.h"
 
 namespace fulmar::catalog {
 namespace {
@@ -29,6 +30,10 @@ std::string ReplicaTabletName(CommitNumber seen, const std::string& origin) {
     throw Error(sqlstate::kBadParameter, "{:?} does not name a tablet", origin.substr(0, 2 * kRandomDigits));
   }
   return fmt::format("{}/0-{}-{}.tablet", kTabletFolder, seen, origin);
+}
+
+bool IsUnfinishedCopy(const std::string& name) {
+  return name.starts_with(fmt::format("{}/{}", kTabletFolder, store::kTemporaryPrefix));
 }
 
 std::optional<CommitNumber> CommitSeenBy(const std::string& tablet_name) {

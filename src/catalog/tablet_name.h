@@ -16,6 +16,8 @@ std::string NewTabletName(TableId table, CommitNumber seen);
 std::string OriginOfTablet(const std::string& tablet_name);
 // Its TABLE is 0, since the table may not exist yet. Throws unless `origin` is one that the last function gives.
 std::string ReplicaTabletName(CommitNumber seen, const std::string& origin);
+// A replicator that copies straight into the store makes these, and leaves them if it is killed.
+bool IsUnfinishedCopy(const std::string& name);
 // Nothing when the name is not one that NewTabletName makes.
 std::optional<CommitNumber> CommitSeenBy(const std::string& tablet_name);
 

@@ -132,6 +132,7 @@ class Checker {
   // A file with a tablet's name that no table has is being written, or is still being read, and goes by itself.
   void FindStrayFiles() {
     std::vector<std::string> names = store_.List(catalog::kTabletFolder);
+    std::erase_if(names, catalog::IsUnfinishedCopy);
     std::ranges::sort(names);
     const catalog::CommitNumber last_commit = tables_.Latest()->Number();
     for (std::string& name : names) {

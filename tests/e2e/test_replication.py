@@ -74,7 +74,7 @@ def test_each_kind_of_change_arrives_and_outlasts_a_crash(regions, source, targe
     fulmar("check", "--data", target.data)
     target.start()
     assert contents(target) == contents(source)
-    assert tablet_files(target).keys() == tablet_files(source).keys()
+    wait_for(lambda: tablet_files(source).keys(), tablet_files(target).keys())
 
 
 @pytest.mark.parametrize("stride", [1, 5, len(STEPS)])
@@ -196,6 +196,15 @@ def test_a_backfill_holds_up_only_the_tables_that_are_tied_to_it(regions, source
     assert replicator.status()["jobs"]["failed"] == 0
 
 
+def test_what_a_killed_copy_leaves_in_the_store_is_no_damage_and_goes(source, fulmar):
+    query(source, "CREATE TABLE t AS SELECT 1")
+    left = source.data / "tablets/.fulmar-tmp.half"
+    left.write_bytes(b"half a tablet")
+    fulmar("check", "--server", source.url)
+    source.restart()
+    assert not left.exists()
+
+
 def test_a_killed_replicator_does_not_send_tablets_twice(regions, source, target):
     query(source, f"CREATE TABLE t WITH (tablet_rows = 10000) AS {NOISE.format(100_000)}")
     slow = Proxied(regions, target)
@@ -206,7 +215,7 @@ def test_a_killed_replicator_does_not_send_tablets_twice(regions, source, target
     held.drop()
     slow.proxy.requests.clear()
     regions.replicate(source, slow, "--once", "--verify", "--relay")
-    assert sum("/stage/" in request for request in slow.proxy.requests) == 4
+    assert sum("/stage/" in request for request in slow.proxy.requests) == len(tablet_files(source)) - 6
 
 
 @pytest.mark.parametrize(
