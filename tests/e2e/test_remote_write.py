@@ -165,6 +165,12 @@ def test_metadata_and_unknown_fields_are_passed_over(web):
     assert web.rows("SELECT name FROM prometheus.series") == [["m"]]
 
 
+def test_a_schema_is_named_as_in_sql(web):
+    store(web, series("m", *at((0, 1))), query="?schema=main")
+    store(web, series("m", *at((1, 3))), query="?schema=PUBLIC")
+    assert web.rows("SELECT sum(increase) FROM metrics") == [[2]]
+
+
 def test_the_tables_are_ordinary_and_a_broken_one_makes_the_sender_wait(web, connection):
     query = "?schema=Eu%20%22West%22"
     schema = '"Eu ""West"""'

@@ -2,6 +2,8 @@
 // succeed may get a 4xx.
 #include <algorithm>
 
+#include "base/letter_case.h"
+#include "catalog/snapshot.h"
 #include "ingest/prometheus/write_request.h"
 #include "server/http/call.h"
 #include "server/http/metrics.h"
@@ -34,7 +36,7 @@ std::string SchemaOf(const Request& request) {
       throw Error(sqlstate::kBadParameter, "{:.80}={:.80} is not valid; the one parameter is schema=NAME", name, value);
     }
     sql::CheckEncoding(value);
-    schema = value;
+    schema = AsciiLower(value) == "main" ? std::string(catalog::kDefaultSchema) : value;
   }
   return schema;
 }

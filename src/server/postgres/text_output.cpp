@@ -31,14 +31,21 @@ void AppendReal(Real value, std::string& out) {
   }
 }
 
-// With at least two digits. A chart has thousands of these, for which a format's padding is slow.
-void AppendPadded(uint64_t number, std::string& out) {
-  if (number >= 100) {
-    out += fmt::format_int(number).c_str();
-  } else {
-    out += static_cast<char>('0' + number / 10);
-    out += static_cast<char>('0' + number % 10);
+// Appends each number in at least two digits, with `separator` between them. A chart has thousands of these, for which
+// a format's padding is slow.
+void AppendParts(const std::array<uint64_t, 3>& numbers, char separator, std::string& out) {
+  std::array<char, 64> text;
+  char* end = text.data();
+  for (const uint64_t number : numbers) {
+    if (number < 100) {
+      *end++ = static_cast<char>('0' + number / 10);
+      *end++ = static_cast<char>('0' + number % 10);
+    } else {
+      end = fmt::format_to(end, FMT_COMPILE("{}"), number);
+    }
+    *end++ = separator;
   }
+  out.append(text.data(), end - 1 - text.data());
 }
 
 // Returns whether the date is before Christ, which is said at the very end of a timestamp.
@@ -49,18 +56,14 @@ bool AppendDay(int64_t days, std::string& out) {
   const std::chrono::year_month_day date{std::chrono::sys_days(std::chrono::days(days - cycles * kDaysPerCycle))};
   const int64_t year = static_cast<int>(date.year()) + cycles * 400;
   const uint64_t year_of_era = year > 0 ? year : 1 - year;
-  AppendPadded(year_of_era / 100, out);
-  AppendPadded(year_of_era % 100, out);
-  AppendPadded(static_cast<unsigned>(date.month()), out += '-');
-  AppendPadded(static_cast<unsigned>(date.day()), out += '-');
+  if (year_of_era < 1000) out += year_of_era < 100 ? "00" : "0";
+  AppendParts({year_of_era, static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day())}, '-', out);
   return year <= 0;
 }
 
 void AppendClock(uint64_t microseconds, std::string& out) {
   const uint64_t seconds = microseconds / kMicrosecondsPerSecond;
-  AppendPadded(seconds / 3600, out);
-  AppendPadded(seconds / 60 % 60, out += ':');
-  AppendPadded(seconds % 60, out += ':');
+  AppendParts({seconds / 3600, seconds / 60 % 60, seconds % 60}, ':', out);
   if (const uint64_t fraction = microseconds % kMicrosecondsPerSecond; fraction != 0) {
     fmt::format_to(std::back_inserter(out), FMT_COMPILE(".{:06}"), fraction);
     out.erase(out.find_last_not_of('0') + 1);
@@ -68,10 +71,11 @@ void AppendClock(uint64_t microseconds, std::string& out) {
 }
 
 void AppendOffset(int32_t offset_seconds, std::string& out) {
-  const int32_t seconds = std::abs(offset_seconds);
-  AppendPadded(seconds / 3600, out += offset_seconds < 0 ? '-' : '+');
-  if (seconds % 3600 != 0) AppendPadded(seconds / 60 % 60, out += ':');
-  if (seconds % 60 != 0) AppendPadded(seconds % 60, out += ':');
+  constexpr size_t kPartBytes = 3;
+  const uint64_t seconds = std::abs(offset_seconds);
+  out += offset_seconds < 0 ? '-' : '+';
+  AppendParts({seconds / 3600, seconds / 60 % 60, seconds % 60}, ':', out);
+  if (seconds % 60 == 0) out.erase(out.size() - (seconds % 3600 == 0 ? 2 : 1) * kPartBytes);
 }
 
 bool AppendIfInfinite(int64_t value, std::string& out) {

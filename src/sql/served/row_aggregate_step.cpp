@@ -154,7 +154,8 @@ Call OrderedCall(const duckdb::BoundAggregateExpression& call) {
   });
   const std::string& name = call.Function().GetName().GetIdentifierName();
   const auto* found = std::ranges::find_if(kFunctions, [&](const auto& each) { return name == each.first; });
-  if (found == kFunctions.end() || !HasOrderedKeys(call.GetChildren()[1]->GetReturnType())) {
+  if (found == kFunctions.end() || call.GetReturnType() != call.GetChildren()[0]->GetReturnType() ||
+      !HasOrderedKeys(call.GetChildren()[1]->GetReturnType())) {
     Decline(fmt::format("it calls {}", name));
   }
   return {

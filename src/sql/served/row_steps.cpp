@@ -23,10 +23,13 @@ class OrderStep final : public Step {
     if (!keys_.empty()) {
       run.Charge((rows.size() + end * std::bit_width(end)) * work::kValue);
       const auto precedes = [&](uint32_t one, uint32_t other) { return Precedes(run, one, other); };
-      if (end == rows.size()) {
-        std::ranges::sort(rows, precedes);
-      } else {
+      if (end < rows.size()) {
         std::ranges::partial_sort(rows, rows.begin() + end, precedes);
+      } else if (!std::ranges::is_sorted(rows, precedes)) {
+        std::ranges::sort(rows, precedes);
+      } else if (begin == 0) {
+        // As the buckets of a table that is sorted by time are.
+        return;
       }
     }
     run.KeepRows(std::span(rows).subspan(begin, end - begin));
