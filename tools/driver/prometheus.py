@@ -4,16 +4,15 @@ import contextlib
 import http.client
 import json
 import os
-import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 from urllib.parse import urlencode
 
-from driver.ports import HOST, reserve_port
-
-WAIT_SECONDS = 60
+from driver.polling import WAIT_SECONDS
+from driver.ports import HOST
+from driver.service import Service
 
 
 class Exporter(ThreadingHTTPServer):
@@ -44,12 +43,12 @@ class _Scrape(BaseHTTPRequestHandler):
         pass
 
 
-class Prometheus:
+class Prometheus(Service):
     """Scrapes `target` as the job "shop" and writes to `url`, in a new `folder`, until its `with` block ends."""
 
     def __init__(self, folder: Path, target: str, url: str) -> None:
-        self._port = reserve_port()
-        self._address = f"{HOST}:{self._port.getsockname()[1]}"
+        super().__init__("prometheus", folder)
+        self._address = self.reserve_address()
         queue = {"batch_send_deadline": "300ms", "max_backoff": "200ms", "max_shards": 1}
         configuration = {
             "global": {"scrape_interval": "250ms"},
@@ -58,23 +57,11 @@ class Prometheus:
         }
         folder.mkdir()
         (folder / "prometheus.yml").write_text(json.dumps(configuration))
-        with (folder / "prometheus.log").open("w") as log:
-            self.process = subprocess.Popen(
-                ["prometheus", f"--web.listen-address={self._address}"],
-                cwd=folder,
-                env={"PATH": os.environ["PATH"]},
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-            )
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.process.kill()
-        self.process.wait()
-        self._port.close()
+        self.launch(
+            ["prometheus", f"--web.listen-address={self._address}"],
+            lambda: "Server is ready" in self.log.read_text(),
+            {"PATH": os.environ["PATH"]},
+        )
 
     def ask(self, promql: str) -> Any:
         """The result of a query, as of now."""
