@@ -86,7 +86,7 @@ def main() -> None:
     add("--object-mib", type=int, default=256, help="of each large file to and from MinIO (default: %(default)s)")
     add("--hdfs-files", type=int, default=5000, help="small files on HDFS (default: %(default)s)")
     add("--hdfs-gigabytes", type=float, default=4, help="of large files on HDFS (default: %(default)s)")
-    add("--listed-files", type=int, default=50_000, help="in copy-yarn's submission (default: %(default)s)")
+    add("--listed-files", type=int, default=20_000, help="in copy-yarn's submission (default: %(default)s)")
     add("--backfill-gigabytes", type=float, default=10, help="of the large replicated table (default: %(default)s)")
     add("--idle-tables", type=int, default=150_000, help="in replicate-idle (default: %(default)s)")
     add("--partitions", type=int, default=1000, help="in replicate-hive (default: %(default)s)")

@@ -128,7 +128,7 @@ class Proxy:
     def __init__(self) -> None:
         self.requests: list[str] = []
         self._rules: list[Rule] = []
-        self._listeners: dict[str, Listener[Self]] = {}
+        self._listeners: dict[str, Listener[Proxy]] = {}
         self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
