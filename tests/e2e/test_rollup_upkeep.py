@@ -1,6 +1,8 @@
 """Materialized views as objects: their statements, their building, their files, and what they forbid."""
 
+import contextlib
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from random import Random
 
 import psycopg
@@ -77,40 +79,34 @@ def test_answers_are_exact_while_rows_are_written_compacted_and_expired(start_se
         "CREATE TABLE t (id INT PRIMARY KEY, k INT, x INT, ts TIMESTAMP)"
         " WITH (tablet_rows = 500, time_column = 'ts', ttl = '1 year')"
     )
-    checker.run(VIEW)
-    stop = threading.Event()
+    for sql in [VIEW, "INSERT INTO t SELECT i, i % 4, i, '2999-01-01' FROM range(5000) r(i)", "CALL flush('t')"]:
+        checker.run(sql)
+    stop, random, writing = threading.Event(), Random(1), server.connect()
 
     def write():
-        random, connection = Random(1), server.connect()
         while not stop.is_set():
             first, year = random.randrange(3000), random.choice([1990, 2999, 2999])
-            connection.execute(
-                f"INSERT INTO t SELECT i, i % 4, {first}, '{year}-01-01' FROM range({first}, {first + 99}) r(i)"
-            )
-            connection.execute("CALL flush('t')" if random.random() < 0.3 else "SELECT 1")
+            rows = f"SELECT i, i % 4, {first}, '{year}-01-01' FROM range({first}, {first + 99}) r(i)"
+            with contextlib.suppress(psycopg.errors.SerializationFailure):
+                writing.execute(f"INSERT INTO t {rows}")
+            if random.random() < 0.3:
+                writing.execute("CALL flush('t')")
 
-    def write_through_conflicts():
-        while not stop.is_set():
-            try:
-                write()
-            except psycopg.errors.SerializationFailure:
-                continue
-
-    writer = threading.Thread(target=write_through_conflicts)
-    writer.start()
-    try:
-        wait_for_rows(checker.plain, "SELECT tablets_built > 0 FROM system.rollups", [(True,)])
-        for connection in checker.connections[:2] * 60:
-            with connection.transaction():
-                answer = connection.execute("FROM v ORDER BY k").fetchall()
-                connection.execute("SET LOCAL rollups = off")
-                assert answer == connection.execute("FROM v ORDER BY k").fetchall()
-    finally:
-        stop.set()
-        writer.join()
+    with ThreadPoolExecutor(1) as pool:
+        writer = pool.submit(write)
+        try:
+            for connection in checker.connections[:2] * 60:
+                with connection.transaction():
+                    answer = connection.execute("FROM v ORDER BY k").fetchall()
+                    connection.execute("SET LOCAL rollups = off")
+                    assert answer == connection.execute("FROM v ORDER BY k").fetchall()
+        finally:
+            stop.set()
+        writer.result()
     wait_for_rows(checker.plain, "SELECT count(*) FROM t WHERE ts < '2000-01-01'", [(0,)])
-    checker.run("CALL compact('t')")
-    checker.ask("FROM v", routed=True)
+    wait_for_rows(checker.plain, IS_BUILT, [(True,)])
+    checker.ask("FROM v")
+    assert checker.uses() > 0
 
 
 def test_a_transaction_sees_its_own_snapshot_whatever_is_built_meanwhile(checker):

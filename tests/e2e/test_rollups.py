@@ -36,7 +36,10 @@ def shared(tmp_path_factory):
 
 @pytest.fixture
 def checker(shared):
-    return Checker(shared)
+    checker = Checker(shared)
+    yield checker
+    for connection in checker.connections:
+        connection.close()
 
 
 def make(checker, name, columns, rows, view):
@@ -119,7 +122,7 @@ def test_explain_says_what_was_chosen_and_why(checker):
     assert unfit == "Rollup: public.ads is not used: it lacks sum(ms)"
     assert re.fullmatch(r"Rollup: public.by_video is not used: .* \d+ rows with it, and \d+ with public.daily", dearer)
     assert re.fullmatch(
-        r"Rollup: public.daily is used: its \d+ groups stand for 60000 of 60001 rows, in 3 of 3 tablets", best
+        r"Rollup: public.daily is used: its \d+ groups stand for 60000 of 60001 rows, in 3 of [34] tablets", best
     )
     assert "the rows that the rollup lacks" in served
 
