@@ -127,13 +127,17 @@ def run_small_partitions(options: Options) -> list[Target]:
     partitions = max(options.partitions, options.threads * WARM_JVM_JOBS)
     with scratch() as folder, contextlib.ExitStack() as stack:
         source, target = (stack.enter_context(Metastore(Path(tempfile.mkdtemp(dir=folder)))) for _ in range(2))
-        lake = Lake(folder, stack.enter_context(HdfsCluster(folder, full_speed=True, settings=SETTINGS)), source, target)
+        lake = Lake(
+            folder, stack.enter_context(HdfsCluster(folder, full_speed=True, settings=SETTINGS)), source, target
+        )
         say(f"writing {partitions:,} partitions to HDFS")
         table = lake.load(partitions)
         say("copying them")
         lake.replicate(lake.load(options.threads * WARM_JVM_JOBS))
         rates = _measure(lake, table, partitions, options.threads)
-    print_table([["Partitions of one 4 KB file", "A second"], *([name, f"{rate:,.1f}"] for name, rate in rates.items())])
+    print_table(
+        [["Partitions of one 4 KB file", "A second"], *([name, f"{rate:,.1f}"] for name, rate in rates.items())]
+    )
     limit = "the metastores are" if rates[METASTORES_ALONE] < rates[FILES_ALONE] else "HDFS, and not the metastore, is"
     print(f"\nHere {limit} the limit.")
     return [
@@ -144,7 +148,10 @@ def run_small_partitions(options: Options) -> list[Target]:
 
 def _measure(lake: Lake, table: str, partitions: int, threads: int) -> dict[str, float]:
     copied = fulmar_copy(f"{lake.root}/source/{table}", lake.cluster.fresh_url(), env=lake.environment)
-    parts = {FILES_ALONE: partitions / copied.seconds, METASTORES_ALONE: lake.metastore_rate(table, partitions, threads)}
+    parts = {
+        FILES_ALONE: partitions / copied.seconds,
+        METASTORES_ALONE: lake.metastore_rate(table, partitions, threads),
+    }
     rates = {FULMAR: partitions / lake.replicate(table)}
     lake.check(table, partitions, FULMAR)
     rates[NEW_JVM] = lake.distcp_rate(table, [None] * threads, NEW_JVM_JOBS)

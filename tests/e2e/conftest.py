@@ -18,8 +18,8 @@ from driver.server import Server
 from driver.stores import Disk
 from driver.yarn import YarnCluster
 from support.distcp_twins import DiskPlace, HdfsPlace, Twins
-from support.regions import Regions
 from support.lakes import Lakes
+from support.regions import Regions
 
 
 @pytest.fixture

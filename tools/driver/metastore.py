@@ -123,7 +123,8 @@ class Metastore:
             self.process = subprocess.Popen(
                 [*_java(self._folder), str(self.port)],
                 cwd=self._folder,
-                env={name: value for name, value in os.environ.items() if name != "HADOOP_USER_NAME"} | {"LC_ALL": "C.UTF-8"},
+                env={name: value for name, value in os.environ.items() if name != "HADOOP_USER_NAME"}
+                | {"LC_ALL": "C.UTF-8"},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,

@@ -56,7 +56,8 @@ template <typename Object>
 void KeepComparable(Object& object, std::span<const Value::FieldId> local_fields) {
   Erase(object.value, local_fields);
   TextMap parameters = object.Parameters();
-  for (const char* name : {"transient_lastDdlTime", "numFiles", "numFilesErasureCoded", "totalSize"}) parameters.erase(name);
+  for (const char* name : {"transient_lastDdlTime", "numFiles", "numFilesErasureCoded", "totalSize"})
+    parameters.erase(name);
   SetParameters(object.value, Object::kParameters, std::move(parameters), {});
   if constexpr (requires { Object::kStorage; }) {
     if (Value* storage = object.value.Find(Object::kStorage)) storage->Erase(Storage::kLocation);
@@ -65,7 +66,8 @@ void KeepComparable(Object& object, std::span<const Value::FieldId> local_fields
 
 }  // namespace
 
-Database Definitions::ReplicaOf(Database database, const std::string& location, const std::string& managed_location) const {
+Database Definitions::ReplicaOf(Database database, const std::string& location,
+                                const std::string& managed_location) const {
   Value& value = database.value;
   SetParameters(value, Database::kParameters, database.Parameters(),
                 {{kSource, source_id_}, {kSourceLocation, value[Database::kLocation].Text()}});
@@ -107,9 +109,13 @@ Table Definitions::Renamed(Table replica, const TableName& name) const {
   return replica;
 }
 
-bool Definitions::IsOurs(const Database& database) const { return Parameter(database.Parameters(), kSource) == source_id_; }
+bool Definitions::IsOurs(const Database& database) const {
+  return Parameter(database.Parameters(), kSource) == source_id_;
+}
 
-bool Definitions::IsOurs(const Table& table) const { return Parameter(table.Parameters(), kSource) == MarkOf(table.Name()); }
+bool Definitions::IsOurs(const Table& table) const {
+  return Parameter(table.Parameters(), kSource) == MarkOf(table.Name());
+}
 
 bool Definitions::IsOurs(const Partition& partition) const {
   return Parameter(partition.Parameters(), kSource) == source_id_;
@@ -127,8 +133,8 @@ bool AreAlike(Database left, Database right) {
   for (Database* database : {&left, &right}) {
     if (!have_owners) database->value.Erase(kDatabaseOwner);
     KeepComparable(*database, kLocalOfDatabase);
-    Erase(database->value, std::to_array<Value::FieldId>({Database::kLocation, Database::kManagedLocation,
-                                                          kDatabaseOwnerType, kDatabaseType}));
+    Erase(database->value, std::to_array<Value::FieldId>(
+                               {Database::kLocation, Database::kManagedLocation, kDatabaseOwnerType, kDatabaseType}));
   }
   return left.value.IsLike(right.value);
 }

@@ -145,6 +145,7 @@ void FolderCopies::PutInPlace(const Publish& divert) {
 
 void FolderCopies::ForEach(const Step& step) {
   std::vector<Folder*> all;
+  all.reserve(by_job_.size());
   for (auto& [job, folder] : by_job_) all.push_back(&folder);
   InParallel(all.size(), [&](size_t index) { all[index]->failure = copy::FailureOf([&] { step(*all[index]); }); });
   std::erase_if(by_job_, [&](const auto& entry) {

@@ -12,7 +12,8 @@
 namespace fulmar::replicate::hive {
 
 // Brings the folders of a batch of jobs up to date, so that a reader who asks the target's metastore for a location
-// finds all of the old files there, or all of the new. For the batch's thread. After a kill, running it again mends all.
+// finds all of the old files there, or all of the new. For the batch's thread. After a kill, running it again mends
+// all.
 //
 // A folder that has readers is built anew in the staging area, from the files that it keeps and those that it lacks,
 // and then takes the old one's place. An object store has no renames, so there the readers are sent to the staged

@@ -25,7 +25,9 @@ store::Url Folders::UrlOf(std::string path) const {
 
 std::string Folders::ClaimOf(const std::string& path) const { return OwnPath(locations.Root().path, "claims", path); }
 
-std::string Folders::StagingOf(const std::string& path) const { return OwnPath(locations.Root().path, "staging", path); }
+std::string Folders::StagingOf(const std::string& path) const {
+  return OwnPath(locations.Root().path, "staging", path);
+}
 
 bool Folders::IsReserved(const std::string& path) const {
   const std::string own = store::JoinPath(locations.Root().path, kOwnFolder);
@@ -35,7 +37,8 @@ bool Folders::IsReserved(const std::string& path) const {
 std::vector<store::FileStatus> Folders::EntriesOf(const std::string& path) const {
   std::vector<store::FileStatus> entries;
   try {
-    Store().List(path, [&](std::vector<store::FileStatus>& page) { std::ranges::move(page, std::back_inserter(entries)); });
+    Store().List(path,
+                 [&](std::vector<store::FileStatus>& page) { std::ranges::move(page, std::back_inserter(entries)); });
   } catch (const Error& error) {
     if (error.State() != sqlstate::kUndefinedFile) throw;
   }
@@ -59,7 +62,8 @@ Folders::Lock Folders::TryLock(const std::string& path) {
           }};
 }
 
-Claims::Claims(const Folders& folders, const std::string& source_id) : folders_(folders), source_digest_(Digest(source_id)) {}
+Claims::Claims(const Folders& folders, const std::string& source_id)
+    : folders_(folders), source_digest_(Digest(source_id)) {}
 
 bool Claims::Covers(const Place& place) { return OurOwnerAround(place.target.path) == OwnerFor(place); }
 
@@ -76,12 +80,12 @@ void Claims::Take(const Place& place, bool is_replica) {
   const std::string source = store::ToString(place.source);
   const std::string target = store::ToString(place.target);
   if (folders_.IsReserved(place.target.path) || !OurOwnerAround(place.target.path).empty()) {
-    throw Error(store::kFileExists, "{} would go to {}, which is taken; choose --from-root so that it goes elsewhere", source,
-                target);
+    throw Error(store::kFileExists, "{} would go to {}, which is taken; choose --from-root so that it goes elsewhere",
+                source, target);
   }
   if (!is_replica && !folders_.may_overwrite) {
-    throw Error(store::kFileExists, "{} holds files that were not replicated from this source; --overwrite replaces them",
-                target);
+    throw Error(store::kFileExists,
+                "{} holds files that were not replicated from this source; --overwrite replaces them", target);
   }
   Release(place);
   Record(place);

@@ -78,6 +78,7 @@ Error NotOurs(const std::string& what) {
 
 namespace fulmar::replicate {
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): all routes are made alike.
 std::unique_ptr<Route> MakeHiveToHiveRoute(RouteOptions options) {
   const auto source = std::make_shared<hive::Metastore>(options.source, options.stop);
   return hive::MakeRoute(options, source, std::make_unique<hive::HiveTarget>(options, source));

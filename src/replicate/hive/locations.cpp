@@ -8,7 +8,8 @@ Place Locations::Map(std::string_view location) const {
   const std::string store_name = StoreName(place.source);
   std::string cut;
   for (const store::Url& root : source_roots_) {
-    if (root.path.size() > cut.size() && store::IsWithin(path, root.path) && StoreName(root) == store_name) cut = root.path;
+    if (root.path.size() > cut.size() && store::IsWithin(path, root.path) && StoreName(root) == store_name)
+      cut = root.path;
   }
   if (cut.empty() && !transfers_->StoreOf(place.source).Can().has_folders) {
     place.target.path = store::JoinPath(root_.path, place.source.authority);

@@ -4,7 +4,8 @@
 
 namespace fulmar::replicate::hive {
 
-Survey SurveyFolder(Transfers& transfers, const store::Url& source, const store::Url& target, copy::Comparison comparison) {
+Survey SurveyFolder(Transfers& transfers, const store::Url& source, const store::Url& target,
+                    copy::Comparison comparison) {
   using Kind = copy::Event::Kind;
   Survey survey;
   std::mutex mutex;

@@ -45,7 +45,8 @@ class PartitionSync {
       return;
     }
     const std::string location = partition ? partition->Stored().Location() : "";
-    if (const std::string left = is_ours ? SourceLocation(existing->Parameters()) : ""; !left.empty() && left != location) {
+    if (const std::string left = is_ours ? SourceLocation(existing->Parameters()) : "";
+        !left.empty() && left != location) {
       Sweep sweep = Sweep::Of(jobs_[job]);
       if (sweep.Include({.folders = {left}, .is_purged = !partition && table_.OwnsFiles()})) {
         return work_.Add({Following(jobs_[job], jobs_[job].table, jobs_[job].part, sweep.ToDetail())});
@@ -115,7 +116,8 @@ class PartitionSync {
 
 }  // namespace
 
-void SyncPartitions(Sides& sides, Work& work, const Table& table, std::span<const std::optional<Partition>> partitions) {
+void SyncPartitions(Sides& sides, Work& work, const Table& table,
+                    std::span<const std::optional<Partition>> partitions) {
   const std::optional<Table> replica = sides.target.FindTable(table.Name());
   if (replica && sides.MakeDefinitions().IsOurs(*replica) && ComesFrom(*replica, table)) {
     return PartitionSync(sides, work, table, partitions).Run();

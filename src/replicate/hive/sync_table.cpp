@@ -32,7 +32,8 @@ class TableSync {
     const bool drops = existing_ && MustDrop(*existing_);
     // What must outlast a kill is first logged, as another job.
     if (is_ours_ && sweep_.Include(LeftBehind(*existing_, drops))) return Continue(sweep_.ToDetail());
-    if (table_ && table_->IsPartitioned() && job_.detail.empty() && (drops || !is_ours_)) return Continue(kWithPartitions);
+    if (table_ && table_->IsPartitioned() && job_.detail.empty() && (drops || !is_ours_))
+      return Continue(kWithPartitions);
 
     if (drops) sides_.target.DropTable(name_);
     if (drops) existing_.reset();

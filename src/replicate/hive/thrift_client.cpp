@@ -62,7 +62,7 @@ class ThriftClient::Connection {
     buffer_->flush();
 
     std::string answered;
-    thrift::protocol::TMessageType type{};
+    thrift::protocol::TMessageType type = thrift::protocol::T_REPLY;
     int32_t sequence = 0;
     protocol_->readMessageBegin(answered, type, sequence);
     Value result = Value::ReadStruct(*protocol_);
