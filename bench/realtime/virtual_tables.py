@@ -59,11 +59,13 @@ def run(options: Options) -> list[Target]:
                 if routed != named or not routed:
                     sys.exit(f"bench: the virtual table gives {routed} for channel {channel}, not {named}")
             say(f"measuring {title}")
-            by_route, by_name = (
-                pgbench(endpoint, f"\\set channel random(0, {channels - 1})\n{query};", options) for query in queries
-            )
-            print_measurements(title, "Queries", {"virtual table": by_route, "named": by_name})
-            ratio = by_route.cpu_seconds_per_operation / by_name.cpu_seconds_per_operation
+            scripts = [f"\\set channel random(0, {channels - 1})\n{query};" for query in queries]
+            # In this order, a drift in the machine's speed favours neither.
+            order = {"virtual table": 0, "named": 1, "named again": 1, "virtual table again": 0}
+            found = {label: pgbench(endpoint, scripts[which], options) for label, which in order.items()}
+            print_measurements(title, "Queries", found)
+            cpu = [each.cpu_seconds_per_operation for each in found.values()]
+            ratio = (cpu[0] + cpu[3]) / (cpu[1] + cpu[2])
             targets.append(at_most(f"routing a virtual table, {title}", ratio, "times the CPU of naming", 1.2))
     shutil.rmtree(folder)
     return targets

@@ -20,6 +20,12 @@ def counts(connection, query):
 
 
 @pytest.fixture
+def server(start_server):
+    """With several threads, the counts that are shown may be those of one that finished before the others."""
+    return start_server("--threads", 1)
+
+
+@pytest.fixture
 def events(connection):
     """Ten tablets of four blocks. `id` is the sort key, `late` follows it, and `scattered` is in no order."""
     connection.execute(f"""

@@ -51,4 +51,4 @@ def test_a_virtual_table_answers_as_its_rows_do(server, seed):
             world.change()
         routes += [check(pair, world, query, prepared=number % 2 == 0) for number, query in enumerate(queries)]
     assert any(len(read) > 1 for read in routes)
-    assert hits(server) > 0
+    assert hits(server) > len(routes) // 10

@@ -81,13 +81,14 @@ def test_one_cached_statement_chooses_by_its_values(pair, prepared):
 
 def test_the_choice_counts_partitions_that_only_their_key_rules_out(connection):
     connection.execute("""
-        CREATE TABLE hashed PARTITIONED BY (k % 8) AS SELECT i AS k, 1 AS v FROM range(800) t(i);
+        CREATE TABLE hashed PARTITIONED BY (k % 8) AS SELECT i::INT AS k, 1 AS v FROM range(800) t(i);
         CREATE TABLE small AS SELECT i AS k, 2 AS v FROM range(500) t(i);
         CREATE VIRTUAL TABLE stats DIMENSIONS (k BIGINT) METRICS (v BIGINT SUM) FROM small, hashed""")
     assert (
         route(connection, "SELECT sum(v) FROM stats WHERE k = 300")[1]
         == "  reads hashed: it reads least, about 100 rows"
     )
+    assert rows(connection, "SELECT sum(v) FROM stats WHERE k = 5000000000") == [(None,)]
 
 
 def test_an_empty_table_is_not_taken_for_the_cheapest(pair):
@@ -144,7 +145,7 @@ def test_explain_gives_the_boundary(connection):
     add(connection, "batch", [25, 26], 100)
     add(connection, "live", [26, 27], 1)
     assert route(connection, BY_DAY)[1:] == [
-        "  reads batch for (views) before 2026-12-27: no other is as fit to answer",
+        "  reads batch for (views) before 2026-12-27: no other batch table can answer",
         "  reads live for (views) from 2026-12-27: no batch table can answer for that time",
     ]
     assert route(connection, "SELECT sum(views) FROM stats WHERE day = '2026-12-26'")[2] == (
@@ -284,6 +285,64 @@ def test_it_lasts_and_finds_its_tables_by_name(server):
     assert refusal(connection, query) == "42P01"
     connection.execute(f'CREATE TABLE {table} AS SELECT 3 AS "k; --", 4 AS "select"')
     assert rows(connection, query) == [(3, 4)]
+
+
+def test_a_replica_has_it_and_routes_it(regions):
+    source, target = regions.start(), regions.start()
+    connection = source.connect()
+    connection.execute(LAMBDA.format("PARTITIONED BY (day)"))
+    add(connection, "live", [25, 26], 1)
+    for views in (100, 200):
+        connection.execute(f"INSERT OVERWRITE batch VALUES ('2026-12-25', 'de', {views})")
+        regions.replicate(source, target, "--once", "--verify")
+        assert rows(target.connect(), BY_DAY) == [(25, views), (26, 1)]
+
+
+@pytest.mark.parametrize("form", ["parquet", "csv"])
+def test_the_batches_may_be_external(pair, files, form):
+    def land(day):
+        (files / f"day=2026-12-{day}").mkdir()
+        target = files / f"day=2026-12-{day}/part.{form}"
+        pair.general.execute(f"COPY (SELECT 'de' AS country, 100 AS views) TO '{target}'")
+
+    land(25)
+    external = f"PARTITIONED BY (day) WITH (location = '{files}', format = '{form}')"
+    pair.general.execute(LAMBDA.format(external).replace("TABLE batch", "EXTERNAL TABLE batch"))
+    add(pair.general, "live", [25, 26, 27], 1)
+    query = "SELECT sum(views) FROM stats WHERE day >= $1"
+    assert pair.ask(query, ["2026-12-01"])[1] == [[b"102"]]
+    assert pair.ask_served(query, ["2026-12-26"]) == [("2",)]
+    land(26)
+    pair.general.execute("ALTER EXTERNAL TABLE batch REFRESH")
+    assert pair.ask(query, ["2026-12-26"])[1] == [[b"101"]]
+    pair.general.execute("CREATE VIRTUAL TABLE timeless DIMENSIONS (day DATE) METRICS (views INT SUM) FROM batch")
+    assert route(pair.served, "SELECT sum(views) FROM timeless")[1] == "  reads batch: no other batch table can answer"
+
+
+def test_the_chosen_table_answers_from_its_rollup(pair):
+    pair.general.execute(LAMBDA.format(""))
+    add(pair.general, "batch", [25], 100)
+    add(pair.general, "live", [25, 26, 26], 1)
+    pair.general.execute("""
+        CREATE MATERIALIZED VIEW live_days AS SELECT ts::DATE AS day, sum(views) AS views FROM live GROUP BY 1""")
+    pair.general.execute("CALL flush(); CALL compact()")
+    assert pair.ask_served(BY_DAY) == [("25", "100"), ("26", "2")]
+    assert "live_days" in str(rows(pair.served, f"EXPLAIN {BY_DAY}"))
+
+
+def test_a_test_of_a_cast_time_prunes_as_one_of_the_column_does(connection):
+    connection.execute("""
+        CREATE TABLE t WITH (tablet_rows = 24) AS
+          SELECT ts, ts::DATE AS day
+          FROM range(TIMESTAMP '1969-12-30', TIMESTAMP '1970-01-04', INTERVAL 1 HOUR) r(ts)""")
+    for condition, count in {
+        "ts::DATE IN ('1969-12-31', '1970-01-02')": 48,
+        "date_trunc('day', ts) IN ('1969-12-31', '1970-01-02 01:00')": 24,
+        "day::TIMESTAMP IN ('1969-12-30', '1969-12-31 01:00', '1970-01-03')": 48,
+    }.items():
+        query = f"SELECT count(*) FROM t WHERE {condition}"
+        assert rows(connection, query) == [(count,)]
+        assert f"Tablets Read: {count // 24}" in str(rows(connection, f"EXPLAIN ANALYZE {query}"))
 
 
 def test_a_wrong_definition_is_refused(connection):

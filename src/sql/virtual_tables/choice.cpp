@@ -43,6 +43,7 @@ class Router::Choice {
       if ((need.providers & ~route_.too_coarse) == 0) router_.Refuse(need, ~Bits{0}, route_.too_coarse, "");
       witnesses |= need.witnesses;
     }
+    edges_.reserve(2 * states_.size());
     ForEachBit(witnesses, [&](size_t source) { FindPeriods(source); });
     std::ranges::sort(edges_);
     edges_.erase(std::ranges::unique(edges_).begin(), edges_.end());
@@ -90,9 +91,11 @@ class Router::Choice {
     ValueSet moments;
     bool is_known = true;
     ForEachValue(test, [&](const format::Key& key) {
-      const auto own = MomentsWhere(test.rounding, test.comparison, scale.MomentOf(std::get<int64_t>(key)));
+      auto own = MomentsWhere(test.rounding, test.comparison, scale.MomentOf(std::get<int64_t>(key)));
       is_known &= own.has_value();
-      if (own) moments.ranges.insert(moments.ranges.end(), own->ranges.begin(), own->ranges.end());
+      if (!own) return;
+      if (moments.ranges.empty()) std::swap(moments, *own);
+      moments.ranges.insert(moments.ranges.end(), own->ranges.begin(), own->ranges.end());
     });
     for (size_t source = 0; source < states_.size(); ++source) {
       const duckdb::interval_t grain = definition_.sources[source].grain;
@@ -102,7 +105,8 @@ class Router::Choice {
     }
     if (!test.filters || !is_known) return;
     std::ranges::sort(moments.ranges, {}, &format::KeyRange::low);
-    window_ = window_ ? window_->Intersect(moments) : moments.Unite({});
+    moments = Joined(std::move(moments));
+    window_ = window_ ? window_->Intersect(moments) : std::move(moments);
   }
 
   void FindPeriods(size_t number) {
@@ -110,7 +114,8 @@ class Router::Choice {
     const catalog::Snapshot::Table& table = given_.snapshot.TableOf(source.table);
     State& state = states_[number];
     if (!source.coverage) {
-      state.periods.accepts_null = table->Rows() > 0;
+      state.periods.accepts_null =
+          table->Rows() > 0 || (table->Definition().IsExternal() && RowsToRead(*table, {}) > 0);
     } else {
       const bool is_committed =
           &given_.committed == &given_.snapshot || given_.committed.FindTable(source.table) == table;

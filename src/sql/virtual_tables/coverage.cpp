@@ -11,6 +11,7 @@
 #include "format/decode_rows.h"
 #include "format/tablet_reader.h"
 #include "sql/catalog/columns.h"
+#include "sql/virtual_tables/rows_to_read.h"
 #include "sql/virtual_tables/time_use.h"
 #include "table/rewrite.h"
 
@@ -61,7 +62,7 @@ class Union {
   ValueSet Finish() const {
     ValueSet ascending{.accepts_null = has_null_};
     for (const auto& [low, high] : highs_) ascending.ranges.push_back({low, high});
-    return ascending.Unite({});  // Joins those that touch.
+    return Joined(std::move(ascending));
   }
 
  private:
@@ -112,15 +113,18 @@ Coverage::Coverage(const catalog::ColumnDefinition& time, duckdb::interval_t per
     : column_(time.id), scale_(RestoreColumn(time).Type()), period_(period), known_(std::make_shared<Known>()) {}
 
 ValueSet Coverage::KeysOf(const ValueSet& moments) const {
-  const auto round_up = [&](const format::Key& key) -> format::Key {
+  const auto round_up = [&](const format::Key& key) {
     const int64_t moment = std::get<int64_t>(key);
     return moment == kBeforeAllTime ? moment : scale_.KeyOf(moment - 1) + 1;
   };
   ValueSet keys{.accepts_null = moments.accepts_null};
   for (const auto& [low, high] : moments.ranges) {
-    keys.ranges.push_back({round_up(low), high ? std::optional(round_up(*high)) : std::nullopt});
+    KeyRange& range = keys.ranges.emplace_back();
+    range.low = round_up(low);
+    if (high) range.high = round_up(*high);
+    if (range.high == range.low) keys.ranges.pop_back();
   }
-  return keys.Unite({});  // Drops those that are empty.
+  return Joined(std::move(keys));
 }
 
 std::shared_ptr<const ValueSet> Coverage::Periods(const std::shared_ptr<const TableSnapshot>& table, bool is_committed,
@@ -147,13 +151,16 @@ std::shared_ptr<const ValueSet> Coverage::Periods(const std::shared_ptr<const Ta
 std::shared_ptr<const Coverage::Part> Coverage::Survey(const TableSnapshot& table, size_t begin, size_t end,
                                                        const Part* earlier, const Charge& charge) const {
   const catalog::TableDefinition& definition = table.Definition();
+  const catalog::ColumnDefinition& time = *definition.FindColumn(column_);
+  const TabletFacts facts(table);
+  const std::optional<size_t> level = facts.LevelOf(column_);
   const auto part = std::make_shared<Part>();
   Union periods;
   for (TabletPosition tablet = begin; tablet < end; ++tablet) {
-    const uint64_t rows = table.TabletRows(tablet);
+    const uint64_t rows = facts.Rows(tablet);
     const uint64_t dead = table.Dead(tablet).Count();
     if (rows == dead) continue;
-    const catalog::Zone zone = ZoneOf(table, tablet, *definition.FindColumn(column_));
+    const catalog::Zone zone = level ? table.Stored()->PartitionZone(tablet, *level) : ZoneOf(table, tablet, time);
     if (zone.has_values && !zone.has_bounds) {
       throw Error(sqlstate::kUnsupported, "the times in {} are not known; partition table \"{}\" by its time",
                   table.Stored()->At(tablet).file->Name(), definition.name);

@@ -62,7 +62,7 @@ class Explainer {
   std::string WhyRead(size_t source) const {
     if (route_.present == 0) return "no table has any of the rows";
     std::string reason = definition_.sources[source].is_realtime ? "no batch table can answer for that time"
-                                                                 : "no other is as fit to answer";
+                                                                 : "no other batch table can answer";
     const auto rows = RowsToRead(source);
     if (!rows) return reason;
     return fmt::format("{}it reads least, about {} rows",

@@ -3,22 +3,49 @@
 #include <algorithm>
 
 #include "format/tablet_reader.h"
+#include "sql/external/table.h"
 
 namespace fulmar::sql::virtual_tables {
 namespace {
 
 // The others are taken to be like these.
 constexpr size_t kMostSearchedTablets = 3;
+constexpr uint64_t kUsualLineBytes = 64;
 
 }  // namespace
 
-uint64_t RowsToRead(const catalog::TableSnapshot& table, std::span<const catalog::Condition> conditions) {
+TabletFacts::TabletFacts(const catalog::TableSnapshot& table) : table_(table) {
+  if (!table.Definition().IsExternal()) return;
+  external::Table decoded(table.Definition());
+  is_text_ = decoded.options.IsText();
+  partition_columns_ = std::move(decoded.partition_columns);
+}
+
+uint64_t TabletFacts::Rows(catalog::TabletPosition tablet) const {
+  if (!is_text_) return table_.TabletRows(tablet);
+  return (external::Record(table_, tablet).bytes + kUsualLineBytes - 1) / kUsualLineBytes;
+}
+
+std::optional<size_t> TabletFacts::LevelOf(format::ColumnId column) const {
+  if (partition_columns_.empty()) return std::nullopt;
+  const auto found = std::ranges::find(partition_columns_, table_.Definition().PositionOf(column));
+  return found == partition_columns_.end() ? std::nullopt : std::optional<size_t>(found - partition_columns_.begin());
+}
+
+uint64_t RowsToRead(const catalog::TableSnapshot& table, std::vector<catalog::Condition> conditions) {
+  const TabletFacts facts(table);
+  for (catalog::Condition& condition : conditions) {
+    const bool is_column = condition.subject == catalog::Condition::Subject::kColumn;
+    if (const auto level = is_column ? facts.LevelOf(condition.index) : std::nullopt) {
+      condition.subject = catalog::Condition::Subject::kPartitionLevel;
+      condition.index = static_cast<uint32_t>(*level);
+    }
+  }
   const std::vector<catalog::TabletPosition> tablets = table.Prune(conditions);
   const size_t stored = std::ranges::lower_bound(tablets, table.StoredTabletCount()) - tablets.begin();
   uint64_t stored_rows = 0;
   uint64_t buffered_rows = 0;
-  for (size_t i = 0; i < tablets.size(); ++i)
-    (i < stored ? stored_rows : buffered_rows) += table.TabletRows(tablets[i]);
+  for (size_t i = 0; i < tablets.size(); ++i) (i < stored ? stored_rows : buffered_rows) += facts.Rows(tablets[i]);
 
   const auto wanted = [&](format::ColumnId column) -> const format::ValueSet* {
     const auto found = std::ranges::find_if(conditions, [&](const catalog::Condition& condition) {

@@ -91,9 +91,9 @@ void CheckType(duckdb::ClientContext& context, const Definition& definition, con
 }
 
 // The table that supplies a column to a source.
-const Member& OwnerOf(const Definition& definition, const Member& source, size_t column) {
-  if (source.Has(column)) return source;
-  return *std::ranges::find_if(definition.joins, [&](const Member& join) { return join.Has(column); });
+const Member* OwnerOf(const Definition& definition, const Member& source, size_t column) {
+  if (source.Has(column)) return &source;
+  return &*std::ranges::find_if(definition.joins, [&](const Member& join) { return join.Has(column); });
 }
 
 Select SelectWithJoins(const catalog::Snapshot& snapshot, const Definition& definition, const Member& source,
@@ -105,7 +105,7 @@ Select SelectWithJoins(const catalog::Snapshot& snapshot, const Definition& defi
   const auto select_from = [&](const Member& member) {
     std::vector<size_t> own;
     std::ranges::copy_if(read, std::back_inserter(own),
-                         [&](size_t column) { return &OwnerOf(definition, source, column) == &member; });
+                         [&](size_t column) { return OwnerOf(definition, source, column) == &member; });
     return SelectFrom(definition, member, own);
   };
   auto select = make_uniq<duckdb::SelectNode>();
@@ -148,7 +148,7 @@ SourceRows BindSource(duckdb::Binder& parent, const catalog::Snapshot& snapshot,
   SourceRows rows{.plan = std::move(bound.plan)};
   const auto bindings = rows.plan->GetColumnBindings();
   for (size_t i = 0; i < columns.size(); ++i) {
-    CheckType(parent.context, definition, OwnerOf(definition, source, columns[i]), columns[i], bound.types[i]);
+    CheckType(parent.context, definition, *OwnerOf(definition, source, columns[i]), columns[i], bound.types[i]);
     rows.columns[columns[i]] = make_uniq<duckdb::BoundColumnRefExpression>(
         Identifier(definition.columns[columns[i]].name), bound.types[i], bindings[i]);
   }

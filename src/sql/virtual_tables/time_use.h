@@ -26,6 +26,9 @@ format::KeyRange BucketOf(int64_t moment, duckdb::interval_t width);
 std::optional<format::ValueSet> MomentsWhere(duckdb::interval_t width, duckdb::ExpressionType comparison,
                                              int64_t moment);
 
+// Makes a ValueSet of ranges that ascend by their beginnings and are not empty, but may touch or overlap.
+inline format::ValueSet Joined(format::ValueSet set) { return set.ranges.size() > 1 ? set.Unite({}) : std::move(set); }
+
 // Whether the set is made of whole buckets.
 bool IsAligned(const format::ValueSet& moments, duckdb::interval_t width);
 
