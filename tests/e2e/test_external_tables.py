@@ -191,6 +191,7 @@ def test_writes_are_refused(connection, sales):
     for statement in [
         "INSERT OVERWRITE sales FROM sales",
         "CREATE INDEX by_item ON sales USING inverted (item)",
+        "CREATE MATERIALIZED VIEW daily AS SELECT day, count(*) AS n FROM sales GROUP BY day",
     ]:
         with pytest.raises(psycopg.Error, match="external"):
             connection.execute(statement)
