@@ -95,10 +95,7 @@ void Upkeep::Register(Instance& instance) {
 Upkeep& Upkeep::Of(duckdb::DatabaseInstance& database) { return *database.GetObjectCache().Get<Upkeep>(ObjectType()); }
 
 Upkeep::Upkeep(Instance& instance, rollups::Registry& registry)
-    : tables_(*instance.tables),
-      compactor_(tables_),
-      rules_(instance),
-      rollups_(registry) {}
+    : tables_(*instance.tables), compactor_(tables_), rules_(instance), rollups_(registry) {}
 
 void Upkeep::Start(std::chrono::milliseconds interval) {
   const std::scoped_lock lock(mutex_);
