@@ -29,7 +29,7 @@ void ListRollups(duckdb::ClientContext& context, const catalog::Transaction& tra
       if (!failure) failure = rollup->Failure();
       add_row({definition.schema, definition.name, base.schema, base.name, Number(table->StoredTabletCount()),
                Number(coverage.tablets), Number(table->Rows()), Number(coverage.rows), Number(coverage.groups),
-               Number(coverage.bytes), Number(rollup->Uses()), failure ? Value(*failure) : Value(),
+               Number(coverage.bytes), Number(rollup->Uses()), failure ? AnyText(*failure) : Value(),
                SortOrderOf(rollup->Computes()), definition.time_zone, definition.sql});
     }
   }

@@ -100,6 +100,7 @@ std::vector<format::Column> TabletGrouper::Run(OperatorPointer plan) {
       connection_.Query(duckdb::make_uniq_base<duckdb::SQLStatement, duckdb::LogicalPlanStatement>(std::move(plan)));
   if (result->HasError()) throw FromDuckDb(result->GetErrorObject());
   std::vector<format::Column> columns;
+  columns.reserve(shape_.types.size());
   for (const duckdb::LogicalType& type : shape_.types) columns.push_back(EmptyColumn(type));
   while (const auto chunk = result->Fetch()) {
     for (size_t column = 0; column < columns.size(); ++column) {

@@ -156,13 +156,13 @@ void ComputeWholeBuckets(duckdb::DataChunk& input, duckdb::ExpressionState& /*st
 }
 
 // Passes over the casts that move no moment.
-const Expression& WithoutWidening(const Expression& moment, bool is_utc) {
-  if (!BoundCastExpression::IsCast(moment)) return moment;
-  const Expression& inner = *ArgumentsOf(moment)[0];
-  const bool is_plain = inner.GetReturnType() == LogicalType::DATE || inner.GetReturnType() == LogicalType::TIMESTAMP;
-  const LogicalType& target = moment.GetReturnType();
-  return is_plain && (target == LogicalType::TIMESTAMP || (is_utc && target == LogicalType::TIMESTAMP_TZ)) ? inner
-                                                                                                           : moment;
+const Expression* WithoutWidening(const Expression* moment, bool is_utc) {
+  if (!BoundCastExpression::IsCast(*moment)) return moment;
+  const Expression* inner = ArgumentsOf(*moment)[0].get();
+  const bool is_plain = inner->GetReturnType() == LogicalType::DATE || inner->GetReturnType() == LogicalType::TIMESTAMP;
+  const LogicalType& target = moment->GetReturnType();
+  const bool widens = target == LogicalType::TIMESTAMP || (is_utc && target == LogicalType::TIMESTAMP_TZ);
+  return is_plain && widens ? inner : moment;
 }
 
 }  // namespace
@@ -197,7 +197,7 @@ std::optional<TimeBound> TimeBound::Of(const Expression& predicate, bool is_utc)
   const bool is_flipped = ColumnsOf(*sides[0]).empty();
   const Expression& value = *sides[is_flipped ? 0 : 1];
   if (!ColumnsOf(value).empty() || !IsMoment(value.GetReturnType())) return std::nullopt;
-  return TimeBound{&WithoutWidening(*sides[is_flipped ? 1 : 0], is_utc),
+  return TimeBound{WithoutWidening(sides[is_flipped ? 1 : 0].get(), is_utc),
                    is_flipped ? duckdb::FlipComparisonExpression(type) : type, &value};
 }
 
