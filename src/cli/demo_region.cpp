@@ -52,7 +52,8 @@ DemoRegion::DemoRegion(const std::filesystem::path& data) {
   environment.push_back(nullptr);
   const std::filesystem::path binary = std::filesystem::read_symlink(kOwnBinary);
   std::array<int, 2> log{};
-  if (pipe2(log.data(), O_CLOEXEC) != 0 || (process_ = fork()) < 0) store::ThrowFileError(errno, "start", binary);
+  process_ = pipe2(log.data(), O_CLOEXEC) == 0 ? fork() : -1;
+  if (process_ < 0) store::ThrowFileError(errno, "start", binary);
   if (process_ == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     dup2(log[1], STDERR_FILENO);
