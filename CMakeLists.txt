@@ -41,8 +41,6 @@ target_compile_options(fulmar_format PRIVATE $<$<NOT:$<BOOL:${FULMAR_SANITIZE}>>
 target_compile_options(fulmar_engine PRIVATE $<$<NOT:$<BOOL:${FULMAR_SANITIZE}>>:-O3>)
 # With sanitizers, GCC reports false uninitialised reads inside <regex>.
 target_compile_options(fulmar_ingest PRIVATE $<$<BOOL:${FULMAR_SANITIZE}>:-Wno-maybe-uninitialized>)
-target_precompile_headers(fulmar_sql PRIVATE <sql/precompiled.h>)
-target_compile_options(fulmar_sql PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
 target_compile_definitions(fulmar_base PRIVATE FULMAR_VERSION="${PROJECT_VERSION}")
 
 add_executable(fulmar src/cli/main.cpp)

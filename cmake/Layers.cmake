@@ -13,6 +13,13 @@ function(fulmar_layer name)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/src/${name} ${root}/${name} SYMBOLIC)
   target_include_directories(${target} PUBLIC ${root})
 
+  set(precompiled base/precompiled.h)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${name}/precompiled.h)
+    set(precompiled ${name}/precompiled.h)
+  endif()
+  target_precompile_headers(${target} PRIVATE <${precompiled}>)
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
+
   target_link_libraries(${target} PUBLIC ${fulmar_top_layer} fmt::fmt Threads::Threads PRIVATE ${ARGN})
   set(fulmar_top_layer ${target} PARENT_SCOPE)
 endfunction()

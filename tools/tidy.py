@@ -58,7 +58,7 @@ def fingerprint(source: Path, flags: list[str]) -> str:
 
 @cache
 def precompile(header: str, flags: tuple[str, ...]) -> Path:
-    """Reading DuckDB's headers would otherwise be half of the work on each file that has them."""
+    """Reading the libraries' headers would otherwise be half of the work on each file."""
     result = BUILD / f"tidy-{Path(header).parent.name}.pch"
     output_of("clang", *flags, "-w", "-xc++-header", "-fpch-instantiate-templates", header, "-o", result)
     return result

@@ -3,8 +3,6 @@
 
 // Compiled once for the whole layer. Files still include what they use.
 
-#include <fmt/format.h>
-
 #include <duckdb.hpp>
 #include <duckdb/catalog/catalog.hpp>
 #include <duckdb/catalog/catalog_entry/schema_catalog_entry.hpp>
@@ -18,10 +16,7 @@
 #include <duckdb/planner/binder.hpp>
 #include <duckdb/planner/expression/list.hpp>
 #include <duckdb/planner/operator/logical_get.hpp>
-#include <filesystem>
-#include <functional>
-#include <optional>
-#include <span>
-#include <variant>
+
+#include "base/precompiled.h"
 
 #endif
