@@ -21,8 +21,7 @@ def counts(connection, query):
 
 @pytest.fixture
 def server(start_server):
-    """With several threads, the counts that are shown may be those of one that finished before the others."""
-    return start_server("--threads", 1)
+    return start_server("--threads", 4)
 
 
 @pytest.fixture
@@ -62,6 +61,11 @@ def test_zone_maps_key_search_and_bloom_filters_prune(events, native):
     assert counts(events, "SELECT sum(price) FROM events WHERE id BETWEEN 10000 AND 10009") == (1, 9, 10, total - 10)
     by_bloom_filter = analyze(events, "SELECT sum(price) FROM events WHERE scattered = 40000")
     assert (by_bloom_filter["Tablets Read"], by_bloom_filter["By Bloom Filter"]) == (1, 9)
+
+
+@pytest.mark.parametrize("query", ["SELECT median(id) FROM events", "SELECT kind, sum(id) FROM events GROUP BY kind"])
+def test_the_counts_are_whole_whichever_thread_finishes_last(events, query):
+    assert {counts(events, query) for _ in range(50)} == {(10, 0, 40 * BLOCK, 0)}
 
 
 def test_a_join_prunes_with_what_it_finds_at_run_time(events):

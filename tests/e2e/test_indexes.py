@@ -68,8 +68,8 @@ def create_views(connection, method):
 
 
 @pytest.mark.parametrize("method", ["inverted", "bloom"])
-def test_each_spelling_uses_the_index_on_both_paths(start_server, method):
-    pair = Pair(start_server("--threads", 1))
+def test_each_spelling_uses_the_index_on_both_paths(server, method):
+    pair = Pair(server)
     create_views(pair.served, method)
     for test in SPELLINGS:
         query = f"SELECT id FROM views WHERE {test}"
@@ -217,7 +217,7 @@ def test_collated_fields_and_elements_are_compared_by_their_collation(connection
 
 
 def test_a_live_table_gains_and_loses_an_index(start_server):
-    server = start_server("--compaction-interval", 10, "--threads", 1)
+    server = start_server("--compaction-interval", 10)
     connection = server.connect()
     connection.execute(VIEWS)
     found = "SELECT count(*) FROM views WHERE 77 = ANY(experiments)"
@@ -290,7 +290,7 @@ def test_refusals(connection):
 
 def test_tablets_of_the_first_format_are_read_and_gain_indexes(data, start_server):
     shutil.copytree(Path(__file__).parents[1] / "fixtures" / "version-1", data)
-    connection = start_server("--threads", 1).connect()
+    connection = start_server().connect()
     query = "SELECT record.a + 1, count(*) FROM shop.types WHERE 'x' IN record.b AND pairs['k'] = 1.5 GROUP BY 1"
     connection.execute("CREATE INDEX i ON shop.types USING inverted (record)")
     assert rows(connection, PROGRESS)[0][1] == 0

@@ -330,8 +330,7 @@ def test_the_chosen_table_answers_from_its_rollup(pair):
     assert "live_days" in str(rows(pair.served, f"EXPLAIN {BY_DAY}"))
 
 
-def test_a_test_of_a_cast_time_prunes_as_one_of_the_column_does(start_server):
-    connection = start_server("--threads", 1).connect()
+def test_a_test_of_a_cast_time_prunes_as_one_of_the_column_does(connection):
     connection.execute("""
         CREATE TABLE t WITH (tablet_rows = 24) AS
           SELECT ts, ts::DATE AS day

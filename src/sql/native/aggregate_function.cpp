@@ -118,7 +118,8 @@ duckdb::unique_ptr<duckdb::GlobalTableFunctionState> Start(duckdb::ClientContext
 
 duckdb::unique_ptr<duckdb::LocalTableFunctionState> StartThread(duckdb::ExecutionContext& context,
                                                                 duckdb::TableFunctionInitInput& input,
-                                                                duckdb::GlobalTableFunctionState* /*execution*/) {
+                                                                duckdb::GlobalTableFunctionState* execution) {
+  execution->Cast<ScanExecution>().StartThread();
   return duckdb::make_uniq<AggregateThread>(context.client, input.bind_data->Cast<AggregateScanPlan>());
 }
 

@@ -78,7 +78,8 @@ duckdb::unique_ptr<duckdb::GlobalTableFunctionState> Start(duckdb::ClientContext
 
 duckdb::unique_ptr<duckdb::LocalTableFunctionState> StartThread(duckdb::ExecutionContext& /*context*/,
                                                                 duckdb::TableFunctionInitInput& input,
-                                                                duckdb::GlobalTableFunctionState* /*execution*/) {
+                                                                duckdb::GlobalTableFunctionState* execution) {
+  execution->Cast<ScanExecution>().StartThread();
   return duckdb::make_uniq<TopNThread>(input);
 }
 

@@ -35,9 +35,12 @@ double Progress(duckdb::ClientContext& /*context*/, const duckdb::FunctionData* 
   return 100 * state->Cast<ScanExecution>().Scan().Progress();
 }
 
-// Each thread reports the totals as it finishes, and DuckDB keeps the last report.
+// DuckDB keeps the report of the thread that leaves its pipeline last, which may have finished the scan first. So only
+// one that knows the totals reports.
 void ReportCounts(duckdb::TableFunctionGetMetricsInput& input) {
-  const engine::ScanCounts counts = input.global_state->Cast<ScanExecution>().Scan().Counts();
+  const auto& execution = input.global_state->Cast<ScanExecution>();
+  if (!execution.FinishThread()) return input.operator_metrics.SetExtraInfo({});
+  const engine::ScanCounts counts = execution.Scan().Counts();
   auto info = input.operator_metrics.GetExtraInfo();
   info["Tablets Read"] = std::to_string(counts.tablets_read);
   info["Tablets Pruned"] = std::to_string(counts.tablets_pruned_by_metadata + counts.tablets_pruned_by_bloom_filter);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <duckdb/catalog/catalog_entry/table_catalog_entry.hpp>
 #include <duckdb/function/table_function.hpp>
 #include <duckdb/planner/operator/logical_get.hpp>
@@ -61,12 +62,18 @@ class ScanExecution : public duckdb::GlobalTableFunctionState {
   const engine::Scan& Scan() const { return scan_; }
   duckdb::idx_t MaxThreads() const override { return std::max<uint64_t>(scan_.MorselCount(), 1); }
 
+  void StartThread() { ++running_threads_; }
+  // Whether no other is running.
+  bool FinishThread() const { return --running_threads_ == 0; }
+
  private:
   ScanPlan plan_;
   engine::Scan scan_;
+  mutable std::atomic<size_t> running_threads_ = 0;
 };
 
-// Sets the callbacks with which a function shows its plan, its progress and what it pruned and read.
+// Sets the callbacks with which a function shows its plan, its progress and what it pruned and read. Each of its
+// threads must call ScanExecution::StartThread.
 void AddScanReporting(duckdb::BaseTableFunction& function);
 
 // A function for a native operator, which reports like a scan and gives its rows in no order.
