@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from driver.reference import connect_duckdb
+from support.regions import query, tablet_files
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 QUERIES = [
@@ -28,10 +29,10 @@ def test_a_released_data_folder_opens(name, data, start_server):
     connection = start_server().connect()
     for database in (reference, connection):
         database.execute("INSERT INTO shop.types (big) VALUES (4)")
-    for query in QUERIES:
-        rows = connection.execute(query).fetchall()
+    for sql in QUERIES:
+        rows = connection.execute(sql).fetchall()
         assert rows
-        assert rows == reference.execute(query).fetchall(), query
+        assert rows == reference.execute(sql).fetchall(), sql
 
 
 def test_released_keys_rules_streams_and_log_open(data, fulmar):
@@ -55,3 +56,22 @@ def test_released_keys_rules_streams_and_log_open(data, fulmar):
         lines("CALL compact()")
     assert lines("SELECT hour(ts), total FROM cpu ORDER BY ts") == ["0,67", "1,60"]
     assert lines("SELECT topic, state FROM system.streams") == ["cpu,paused"]
+
+
+def test_released_indexes_rollups_virtual_tables_and_replication_state_open(regions, tmp_path, fulmar):
+    folder = shutil.copytree(FIXTURES / "version-2", tmp_path / "released")
+    source, replica = (regions.start(data=folder / name) for name in ("source", "replica"))
+    assert query(source, "SELECT tablets, tablets_built FROM system.rollups") == [(2, 2)]
+    first_hour = "SELECT ms, lengths, middle FROM hourly WHERE hour = '2024-01-01' AND country = 'c0'"
+    assert query(source, first_hour) == [(300, 1, 10)]
+    members = "SELECT count(*) FROM views WHERE 6 = ANY(experiments)"
+    assert "by_experiment in 2 tablets" in str(query(replica, f"EXPLAIN ANALYZE {members}"))
+    assert query(replica, members) == [(301,)]
+
+    tablets = tablet_files(replica)
+    regions.catch_up(source, replica, "--state", folder / "jobs")
+    assert tablet_files(replica) == tablets
+    fulmar("promote", replica.address)
+    query(replica, "INSERT INTO views VALUES ('2024-01-05', 'c9', 1, [6])")
+    assert query(replica, members) == [(303,)]
+    assert query(replica, "SELECT sum(watch_ms) FROM stats") == [(1000 + 660 * 10 + 5 + 2 + 1,)]
