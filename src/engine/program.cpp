@@ -212,7 +212,10 @@ NodeId Program::Combine(Operation operation, const std::vector<NodeId>& predicat
   Node node{.operation = operation, .type = Type::kPredicate};
   for (auto& [value, set] : sets) node.inputs.push_back(In(value, std::move(set)));
   node.inputs.insert(node.inputs.end(), parts.begin(), parts.end());
-  for (const NodeId id : node.inputs) node.tree_size += nodes_[id].tree_size;
+  for (const NodeId id : node.inputs) {
+    if (operation == Operation::kAnd && nodes_[id].operation == Operation::kOr && nodes_[id].inputs.empty()) return id;
+    node.tree_size += nodes_[id].tree_size;
+  }
   return node.inputs.size() == 1 ? node.inputs[0] : Add(std::move(node));
 }
 

@@ -31,7 +31,8 @@ Scan::Scan(const Program& program, NodeId filter, ScanOptions options)
     options_.conditions.push_back({.index = program.ColumnOf(column).id, .values = values});
   });
   const catalog::TableSnapshot& table = program.Table();
-  tablets_ = table.Prune(options_.conditions);
+  const bool takes_nothing = program[filter].operation == Operation::kOr && program[filter].inputs.empty();
+  if (!takes_nothing) tablets_ = table.Prune(options_.conditions);
   if (options_.reverse) std::ranges::reverse(tablets_);
 
   uint64_t rows = 0;

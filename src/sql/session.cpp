@@ -63,6 +63,7 @@ class DuckDbSession final : public Session {
   }
 
   std::vector<StatementPointer> Split(std::string_view script) override {
+    if (StatementPointer statement = served_.TakePutOff(script)) return {std::move(statement)};
     Execution execution{.offset = 0};
     return connection_.Attempt(execution, [&] {
       std::vector<StatementPointer> statements;

@@ -63,7 +63,11 @@ const RollupPart* RollupParts::MergedFrom(catalog::TabletId source) const {
 
 bool RollupParts::IsValid(const RollupPart& part, const TableSnapshot& table) {
   if (!part.sources.empty()) {
-    return std::ranges::all_of(part.sources, [&](const Part& source) { return IsValid(*source, table); });
+    const bool has_no_dead = table.DeadRows() == 0;
+    if (has_no_dead && part.valid_for.load().lock() == table.Stored()) return true;
+    if (!std::ranges::all_of(part.sources, [&](const Part& source) { return IsValid(*source, table); })) return false;
+    if (has_no_dead) part.valid_for = table.Stored();
+    return true;
   }
   const std::optional<TabletPosition> tablet = table.Stored()->Find(part.record.id);
   return tablet && AreEqual(part.dead, table.Dead(*tablet));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -23,6 +24,8 @@ struct RollupPart {
   // A merged part has the groups of several others in one tablet, and is read in their place while all are valid. It
   // has an id that no tablet has, and no record file, so it lasts only as long as the process.
   std::vector<std::shared_ptr<const RollupPart>> sources;
+  // The last tablets for which, with no row dead, all the sources were found valid.
+  mutable std::atomic<std::weak_ptr<const catalog::StoredTablets>> valid_for;
 };
 
 // Three of these, of one RollupParts and one snapshot, say all that a query needs to know of the table.

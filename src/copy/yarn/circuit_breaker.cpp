@@ -47,8 +47,9 @@ bool CircuitBreaker::AwaitTurn(Clock::time_point deadline, const std::stop_token
       return true;
     }
     const State seen = state_;
-    changed_.wait_until(lock, stop, seen == State::kOpen ? std::min(deadline, next_probe_) : deadline,
-                        [&] { return state_ != seen; });
+    // A copy, since the wait reads it without the lock.
+    const Clock::time_point waking = seen == State::kOpen ? std::min(deadline, next_probe_) : deadline;
+    changed_.wait_until(lock, stop, waking, [&] { return state_ != seen; });
   }
 }
 

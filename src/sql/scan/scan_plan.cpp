@@ -48,6 +48,7 @@ void ReportCounts(duckdb::TableFunctionGetMetricsInput& input) {
     info["By Bloom Filter"] = std::to_string(counts.tablets_pruned_by_bloom_filter);
   }
   std::vector<std::string> indexes;
+  indexes.reserve(counts.tablets_by_index.size());
   for (const auto& [name, tablets] : counts.tablets_by_index) {
     indexes.push_back(fmt::format("{} in {} tablet{}", name, tablets, tablets == 1 ? "" : "s"));
   }

@@ -66,6 +66,7 @@ class ScanAggregateStep final : public Step {
 
   void Apply(Run& run) const override {
     FilteredScan scan(filter_, run);
+    if (!aggregation_.keys.empty() && scan.IsEmpty()) return GiveNoGroups(run);
     const engine::Program& program = scan.Program();
     const std::optional<LoweredAggregation> lowered = Lower(aggregation_, scan.Program(), scan.Lowerer());
     if (!lowered) Decline("the native engine can't prove that nothing overflows");
@@ -93,6 +94,11 @@ class ScanAggregateStep final : public Step {
   }
 
  private:
+  void GiveNoGroups(Run& run) const {
+    run.StartRows(0);
+    for (size_t i = 0; i < kinds_.size(); ++i) run.AddColumn(aggregation_.targets[i], kinds_[i]);
+  }
+
   uint64_t GroupWork(const engine::Program& program, const LoweredAggregation& lowered) const {
     uint64_t total = work::kValue * kinds_.size();
     for (const engine::NodeId key : lowered.plan.keys)

@@ -143,8 +143,12 @@ FilteredScan::FilteredScan(const TableFilter& filter, Run& run) : run_(run), pro
   filter_ = lowered.size() == 1 ? lowered[0] : program_.And(lowered);
 }
 
+engine::Scan& FilteredScan::Pruned(bool reverse) {
+  return scan_ ? *scan_ : scan_.emplace(program_, filter_, Options(reverse));
+}
+
 void FilteredScan::ForEachMorsel(bool reverse, const std::function<bool(ScanCursor&)>& consume) {
-  engine::Scan scan(program_, filter_, Options(reverse));
+  engine::Scan& scan = Pruned(reverse);
   run_.Charge(scan.Tablets().size() * work::kTablet);
   if (run_.IsInline()) {
     // Opening a segment of the buffer may have to encode it, however few of its rows are then read.

@@ -48,11 +48,14 @@ class FilteredScan {
   engine::Program& Program() { return program_; }
   ExpressionLowerer& Lowerer() { return lowerer_; }
 
+  // Whether pruning leaves no tablet. The pass can't then be in reverse.
+  bool IsEmpty() { return Pruned(/*reverse=*/false).Tablets().empty(); }
   // Charges the run for each morsel, and calls `consume` on it until that returns false.
   void ForEachMorsel(bool reverse, const std::function<bool(engine::ScanCursor&)>& consume);
 
  private:
   engine::ScanOptions Options(bool reverse) const;
+  engine::Scan& Pruned(bool reverse);
   uint64_t MorselWork(engine::ScanCursor& cursor) const;
 
   Run& run_;
@@ -60,6 +63,7 @@ class FilteredScan {
   ExpressionLowerer lowerer_{program_};
   engine::NodeId filter_ = 0;
   std::vector<catalog::Condition> partitions_;
+  std::optional<engine::Scan> scan_;
 };
 
 struct RowLimit {

@@ -26,6 +26,14 @@ std::string_view TextOf(const ParsedStatement& statement) {
   return statement.parameters.empty() && !statement.script.empty() ? statement.script : query->tree->query;
 }
 
+StatementPointer MakeUnparsed(std::string_view script, std::optional<std::vector<Column>> columns) {
+  auto statement = std::make_shared<ParsedStatement>();
+  statement->action = action::Unparsed();
+  statement->script = script;
+  statement->columns = std::move(columns);
+  return statement;
+}
+
 }  // namespace
 
 ServedStatements::ServedStatements(Instance& instance, Connection& connection)
@@ -33,7 +41,15 @@ ServedStatements::ServedStatements(Instance& instance, Connection& connection)
 
 std::unique_ptr<Result> ServedStatements::TryQuery(std::string_view script) {
   if (!IsAvailable() || script.size() > kMaxTextBytes || !lifted_.Lift(script)) return nullptr;
-  return Run(ServedRequest::Plain(lifted_), lifted_.Key(), nullptr, Pace::kAtOnce);
+  was_put_off_ = false;
+  std::unique_ptr<Result> result = Run(ServedRequest::Plain(lifted_), lifted_.Key(), nullptr, Pace::kAtOnce);
+  if (was_put_off_) put_off_ = MakeUnparsed(script, std::nullopt);
+  return result;
+}
+
+StatementPointer ServedStatements::TakePutOff(std::string_view script) {
+  const StatementPointer statement = std::exchange(put_off_, nullptr);
+  return statement && static_cast<const ParsedStatement&>(*statement).script == script ? statement : nullptr;
 }
 
 StatementPointer ServedStatements::TryPrepare(std::string_view sql, std::span<const Type> parameter_types) {
@@ -108,8 +124,13 @@ std::unique_ptr<Result> ServedStatements::Run(ServedRequest request, std::string
 Served ServedStatements::Select(const ServedRequest& request, Pace pace) {
   ServedTransaction& transaction = connection_.Served();
   if (transaction.HasWritten()) return Served::kNo;
-  Served outcome = ServeSelect(plans_, request, transaction.Base(), {}, answer_);
-  if (pace == Pace::kAtOnce) return outcome;
+  const bool is_second_try = std::exchange(was_put_off_, false) && pace == Pace::kPatient;
+  const Served outcome =
+      is_second_try ? Served::kTooLarge : ServeSelect(plans_, request, transaction.Base(), {}, answer_);
+  if (pace == Pace::kAtOnce) {
+    was_put_off_ = outcome == Served::kTooLarge;
+    return outcome;
+  }
   if (outcome == Served::kUnknown) {
     connection_.BeginBinding();
     LearnSelect(plans_, request);
@@ -150,11 +171,7 @@ StatementPointer ServedStatements::PrepareFromPlan(std::string_view sql) {
                 : Select(request, Pace::kAtOnce) != Served::kYes) {
     return nullptr;
   }
-  auto statement = std::make_shared<ParsedStatement>();
-  statement->action = action::Unparsed();
-  statement->script = sql;
-  statement->columns = is_insert ? std::vector<Column>() : *answer_.columns;
-  return statement;
+  return MakeUnparsed(sql, is_insert ? std::vector<Column>() : *answer_.columns);
 }
 
 const std::string& ServedStatements::SignatureKey(std::string_view sql, std::span<const Type> parameter_types) {

@@ -25,6 +25,9 @@ class ServedStatements {
   std::unique_ptr<Result> TryExecute(const StatementPointer& statement, std::span<const Value> parameters);
   bool TakeWasSmall() { return std::exchange(was_small_, false); }
 
+  // The script as a statement that is yet to be parsed, if TryQuery has just found it to be a SELECT too large for it.
+  StatementPointer TakePutOff(std::string_view script);
+
   // Tells it of what Prepare has made. If that is then served, TryPrepare will know it.
   void NotePrepared(std::string_view sql, std::span<const Type> parameter_types, StatementPointer statement);
 
@@ -60,6 +63,9 @@ class ServedStatements {
   uint64_t scope_ = 0;
   LastPrepared last_prepared_;
   bool was_small_ = false;
+  // Whether the last SELECT was too large to be run at once.
+  bool was_put_off_ = false;
+  StatementPointer put_off_;
 
   // Kept for their memory.
   LiftedText lifted_;

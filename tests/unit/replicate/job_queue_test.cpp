@@ -95,7 +95,7 @@ bool Clash(const Job& one, const Job& other) {
 }
 
 TEST_F(JobQueueTest, RandomJobsAllEndAndNoneRunBesideOneThatTheyClashWith) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a failure must repeat.
   const auto pick = [&](const auto& choices) { return choices[random() % choices.size()]; };
   const Texts tables{"a", "b", "c"};
   std::vector<Batch> running;
