@@ -55,9 +55,10 @@ HWY_INLINE void Map(const Operands& operands, Selection rows, int64_t* HWY_RESTR
   }
 }
 
-// Both operands are small enough for doubles to hold every product exactly.
-HWY_INLINE double FloorQuotient(double dividend, double divisor) {
-  const double nearest = (dividend / divisor + kRounder) - kRounder;
+// Both operands are small enough for doubles to hold every product exactly, and for the rounded `inverse` of the
+// divisor to move the quotient by at most a quarter.
+HWY_INLINE double FloorQuotient(double dividend, double divisor, double inverse) {
+  const double nearest = (dividend * inverse + kRounder) - kRounder;
   return nearest - Real(nearest * divisor > dividend ? Bits(1.0) : 0);
 }
 
@@ -66,12 +67,13 @@ void Divide(Operation operation, const Operands& operands, Selection rows, int64
   const bool rounds_down = operation == Operation::kFloorDivide || operands.ranges[0].low >= 0;
   if (rounds_down && Within(operands.ranges[0], kSmallBits) && Within(operands.ranges[1], kSmallBits)) {
     const auto real_divisor = static_cast<double>(divisor);
+    const double inverse = 1 / real_divisor;
     const double remainder_sign = operation == Operation::kRemainder ? 1 : 0;
     const double quotient_factor = operation == Operation::kRemainder ? -real_divisor : 1;
     return Map(operands, rows, out, [=](uint64_t value) HWY_ATTR {
       const double dividend = SmallToReal(value);
-      const double result = dividend * remainder_sign + FloorQuotient(dividend, real_divisor) * quotient_factor;
-      return format::RoundSmall(result);
+      const double quotient = FloorQuotient(dividend, real_divisor, inverse);
+      return format::RoundSmall(dividend * remainder_sign + quotient * quotient_factor);
     });
   }
   Map(operands, rows, out, [=](int64_t value) HWY_ATTR {

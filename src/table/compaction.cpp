@@ -62,12 +62,13 @@ Compactor::Known& Compactor::Recall(const catalog::TableSnapshot& table) {
   Known& known = known_[table.Definition().id];
   if (known.definition.lock() == table.SharedDefinition()) return known;
   known = {.definition = table.SharedDefinition()};
-  std::erase_if(known_, [](const auto& entry) { return entry.second.definition.expired(); });
+  sweeper_.Sweep(known_, [](const auto& entry) { return entry.second.definition.expired(); });
   return known;
 }
 
 std::vector<Compactor::Job> Compactor::Plan(const catalog::TableSnapshot& table, Effort effort, const Pace& pace) {
   if (table.Definition().IsExternal() || table.Definition().lineage.is_replica) return {};
+  if (table.StoredTabletCount() == 0) return {};
   Known& known = Recall(table);
   const catalog::StoredTablets& stored = *table.Stored();
   const bool is_settled = known.settled_tablets.lock() == table.Stored() && known.settled_dead_rows == table.DeadRows();

@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/sweeper.h"
 #include "table/compaction_policy.h"
 #include "table/turns.h"
 
@@ -54,6 +55,7 @@ class Compactor {
   Turns turns_;
   // Used only in a turn.
   std::map<catalog::TableId, Known> known_;
+  Sweeper sweeper_;
 
   mutable std::mutex mutex_;
   std::map<catalog::TableId, CompactionCounts> counts_;

@@ -127,7 +127,7 @@ std::vector<PartitionKey> PartitionKeyCache::Get(duckdb::DatabaseInstance& datab
   const std::lock_guard lock(mutex_);
   auto found = keys_.find(table);
   if (found == keys_.end()) {
-    std::erase_if(keys_, [](const auto& entry) { return entry.first.expired(); });
+    sweeper_.Sweep(keys_, [](const auto& entry) { return entry.first.expired(); });
     found = keys_.emplace(table, BindPartitionKeys(database, *table)).first;
   }
   std::vector<PartitionKey> copies;

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/sweeper.h"
 #include "catalog/table_definition.h"
 
 namespace fulmar::sql {
@@ -45,6 +46,7 @@ class PartitionKeyCache {
  private:
   std::mutex mutex_;
   std::map<std::weak_ptr<const catalog::TableDefinition>, std::vector<PartitionKey>, std::owner_less<>> keys_;
+  Sweeper sweeper_;
 };
 
 // Parses an element of TableDefinition::partition_by.

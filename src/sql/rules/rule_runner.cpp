@@ -101,7 +101,7 @@ std::shared_ptr<RuleRunner::TableState> RuleRunner::StateOf(catalog::TableId tab
   if (!found || found->Definition().rules.empty() || found->Definition().lineage.is_replica) return nullptr;
   const std::scoped_lock lock(mutex_);
   if (!states_.contains(table)) {
-    std::erase_if(states_, [&](const auto& entry) { return !snapshot->FindTable(entry.first); });
+    sweeper_.Sweep(states_, [&](const auto& entry) { return !snapshot->FindTable(entry.first); });
     states_.emplace(table, std::make_shared<TableState>(instance_, table));
   }
   return states_.at(table);

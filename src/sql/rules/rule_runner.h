@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 
+#include "base/sweeper.h"
 #include "table/rewrite.h"
 
 namespace fulmar::sql {
@@ -33,6 +34,7 @@ class RuleRunner {
   Instance& instance_;
   mutable std::mutex mutex_;
   std::map<catalog::TableId, std::shared_ptr<TableState>> states_;
+  Sweeper sweeper_;
 };
 
 }  // namespace fulmar::sql

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "base/error.h"
+#include "base/sweeper.h"
 #include "catalog/buffer_segment.h"
 #include "catalog/stored_tablets.h"
 #include "catalog/tablet_files.h"
@@ -33,7 +34,7 @@ class Registry final : public duckdb::ObjectCacheEntry {
                                 duckdb::interval_t period) {
     const std::scoped_lock lock(mutex_);
     const auto [own, is_new] = tables_.try_emplace(table.SharedDefinition());
-    if (is_new) std::erase_if(tables_, [](const auto& each) { return each.first.expired(); });
+    if (is_new) sweeper_.Sweep(tables_, [](const auto& each) { return each.first.expired(); });
     std::shared_ptr<Coverage>& coverage = own->second[{time.id, period.months, RoughMicroseconds(period)}];
     if (!coverage) coverage = std::make_shared<Coverage>(time, period);
     return coverage;
@@ -44,6 +45,7 @@ class Registry final : public duckdb::ObjectCacheEntry {
 
   std::mutex mutex_;
   std::map<std::weak_ptr<const catalog::TableDefinition>, OfTable, std::owner_less<>> tables_;
+  Sweeper sweeper_;
 };
 
 // Gathers ranges in any order.

@@ -27,7 +27,7 @@ namespace {
 
 // Fits the processor's cache.
 constexpr size_t kBufferBytes = 256 << 10;
-constexpr size_t kWriteBackBytes = 32 * kBufferBytes;
+constexpr size_t kWriteBackBytes = 16 * kBufferBytes;
 constexpr size_t kHoleBytes = 4096;
 // Below this, reading and writing takes fewer calls than asking the kernel to copy.
 constexpr uint64_t kSmallestKernelCopy = 64 << 10;
@@ -180,6 +180,20 @@ class Temporary {
     if (direct_ && end_ > offset) ReadBack(offset, end_ - offset, ExtendCrc32c(0, bytes.substr(0, end_ - offset)));
   }
 
+  // Called as a part is written from `start` up to `end`. The disk then works while the rest comes, and little is left
+  // for the sync at the end, behind which the syncs of a database on the same disk would wait.
+  void WriteBehind(uint64_t start, uint64_t end) {
+    sent_end_ = std::max(sent_end_, start);
+    if (end - sent_end_ < kWriteBackBytes) return;
+    const int descriptor = file_.Descriptor();
+    if (sync_file_range(descriptor, sent_end_, end - sent_end_, SYNC_FILE_RANGE_WRITE) != 0 ||
+        (sent_end_ > start && sync_file_range(descriptor, start, sent_end_ - start, SYNC_FILE_RANGE_WAIT_BEFORE) != 0)) {
+      // Any other failure only means that this file system takes no such hint.
+      if (errno == EIO || errno == ENOSPC) ThrowFileError(errno, "write", upload_.path);
+    }
+    sent_end_ = end;
+  }
+
   // Called when a part is in.
   void EndPart(Part& part) {
     const bool is_whole = upload_.PartCount() == 1;
@@ -214,6 +228,7 @@ class Temporary {
   LocalFile file_;
   std::unique_ptr<DirectFile> direct_;
   uint64_t end_ = 0;
+  uint64_t sent_end_ = 0;
 };
 
 Part RangeOf(const Upload& upload, uint64_t index) {
@@ -270,11 +285,7 @@ Part Disk::WritePart(const Upload& upload, uint64_t index, Reader& bytes) {
   while (const size_t size = Fill(bytes, temporary.Buffer())) {
     temporary.WriteBuffer(part.offset + written, size);
     written += size;
-    // The disk then works while the rest arrives, rather than in the sync at the end.
-    if (written % kWriteBackBytes == 0) {
-      sync_file_range(temporary.File().Descriptor(), part.offset + written - kWriteBackBytes, kWriteBackBytes,
-                      SYNC_FILE_RANGE_WRITE);
-    }
+    temporary.WriteBehind(part.offset, part.offset + written);
   }
   if (written != part.size) {
     throw Error(kFileChanged, "{} bytes came for {} in place of {}", written, upload.path, part.size);
@@ -295,6 +306,7 @@ std::optional<Part> Disk::CopyPart(const Upload& upload, uint64_t index, FileSys
     if (is_linked) return;
     const size_t copied = CopyInKernel(from, temporary.File(), offset, piece.size());
     if (copied < piece.size()) temporary.Write(offset + copied, piece.substr(copied));
+    temporary.WriteBehind(part.offset, offset + piece.size());
   });
   CheckVersion(from, path, status.version);
   temporary.EndPart(part);

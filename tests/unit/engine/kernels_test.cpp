@@ -73,6 +73,21 @@ TEST(Kernels, ComputeIntegersExactlyAndWithinTheirRange) {
   });
 }
 
+TEST(Kernels, DivideExactlyAroundMultiplesOfTheDivisor) {
+  ForEachSimdTarget([] {
+    for (uint64_t seed = 0; seed < 100; ++seed) {
+      RandomColumns random(seed);
+      const int64_t divisor = 1 + random.Bits(seed / 2);
+      Input left = RandomInput(random, 51, /*is_signed=*/false);
+      for (int64_t& value : left.values) {
+        value = std::clamp<int64_t>(value - value % divisor + random.Below(3) - 1, left.range.low, left.range.high);
+      }
+      Check(random, {.operation = Operation::kDivide}, left, ConstantInput(divisor), std::divides());
+      Check(random, {.operation = Operation::kRemainder}, left, ConstantInput(divisor), std::modulus());
+    }
+  });
+}
+
 TEST(Kernels, ARangeThatMayOverflowIsRefused) {
   const Interval large{0, int64_t{1} << 62};
   EXPECT_EQ(RangeOf({.operation = Operation::kAdd}, std::array{large, large}), std::nullopt);
