@@ -124,7 +124,7 @@ bool Evaluator::MayMatch(NodeId predicate) {
   if (node.operation == Operation::kAnd) return std::ranges::all_of(node.inputs, may_match);
   if (node.operation == Operation::kOr) return std::ranges::any_of(node.inputs, may_match);
   if (const auto& search = states_[predicate].search) {
-    return node.operation == Operation::kNoElement || search->Candidates(block_).Any();
+    return node.operation == Operation::kNoElement || search->CandidateCount(block_) > 0;
   }
   if (const format::ColumnFilter* filter = FilterOf(predicate)) return filter->MayMatch(block_);
   if (node.operation != Operation::kIn || node.values.accepts_null) return true;
@@ -138,7 +138,7 @@ uint64_t Evaluator::Work(NodeId filter) {
   for (const NodeId conjunct : program_.Conjuncts(filter)) {
     const auto& search = states_[conjunct].search;
     if (search == nullptr || program_[conjunct].operation == Operation::kNoElement) continue;
-    rows = std::min<uint64_t>(rows, search->Candidates(block_).Count());
+    rows = std::min<uint64_t>(rows, search->CandidateCount(block_));
   }
   // Reaching single rows costs more than working through them all.
   rows = std::min<uint64_t>(block_rows_, rows * (format::kBlockRows / format::kSparseRows));

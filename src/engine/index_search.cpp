@@ -44,6 +44,8 @@ IndexSearch::IndexSearch(const Program& program, Evaluator& tablet, NodeId predi
   const std::vector<NodeId> tests = program.Conjuncts(TestsElements(node.operation) ? node.inputs[1] : predicate);
   // A row can pass two tests with different elements.
   for (const NodeId test : tests) is_exact_ = Narrow(program, tablet, test) && tests.size() == 1;
+  counts_.reserve(candidates_.size());
+  for (const format::RowMask& rows : candidates_) counts_.push_back(rows.Count());
 }
 
 bool IndexSearch::Narrow(const Program& program, Evaluator& tablet, NodeId test) {

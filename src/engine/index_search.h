@@ -22,6 +22,7 @@ class IndexSearch {
   const std::vector<const catalog::IndexDefinition*>& Indexes() const { return indexes_; }
   // The rows of a block outside which no value or element passes the test.
   const format::RowMask& Candidates(size_t block) const { return candidates_[block]; }
+  size_t CandidateCount(size_t block) const { return counts_[block]; }
   // Whether one does in each of them.
   bool IsExact() const { return is_exact_; }
 
@@ -30,6 +31,7 @@ class IndexSearch {
 
   std::vector<const catalog::IndexDefinition*> indexes_;
   std::vector<format::RowMask> candidates_;
+  std::vector<uint16_t> counts_;
   bool is_exact_ = false;
 };
 

@@ -130,7 +130,14 @@ bool AddPosting(std::span<const char> posting, roaring_bitmap_t& rows) {
 
 std::vector<RowMask> ToMasks(const roaring_bitmap_t& found, size_t rows) {
   std::vector<RowMask> masks(BlockCount(rows));
-  if (roaring_bitmap_is_empty(&found)) return masks;
+  if (roaring_bitmap_get_cardinality(&found) <= masks.size() * RowMask::kWords / 4) {
+    const auto add = [](uint32_t row, void* target) {
+      static_cast<RowMask*>(target)[row / kBlockRows].words[row % kBlockRows / 64] |= uint64_t{1} << (row % 64);
+      return true;
+    };
+    roaring_iterate(&found, add, masks.data());
+    return masks;
+  }
   const Bitset bits(Allocated(bitset_create()));
   if (!roaring_bitmap_to_bitset(&found, bits.get())) throw std::bad_alloc();
   const std::span words(bits->array, std::min(bits->arraysize, masks.size() * RowMask::kWords));
@@ -139,6 +146,12 @@ std::vector<RowMask> ToMasks(const roaring_bitmap_t& found, size_t rows) {
                       masks[first / RowMask::kWords].words.begin());
   }
   return masks;
+}
+
+// For a range that has an end.
+size_t MostKeysIn(const KeyRange& range, size_t keys) {
+  const auto* low = std::get_if<int64_t>(&range.low);
+  return low != nullptr ? std::min<uint64_t>(keys, Distance(*low, std::get<int64_t>(*range.high))) : keys;
 }
 
 }  // namespace
@@ -155,22 +168,22 @@ InvertedIndex::InvertedIndex(FooterCursor& footer, Kind kind)
   stored_bytes_ = footer.Number();
 }
 
-size_t InvertedIndex::Rank(const Key& key) const {
+size_t InvertedIndex::Rank(const Key& key, size_t least, size_t most) const {
   TextArena arena;
   const auto is_below = [&](uint32_t place) {
     if (numbers_ != nullptr) return numbers_->At(place) < std::get<int64_t>(key);
     arena.Clear();
     return strings_->At(place, arena) < std::get<std::string>(key);
   };
-  const auto places = std::views::iota(uint32_t{0}, static_cast<uint32_t>(key_count_));
-  return std::ranges::partition_point(places, is_below) - places.begin();
+  const auto places = std::views::iota(static_cast<uint32_t>(least), static_cast<uint32_t>(most));
+  return least + (std::ranges::partition_point(places, is_below) - places.begin());
 }
 
 std::optional<std::vector<RowMask>> InvertedIndex::Find(const ValueSet& values, size_t most_keys, size_t rows) const {
   std::vector<size_t> keys;
   for (const KeyRange& range : values.ranges) {
-    const size_t begin = Rank(range.low);
-    const size_t end = range.high ? Rank(*range.high) : key_count_;
+    const size_t begin = Rank(range.low, 0, key_count_);
+    const size_t end = range.high ? Rank(*range.high, begin, begin + MostKeysIn(range, key_count_ - begin)) : key_count_;
     if (keys.size() + (end - begin) > most_keys) return std::nullopt;
     for (size_t key = begin; key < end; ++key) keys.push_back(key);
   }

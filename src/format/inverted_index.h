@@ -27,8 +27,8 @@ class InvertedIndex {
   std::optional<std::vector<RowMask>> Find(const ValueSet& values, size_t most_keys, size_t rows) const;
 
  private:
-  // The number of keys below this one.
-  size_t Rank(const Key& key) const;
+  // The number of keys below this one, which is known to be from `least` to `most`.
+  size_t Rank(const Key& key, size_t least, size_t most) const;
 
   const Container& container_;
   size_t key_count_;

@@ -1,9 +1,9 @@
 #include "replicate/fulmar/tablet_mover.h"
 
 #include <algorithm>
-#include <future>
 #include <map>
 
+#include "base/in_parallel.h"
 #include "base/log.h"
 
 namespace fulmar::replicate {
@@ -11,8 +11,8 @@ namespace {
 
 // Below this, two requests cost less than a copy job.
 constexpr uint64_t kLeastDirectBytes = uint64_t{1} << 20;
-// One tablet is on the wire while another is synced.
-constexpr size_t kRelaysAtOnce = 3;
+// One tablet is on the wire while others are checked and synced.
+constexpr size_t kCallsAtOnce = 6;
 // Bounds how long the target takes over one request.
 constexpr size_t kAdoptedAtOnce = 8;
 
@@ -90,22 +90,7 @@ void TabletMover::Move(uint64_t session, const Missing& missing) {
       reach_ = Reach::kServers;
     }
   }
-  std::atomic<size_t> next = 0;
-  const auto relay_some = [&] {
-    try {
-      for (size_t file = next++; file < missing.files.size(); file = next++)
-        Relay(session, *missing.files[file].tablet);
-    } catch (...) {
-      next = missing.files.size();
-      throw;
-    }
-  };
-  std::vector<std::future<void>> others;
-  while (others.size() + 1 < std::min(missing.files.size(), kRelaysAtOnce)) {
-    others.push_back(std::async(std::launch::async, relay_some));
-  }
-  relay_some();
-  for (std::future<void>& other : others) other.get();
+  InParallel(missing.files.size(), [&](size_t file) { Relay(session, *missing.files[file].tablet); }, kCallsAtOnce);
 }
 
 void TabletMover::CopyDirectly(const Missing& missing) {
@@ -118,12 +103,12 @@ void TabletMover::CopyDirectly(const Missing& missing) {
     transfer.roots.push_back({store::ParseUrl(file.tablet->location), store::ParseUrl(file.target).path});
   }
   options_.transfers->Copy(transfer);
-  replica::Adopt adopt;
+  std::vector<replica::Adopt> requests;
   for (const Missing::File& file : missing.files) {
-    adopt.origins.push_back(file.tablet->origin);
-    if (adopt.origins.size() == kAdoptedAtOnce || &file == &missing.files.back())
-      target_.Call(std::exchange(adopt, {}));
+    if (requests.empty() || requests.back().origins.size() == kAdoptedAtOnce) requests.emplace_back();
+    requests.back().origins.push_back(file.tablet->origin);
   }
+  InParallel(requests.size(), [&](size_t request) { target_.Call(requests[request]); }, kCallsAtOnce);
 }
 
 void TabletMover::Relay(uint64_t session, const replica::Delta::Tablet& tablet) {
