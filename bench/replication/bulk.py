@@ -33,12 +33,20 @@ def run(options: Options) -> list[Target]:
     ]
 
 
+def _warm(source: Server) -> None:
+    """Otherwise the tool that goes first may be the only one to read the source from the disk."""
+    for tablet in (source.data / "tablets").iterdir():
+        tablet.read_bytes()
+
+
 def _copy(source: Server, _round: int) -> Cost:
+    _warm(source)
     with scratch() as folder:
         return fulmar_copy(source.data / "tablets", folder / "tablets")
 
 
 def _replicate(source: Server, flags: list[str], round_number: int) -> Cost:
+    _warm(source)
     with scratch() as folder, Server(folder / "target") as target:
         seconds = catch_up(folder, source, target, "--tables", LARGE_TABLE, *flags)
         if round_number == 0:

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <limits>
+#include <numeric>
 
 #include "engine/kernels.h"
 #include "format/kernels.h"
@@ -96,12 +97,19 @@ Int128 Accumulator::Reduce(Evaluator& block, const RowMask& rows) const {
   return kind_ == Kind::kMin ? range.low : range.high;
 }
 
-void Accumulator::AddRows(Evaluator& block, const RowMask& rows, Selection selection, const uint32_t* groups) {
+void Accumulator::AddRows(Evaluator& block, const RowMask& rows, Selection selection, const uint32_t* groups,
+                          std::span<const GroupRun> runs) {
   format::BlockArray<uint16_t> storage;
   const RowMask contributing = Contributing(block, rows);
   if (contributing != rows) selection = format::Select(contributing, storage);
   const int64_t* values =
       kind_ != Kind::kCount && measure_.argument ? block.Values(*measure_.argument, contributing) : nullptr;
+  if (!runs.empty() && contributing == rows && (kind_ == Kind::kCount || kind_ == Kind::kSum)) {
+    for (const auto [group, begin, end] : runs) {
+      narrow_[group] += values != nullptr ? std::accumulate(values + begin, values + end, int64_t{0}) : end - begin;
+    }
+    return;
+  }
   const auto scatter = [&](auto update) { Scatter(selection, groups, narrow_.data(), update); };
   switch (kind_) {
     case Kind::kCount:

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "engine/evaluator.h"
@@ -21,6 +22,13 @@ struct Measure {
   std::optional<NodeId> filter;
 };
 
+// Consecutive rows of a block that are in one group.
+struct GroupRun {
+  uint32_t group;
+  uint16_t begin;
+  uint16_t end;
+};
+
 // The running state of one measure in many groups. A state travels as an Int128, which holds the bits of a real sum.
 // Not thread-safe.
 class Accumulator {
@@ -35,8 +43,10 @@ class Accumulator {
 
   // Adds rows of the evaluator's block that all belong to one group, on encoded values where it can.
   void AddBlock(Evaluator& block, const format::RowMask& rows, size_t group);
-  // Adds each of `rows`, which `selection` lists, to the group at its position in `groups`.
-  void AddRows(Evaluator& block, const format::RowMask& rows, format::Selection selection, const uint32_t* groups);
+  // Adds each of `rows`, which `selection` lists, to the group at its position in `groups`. `runs` are none, or
+  // say the same of all those rows.
+  void AddRows(Evaluator& block, const format::RowMask& rows, format::Selection selection, const uint32_t* groups,
+               std::span<const GroupRun> runs = {});
 
  private:
   enum class Kind : uint8_t { kCount, kSum, kWideSum, kRealSum, kMin, kMax };

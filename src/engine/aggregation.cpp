@@ -19,6 +19,24 @@ constexpr size_t kAlwaysWorthSlots = 512;
 constexpr size_t kMaxCopiedStates = 1024;
 constexpr uint32_t kMaxCopies = 8;
 
+// Shorter runs are added faster row by row.
+constexpr size_t kRowsPerRun = 16;
+using RunStorage = std::array<GroupRun, format::kBlockRows / kRowsPerRun + 2>;
+
+// None unless the rows are consecutive, and their runs are long from the start, as where the key follows the sort
+// order.
+std::span<GroupRun> FindRuns(format::Selection rows, const uint32_t* groups, RunStorage& runs) {
+  if (rows.count < kRowsPerRun || rows[rows.count - 1] - rows[0] + 1 != rows.count) return {};
+  const size_t end = rows[0] + rows.count;
+  size_t count = 0;
+  for (size_t begin = rows[0], row = begin; begin < end; begin = row) {
+    if (count > 1 + (begin - rows[0]) / kRowsPerRun) return {};
+    while (row < end && groups[row] == groups[begin]) ++row;
+    runs[count++] = {groups[begin], static_cast<uint16_t>(begin), static_cast<uint16_t>(row)};
+  }
+  return std::span(runs).first(count);
+}
+
 // Removes the states of `groups` that come after the last of the top.
 void KeepTop(const TopGroups& top, const std::vector<Accumulator>& measures, std::vector<uint32_t>& groups) {
   if (groups.size() <= top.limit) return;
@@ -177,12 +195,14 @@ Aggregation::Slots Aggregation::MakeSlots(size_t count, size_t rows) const {
 void Aggregation::AddBySlot(Evaluator& block, const format::RowMask& rows, KeyReader& keys, Slots& slots) {
   format::BlockArray<uint32_t> groups;
   keys.ReadSlots(rows, groups.data());
-  if (slots.copies > 1) SpreadSlots(slots.copies, block.BlockRows(), groups.data());
   format::BlockArray<uint16_t> storage;
   const format::Selection selection = format::Select(rows, storage);
-  for (Accumulator& accumulator : slots.accumulators) {
-    accumulator.AddRows(block, rows, selection, groups.data());
-  }
+  RunStorage run_storage;
+  const std::span<GroupRun> runs = FindRuns(selection, groups.data(), run_storage);
+  if (slots.copies > 1 && runs.empty()) SpreadSlots(slots.copies, block.BlockRows(), groups.data());
+  // A run goes to its slot's first copy in every measure, since a copy that has counted no row is passed over.
+  for (GroupRun& run : runs) std::fill(&groups[run.begin], groups.data() + run.end, run.group *= slots.copies);
+  for (Accumulator& accumulator : slots.accumulators) accumulator.AddRows(block, rows, selection, groups.data(), runs);
 }
 
 void Aggregation::AddByHash(Evaluator& block, const format::RowMask& rows, KeyReader& keys) {

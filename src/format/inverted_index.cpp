@@ -183,7 +183,8 @@ std::optional<std::vector<RowMask>> InvertedIndex::Find(const ValueSet& values, 
   std::vector<size_t> keys;
   for (const KeyRange& range : values.ranges) {
     const size_t begin = Rank(range.low, 0, key_count_);
-    const size_t end = range.high ? Rank(*range.high, begin, begin + MostKeysIn(range, key_count_ - begin)) : key_count_;
+    const size_t end =
+        range.high ? Rank(*range.high, begin, begin + MostKeysIn(range, key_count_ - begin)) : key_count_;
     if (keys.size() + (end - begin) > most_keys) return std::nullopt;
     for (size_t key = begin; key < end; ++key) keys.push_back(key);
   }

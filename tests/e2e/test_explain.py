@@ -68,6 +68,17 @@ def test_the_counts_are_whole_whichever_thread_finishes_last(events, query):
     assert {counts(events, query) for _ in range(50)} == {(10, 0, 40 * BLOCK, 0)}
 
 
+def test_bounds_that_cut_no_bucket_of_a_rollup_read_no_tablet_of_its_table(connection):
+    connection.execute("""
+        CREATE TABLE t AS SELECT TIMESTAMP '2026-01-01' + to_seconds(i * 7) AS ts, i % 2 AS k FROM range(50000) r(i);
+        CREATE MATERIALIZED VIEW hourly AS SELECT date_trunc('hour', ts), k, count(*) FROM t GROUP BY ALL""")
+    connection.execute("CALL flush()")
+    query = "EXPLAIN ANALYZE SELECT count(*) FROM t WHERE k = 1 AND ts >= '2026-01-02' AND ts < '2026-01-03 {}'"
+    for end, tablets in [("00:00", 1), ("00:30", 2)]:
+        plan = str(connection.execute(query.format(end)).fetchall())
+        assert sum(map(int, re.findall(r"Tablets Read: (\d+)", plan))) == tablets
+
+
 def test_a_join_prunes_with_what_it_finds_at_run_time(events):
     events.execute("CREATE TEMP TABLE wanted AS SELECT i * 10000 AS id, 'n' || i AS name FROM range(9) t(i)")
     query = "SELECT sum(price) FROM events JOIN wanted USING (id) WHERE name LIKE '%3'"

@@ -201,6 +201,27 @@ def test_size_decides_who_runs_a_statement(pair):
     assert hits(pair.server) == served
 
 
+def test_a_statement_for_a_worker_follows_its_table_and_reports_its_errors(pair):
+    pair.general.execute("CREATE TABLE wide AS SELECT n::INT AS n FROM range(200000) r(n)")
+    query = "SELECT max(COLUMNS(*)) FROM wide WHERE n % 2 = 1 AND n < $1"
+    for _ in range(3):
+        assert pair.ask_served(query, [150_000]) == [("149999",)]
+    pair.general.execute("ALTER TABLE wide ADD COLUMN more INT DEFAULT 7")
+    for _ in range(3):
+        assert pair.ask_served(query, [150_000]) == [("149999", "7")]
+        assert pair.ask("SELECT max(n) * 20000 FROM wide WHERE n % 2 = 1")[0] == "22003"
+
+
+@pytest.mark.parametrize("length", [15, 16, 24, 700, 3000])
+def test_groups_that_come_in_runs(pair, length):
+    made = f"""SELECT i, CASE WHEN i % 9000 < 8000 THEN i // {length} % 5 ELSE i % 5 END AS k, i % 97 AS n,
+               nullif(i % 7, 0) AS gaps FROM range(30000) r(i)"""
+    pair.general.execute(f"CREATE TABLE runs SORTED BY (i) AS {made}; CALL flush('runs')")
+    measures = "count(*), sum(n), sum(gaps), min(n + i), max(i), sum(n / 4), count(*) FILTER (n > 50)"
+    for test in ["true", "i BETWEEN 1001 AND 20001", "n <> 3"]:
+        assert len(pair.ask_served(f"SELECT k, {measures} FROM runs WHERE {test} GROUP BY k")) == 5
+
+
 def test_the_cache_is_bounded_and_shared(pair):
     padding = " " * 8000
     for number in range(400):

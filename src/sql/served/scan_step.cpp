@@ -150,13 +150,15 @@ engine::Scan& FilteredScan::Pruned(bool reverse) {
 void FilteredScan::ForEachMorsel(bool reverse, const std::function<bool(ScanCursor&)>& consume) {
   engine::Scan& scan = Pruned(reverse);
   run_.Charge(scan.Tablets().size() * work::kTablet);
+  const catalog::TableSnapshot& table = program_.Table();
+  uint64_t most_rows = 0;
+  for (const catalog::TabletPosition tablet : scan.Tablets()) most_rows += table.TabletRows(tablet);
   if (run_.IsInline()) {
     // Opening a segment of the buffer may have to encode it, however few of its rows are then read.
-    const catalog::TableSnapshot& table = program_.Table();
     for (const catalog::TabletPosition tablet : scan.Tablets()) {
       if (table.Segment(tablet) != nullptr) run_.Require(table.TabletRows(tablet));
     }
-  } else {
+  } else if (most_rows > ServedBudget::kSmallQuery || ReadsNestedColumns(program_)) {
     // With a large budget, much would be lost by starting on what turns out to be too much.
     engine::Scan trial(program_, filter_, Options(reverse));
     uint64_t total = 0;

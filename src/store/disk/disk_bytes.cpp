@@ -187,7 +187,8 @@ class Temporary {
     if (end - sent_end_ < kWriteBackBytes) return;
     const int descriptor = file_.Descriptor();
     if (sync_file_range(descriptor, sent_end_, end - sent_end_, SYNC_FILE_RANGE_WRITE) != 0 ||
-        (sent_end_ > start && sync_file_range(descriptor, start, sent_end_ - start, SYNC_FILE_RANGE_WAIT_BEFORE) != 0)) {
+        (sent_end_ > start &&
+         sync_file_range(descriptor, start, sent_end_ - start, SYNC_FILE_RANGE_WAIT_BEFORE) != 0)) {
       // Any other failure only means that this file system takes no such hint.
       if (errno == EIO || errno == ENOSPC) ThrowFileError(errno, "write", upload_.path);
     }

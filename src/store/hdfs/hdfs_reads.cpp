@@ -54,7 +54,8 @@ class HdfsReads::Download final : public RangeReader {
   std::unique_ptr<ByteStream> Request(uint64_t offset, uint64_t size) override {
     try {
       NativeCalls* const native = reads_.cluster_.Native();
-      std::unique_ptr<ByteStream> stream = native ? native->Read(path_, offset, size) : nullptr;
+      std::unique_ptr<ByteStream> stream = native ? native->Read(path_, offset, size, has_checked_chunks_) : nullptr;
+      has_checked_chunks_ &= stream != nullptr;
       if (!stream) stream = reads_.cluster_.Web().Read(path_, offset, size);
       has_failed_ = false;
       return stream;
@@ -68,7 +69,10 @@ class HdfsReads::Download final : public RangeReader {
   void Digest(std::string_view bytes) override { digester_.Add(bytes); }
   std::string Receipt() const override { return digester_.Finish(); }
   void CheckWhole(const Part& whole) override {
-    if (status_) reads_.CheckRead(path_, *status_, {&whole, 1});
+    if (!status_) return;
+    // The DataNodes' checksum would be made of the CRCs that came with the bytes, and cost as much as a small read.
+    const bool is_checked = has_checked_chunks_ && whole.size > 0 && whole.size <= kSmallTransferBytes;
+    is_checked ? reads_.CheckVersion(path_, *status_) : reads_.CheckRead(path_, *status_, {&whole, 1});
   }
 
   HdfsReads& reads_;
@@ -76,6 +80,7 @@ class HdfsReads::Download final : public RangeReader {
   std::optional<FileStatus> status_;
   mutable BlockDigester digester_;
   bool has_failed_ = false;
+  bool has_checked_chunks_ = true;
 };
 
 HdfsReads::HdfsReads(HdfsCluster& cluster, const HadoopConfiguration& configuration)

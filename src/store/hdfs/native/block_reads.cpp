@@ -60,6 +60,8 @@ class ReplicaReader {
     packet_offset_ = start - (start % chunking_.chunk_bytes);
   }
 
+  bool HasCrcs() const { return chunking_.kind != CrcKind::kNone; }
+
   // At least one byte. Only while some are left.
   size_t Read(std::span<char> buffer) {
     if (unread_.empty()) {
@@ -119,8 +121,14 @@ class ReplicaReader {
 
 class BlockStream final : public ByteStream {
  public:
-  BlockStream(DataTransfer& transfer, std::string url, std::vector<Block> blocks, uint64_t offset, uint64_t size)
-      : transfer_(transfer), url_(std::move(url)), blocks_(std::move(blocks)), position_(offset), end_(offset + size) {}
+  BlockStream(DataTransfer& transfer, std::string url, std::vector<Block> blocks, uint64_t offset, uint64_t size,
+              bool& has_crcs)
+      : has_crcs_(has_crcs),
+        transfer_(transfer),
+        url_(std::move(url)),
+        blocks_(std::move(blocks)),
+        position_(offset),
+        end_(offset + size) {}
 
   size_t Read(std::span<char> buffer) override {
     if (position_ == end_) return 0;
@@ -135,6 +143,7 @@ class BlockStream final : public ByteStream {
             std::make_unique<ReplicaReader>(transfer_, replica, block, position_ - block.offset, stop - block.offset);
       }
       const size_t read = reader->Read(buffer);
+      has_crcs_ &= reader->HasCrcs();
       reader_ = std::move(reader);
       return read;
     });
@@ -155,6 +164,7 @@ class BlockStream final : public ByteStream {
     return blocks_[index_];
   }
 
+  bool& has_crcs_;
   DataTransfer& transfer_;
   const std::string url_;
   const std::vector<Block> blocks_;
@@ -185,8 +195,8 @@ BlockChecksum AskChecksum(DataTransfer& transfer, const std::string& url, const 
 }  // namespace
 
 std::unique_ptr<ByteStream> ReadBlocks(DataTransfer& transfer, std::string url, std::vector<Block> blocks,
-                                       uint64_t offset, uint64_t size) {
-  return std::make_unique<BlockStream>(transfer, std::move(url), std::move(blocks), offset, size);
+                                       uint64_t offset, uint64_t size, bool& has_crcs) {
+  return std::make_unique<BlockStream>(transfer, std::move(url), std::move(blocks), offset, size, has_crcs);
 }
 
 HdfsChecksum ChecksumOfBlocks(DataTransfer& transfer, const std::string& url, std::span<const Block> blocks) {

@@ -179,13 +179,13 @@ std::vector<uint64_t> NativeCalls::BlockSizes(const std::string& path) {
   return sizes;
 }
 
-std::unique_ptr<ByteStream> NativeCalls::Read(const std::string& path, uint64_t offset, uint64_t size) {
+std::unique_ptr<ByteStream> NativeCalls::Read(const std::string& path, uint64_t offset, uint64_t size, bool& has_crcs) {
   LocatedFile file = ReadLocations(rpc_.CallOnce(Locating(path, offset, size)));
   if (file.is_encrypted || file.has_erasure_code) return nullptr;
   // The NameNode does not know how long such a file is.
   if (file.is_open) throw Error(kFileChanged, "{} is open for writing", UrlOf(path));
   if (file.size < offset + size) throw Error(kUnavailable, "{} has only {} bytes", UrlOf(path), file.size);
-  return ReadBlocks(transfer_, UrlOf(path), std::move(file.blocks), offset, size);
+  return ReadBlocks(transfer_, UrlOf(path), std::move(file.blocks), offset, size, has_crcs);
 }
 
 std::optional<std::string> NativeCalls::Write(const NewFile& file, Reader& bytes, uint64_t size) {

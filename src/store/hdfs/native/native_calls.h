@@ -40,8 +40,9 @@ class NativeCalls final : public HdfsCalls {
   HdfsChecksum Checksum(const std::string& path) override;
   std::vector<uint64_t> BlockSizes(const std::string& path) override;
 
-  // Tries once. Null for a file that only WebHDFS can read. The stream must not outlive this.
-  std::unique_ptr<ByteStream> Read(const std::string& path, uint64_t offset, uint64_t size);
+  // Tries once. Null for a file that only WebHDFS can read. The stream must not outlive this. `has_crcs` is as in
+  // ReadBlocks.
+  std::unique_ptr<ByteStream> Read(const std::string& path, uint64_t offset, uint64_t size, bool& has_crcs);
   // Replaces any file of that name, and returns the digests of the blocks, all of which their DataNodes have checked
   // and acknowledged. Nothing, with no byte read, for a file that only WebHDFS can write.
   std::optional<std::string> Write(const NewFile& file, Reader& bytes, uint64_t size);
