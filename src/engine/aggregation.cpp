@@ -201,7 +201,10 @@ void Aggregation::AddBySlot(Evaluator& block, const format::RowMask& rows, KeyRe
   const std::span<GroupRun> runs = FindRuns(selection, groups.data(), run_storage);
   if (slots.copies > 1 && runs.empty()) SpreadSlots(slots.copies, block.BlockRows(), groups.data());
   // A run goes to its slot's first copy in every measure, since a copy that has counted no row is passed over.
-  for (GroupRun& run : runs) std::fill(&groups[run.begin], groups.data() + run.end, run.group *= slots.copies);
+  for (GroupRun& run : runs) {
+    run.group *= slots.copies;
+    std::fill(groups.data() + run.begin, groups.data() + run.end, run.group);
+  }
   for (Accumulator& accumulator : slots.accumulators) accumulator.AddRows(block, rows, selection, groups.data(), runs);
 }
 

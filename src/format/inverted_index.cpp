@@ -132,7 +132,7 @@ std::vector<RowMask> ToMasks(const roaring_bitmap_t& found, size_t rows) {
   std::vector<RowMask> masks(BlockCount(rows));
   if (roaring_bitmap_get_cardinality(&found) <= masks.size() * RowMask::kWords / 4) {
     const auto add = [](uint32_t row, void* target) {
-      static_cast<RowMask*>(target)[row / kBlockRows].words[row % kBlockRows / 64] |= uint64_t{1} << (row % 64);
+      static_cast<RowMask*>(target)[row / kBlockRows].Set(row % kBlockRows);
       return true;
     };
     roaring_iterate(&found, add, masks.data());

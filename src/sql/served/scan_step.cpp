@@ -28,6 +28,12 @@ bool ReadsNestedColumns(const engine::Program& program) {
   return false;
 }
 
+uint64_t RowsIn(const catalog::TableSnapshot& table, std::span<const catalog::TabletPosition> tablets) {
+  uint64_t rows = 0;
+  for (const catalog::TabletPosition tablet : tablets) rows += table.TabletRows(tablet);
+  return rows;
+}
+
 class ScanStep final : public Step {
  public:
   ScanStep(TableFilter filter, FirstRows first, TableColumns columns)
@@ -151,14 +157,12 @@ void FilteredScan::ForEachMorsel(bool reverse, const std::function<bool(ScanCurs
   engine::Scan& scan = Pruned(reverse);
   run_.Charge(scan.Tablets().size() * work::kTablet);
   const catalog::TableSnapshot& table = program_.Table();
-  uint64_t most_rows = 0;
-  for (const catalog::TabletPosition tablet : scan.Tablets()) most_rows += table.TabletRows(tablet);
   if (run_.IsInline()) {
     // Opening a segment of the buffer may have to encode it, however few of its rows are then read.
     for (const catalog::TabletPosition tablet : scan.Tablets()) {
       if (table.Segment(tablet) != nullptr) run_.Require(table.TabletRows(tablet));
     }
-  } else if (most_rows > ServedBudget::kSmallQuery || ReadsNestedColumns(program_)) {
+  } else if (RowsIn(table, scan.Tablets()) > ServedBudget::kSmallQuery || ReadsNestedColumns(program_)) {
     // With a large budget, much would be lost by starting on what turns out to be too much.
     engine::Scan trial(program_, filter_, Options(reverse));
     uint64_t total = 0;

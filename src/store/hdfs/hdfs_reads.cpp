@@ -72,7 +72,8 @@ class HdfsReads::Download final : public RangeReader {
     if (!status_) return;
     // The DataNodes' checksum would be made of the CRCs that came with the bytes, and cost as much as a small read.
     const bool is_checked = has_checked_chunks_ && whole.size > 0 && whole.size <= kSmallTransferBytes;
-    is_checked ? reads_.CheckVersion(path_, *status_) : reads_.CheckRead(path_, *status_, {&whole, 1});
+    if (is_checked) return reads_.CheckVersion(path_, *status_);
+    reads_.CheckRead(path_, *status_, {&whole, 1});
   }
 
   HdfsReads& reads_;
