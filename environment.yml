@@ -8,6 +8,7 @@ dependencies:
   - mold=2.40
   - pkg-config
   - libarrow=23.0.1
+  - libarrow-flight=23.0.1
   - libhwy=1.4
   - xxhash=0.8
   - croaring=4.7
