@@ -24,7 +24,7 @@ ElasticPool::~ElasticPool() {
 void ElasticPool::Run(std::function<void()> task) {
   std::unique_lock lock(mutex_);
   tasks_.push_back(std::move(task));
-  if (tasks_.size() <= idle_threads_) {
+  if (tasks_.size() <= idle_threads_ || threads_ >= most_threads_) {
     lock.unlock();
     has_task_.notify_one();
     return;

@@ -15,7 +15,9 @@ namespace fulmar {
 class ElasticPool {
  public:
   // Threads that call Run must be of normal priority, since new threads inherit theirs.
-  explicit ElasticPool(Priority priority = Priority::kNormal) : priority_(priority) {}
+  // With `most_threads` busy, tasks wait in line.
+  explicit ElasticPool(Priority priority = Priority::kNormal, size_t most_threads = SIZE_MAX)
+      : priority_(priority), most_threads_(most_threads) {}
   // Waits for all tasks.
   ~ElasticPool();
 
@@ -26,6 +28,7 @@ class ElasticPool {
   void Work();
 
   Priority priority_;
+  size_t most_threads_;
   std::mutex mutex_;
   std::condition_variable has_task_;
   std::condition_variable thread_ended_;

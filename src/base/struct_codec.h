@@ -10,6 +10,7 @@
 #include <string_view>
 #include <type_traits>
 #include <utility>
+#include <variant>
 
 #include "base/byte_codec.h"
 
@@ -26,6 +27,9 @@ template <typename T>
 concept Map = requires { typename T::mapped_type; };
 
 template <typename T>
+concept Either = std::same_as<T, std::variant<std::variant_alternative_t<0, T>, std::variant_alternative_t<1, T>>>;
+
+template <typename T>
 void Put(const T& value, std::string& out) {
   if constexpr (std::is_floating_point_v<T>) {
     PutNumber(std::bit_cast<uint64_t>(double{value}), out);
@@ -38,6 +42,9 @@ void Put(const T& value, std::string& out) {
   } else if constexpr (Optional<T>) {
     Put(value.has_value(), out);
     if (value) Put(*value, out);
+  } else if constexpr (Either<T>) {
+    Put(value.index(), out);
+    std::visit([&](const auto& held) { Put(held, out); }, value);
   } else if constexpr (Map<T>) {
     Put(value.size(), out);
     for (const auto& [key, mapped] : value) {
@@ -65,6 +72,8 @@ T Take(ByteReader& in) {
     value = T(Take<typename T::rep>(in));
   } else if constexpr (Optional<T>) {
     if (Take<bool>(in)) value = Take<typename T::value_type>(in);
+  } else if constexpr (Either<T>) {
+    value = Take<bool>(in) ? T(Take<std::variant_alternative_t<1, T>>(in)) : T(Take<std::variant_alternative_t<0, T>>(in));
   } else if constexpr (Map<T>) {
     for (uint64_t left = in.Number(); left > 0; --left) {
       auto key = Take<typename T::key_type>(in);

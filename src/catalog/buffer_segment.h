@@ -29,6 +29,7 @@ class BufferSegment {
 
   // The table as it was when the rows were written.
   const TableDefinition& Definition() const { return *definition_; }
+  const std::shared_ptr<const TableDefinition>& SharedDefinition() const { return definition_; }
   const std::vector<format::Column>& Columns() const { return columns_; }
   // Null for a column that was added later. Every row then has its backfill.
   const format::Column* Column(format::ColumnId id) const;

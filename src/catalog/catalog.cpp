@@ -127,8 +127,41 @@ void Catalog::Publish(Transaction& transaction, const std::function<Completion(c
   std::ranges::move(completion.changes, std::back_inserter(commit.changes));
   CheckForNewNulls(commit, *before, *after);
   Append(commit, find_file);
-  latest_ = std::move(after);
   ReleaseDroppedFiles(commit, *before, find_file);
+  latest_ = std::move(after);
+}
+
+void Catalog::Follow(const Commit& commit, const std::function<Snapshot(const Snapshot&)>& finish) {
+  const std::shared_ptr<const Snapshot> before = Latest();
+  std::map<std::string, std::shared_ptr<TabletFile>> files;
+  for (const Change& change : commit.changes) {
+    const auto* added = std::get_if<TabletAdded>(&change);
+    if (added == nullptr || added->tablet.external) continue;
+    const TabletRecord& tablet = added->tablet;
+    files[tablet.file] = std::make_shared<TabletFile>(files_, tablet.file, tablet.fingerprint, /*is_live=*/false);
+  }
+  const Snapshot::FileFinder find_file = [&](const std::string& name) { return files.at(name); };
+  auto after = std::make_shared<const Snapshot>(finish(before->With(commit.changes, commit.number, find_file)));
+  const std::lock_guard lock(commit_mutex_);
+  SetAddedFilesLive(commit, find_file, true);
+  ReleaseDroppedFiles(commit, *before, find_file);
+  latest_ = std::move(after);
+  log_start_ = commit.log_start;
+}
+
+std::shared_ptr<TabletFile> Catalog::NewFile(const std::function<std::string(CommitNumber)>& name,
+                                             uint32_t fingerprint) const {
+  for (;;) {
+    const CommitNumber seen = Latest()->Number();
+    auto file = std::make_shared<TabletFile>(files_, name(seen), fingerprint, /*is_live=*/false);
+    // Or else OldestCommitInUse may have given a later commit before it knew of the file.
+    if (!metadata_->IsShared() || Latest()->Number() == seen) return file;
+  }
+}
+
+CommitNumber Catalog::OldestCommitInUse() const {
+  const CommitNumber latest = Latest()->Number();
+  return std::min(latest, files_->OldestLooseFile().value_or(latest));
 }
 
 void Catalog::Append(const Commit& commit, const Snapshot::FileFinder& find_file) {
@@ -139,7 +172,7 @@ void Catalog::Append(const Commit& commit, const Snapshot::FileFinder& find_file
   } catch (const Error& error) {
     if (error.State() == sqlstate::kDiskFull || error.State() == sqlstate::kConflict) {
       SetAddedFilesLive(commit, find_file, false);
-    } else {
+    } else if (!metadata_->IsShared()) {
       stand_in_for_failed_commit_ = {commit.number, commit.time_microseconds, {}, commit.log_end, log_start_};
     }
     throw;

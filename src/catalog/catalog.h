@@ -21,6 +21,7 @@ class Store;
 namespace fulmar::catalog {
 
 class MetadataStore;
+class TabletFile;
 class TabletFiles;
 
 // What the catalog knew about the write-ahead log when it was opened.
@@ -69,12 +70,20 @@ class Catalog {
   TabletFiles& Files() const { return *files_; }
   const std::shared_ptr<TabletFiles>& SharedFiles() const { return files_; }
 
-  // A catalog that has a write-ahead log is changed only by the log's writer, through these three.
+  // A file that no table has yet. `name` is given the last commit, for NewTabletName.
+  std::shared_ptr<TabletFile> NewFile(const std::function<std::string(CommitNumber)>& name, uint32_t fingerprint) const;
+  // Each file that this process still needs or may yet commit is in a table as of this commit, or is named after it or
+  // a later one.
+  CommitNumber OldestCommitInUse() const;
+
+  // A catalog that has a write-ahead log is changed only by the log's writer, through these four.
 
   // Makes the transaction's changes durable, and then visible. `complete` is given the snapshot that they lead to.
   void Publish(Transaction& transaction, const std::function<Completion(const Snapshot&)>& complete);
   // Makes visible what the log has made durable.
   void Publish(std::shared_ptr<const Snapshot> snapshot) { latest_ = std::move(snapshot); }
+  // Makes visible a commit that another server has made. `finish` is as in a Completion.
+  void Follow(const Commit& commit, const std::function<Snapshot(const Snapshot&)>& finish);
   // A commit that has failed may still be found after a restart, and the log must not go on as if it couldn't be. This
   // rules it out, by committing nothing in its place.
   void BuryFailedCommit();

@@ -93,6 +93,12 @@ ObjectId SubjectOf(const Change& change);
 // Commits are numbered from 1, with no gaps.
 using CommitNumber = uint64_t;
 
+// Counts the commits and the records of the log together, which is how a cluster orders them.
+using JournalPosition = uint64_t;
+
+// Names one unbroken membership of a server in a cluster. A later one has a higher number, and none has zero.
+using Term = uint64_t;
+
 // Applying every commit's changes in order, to nothing, and then the write-ahead log, gives the database.
 struct Commit {
   CommitNumber number = 0;

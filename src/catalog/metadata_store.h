@@ -28,6 +28,11 @@ class MetadataStore {
 
   virtual ~MetadataStore() = default;
 
+  // These three are for a store that several servers share. It gives out the ids, and no opening removes a file.
+  virtual bool IsShared() const { return false; }
+  virtual std::optional<ObjectId> NewId() { return std::nullopt; }
+  virtual Term CurrentTerm() const { return 0; }
+
   virtual State Load() = 0;
   // Throws if damage could be hiding part of the log. It may read everything.
   virtual void Verify() = 0;

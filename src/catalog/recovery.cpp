@@ -86,7 +86,7 @@ void RequireNoLaterTablets(const store::Store& store, CommitNumber last_commit) 
 
 Recovered Recover(MetadataStore& metadata, MetadataStore::State state, const std::shared_ptr<TabletFiles>& files,
                   LogReplay& log) {
-  RequireNoLaterTablets(files->Store(), state.last_commit);
+  if (!metadata.IsShared()) RequireNoLaterTablets(files->Store(), state.last_commit);
   log = {.start = state.log_start, .end = state.log_end};
   for (const BufferFlushed& flush : state.flushes) log.flushes.emplace(flush.table, flush);
   ClaimedFiles claimed(files);
@@ -104,7 +104,7 @@ Recovered Recover(MetadataStore& metadata, MetadataStore::State state, const std
     }
   }
   // A tablet that damage has hidden looks like an orphan too.
-  std::vector<std::string> orphans = claimed.Orphans();
+  std::vector<std::string> orphans = metadata.IsShared() ? std::vector<std::string>() : claimed.Orphans();
   if (!orphans.empty()) metadata.Verify();
   const Snapshot snapshot(state.last_commit, std::move(schemas), std::move(tables), std::move(views));
   return {snapshot.WithTables({}, state.log_end), std::move(orphans)};

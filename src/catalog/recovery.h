@@ -22,7 +22,8 @@ struct Recovered {
   std::vector<std::string> orphans;
 };
 
-// Builds the snapshot of `state`, and fills in `log`. Nothing may be writing to the store.
+// Builds the snapshot of `state`, and fills in `log`. Nothing may be writing to the store, unless the
+// metadata is shared.
 Recovered Recover(MetadataStore& metadata, MetadataStore::State state, const std::shared_ptr<TabletFiles>& files,
                   LogReplay& log);
 

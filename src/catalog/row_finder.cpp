@@ -41,16 +41,28 @@ size_t FirstNotBelow(std::span<const int64_t> values, int64_t key) {
   return first + static_cast<size_t>(values[first] < key);
 }
 
+// The one tablet of the layer that may have the key.
+std::optional<size_t> CandidateIn(const KeyLayer& layer, std::string_view prefix, format::KeyRow sought) {
+  const format::Column& first = *sought.columns.front();
+  const int64_t key = first.kind == format::Kind::kBytes ? format::ZoneKey(prefix, first.Bytes(sought.row))
+                                                         : first.NumberKey(sought.row);
+  const size_t index = FirstNotBelow(layer.highest, key);
+  return index == layer.highest.size() || key < layer.lowest[index] ? std::nullopt : std::optional(index);
+}
+
 class BatchSearch {
  public:
   BatchSearch(const TableSnapshot& table, std::span<Probe> probes) : table_(table), probes_(probes) {}
 
   // A key is live in one place at most, so the order matters only for speed.
-  void Run() {
+  void SearchBuffer() {
     for (auto position = static_cast<TabletPosition>(table_.TabletCount());
          position-- > table_.StoredTabletCount() && !probes_.empty();) {
       SearchSegment(position);
     }
+  }
+
+  void SearchTablets() {
     const KeyLayers& layers = table_.Stored()->Layers(table_.Definition());
     for (size_t layer = 0; layer < layers.layers.size() && !probes_.empty(); ++layer) {
       SearchLayer(layers.prefix, layers.layers[layer]);
@@ -82,12 +94,8 @@ class BatchSearch {
     std::array<Visit, kBatchKeys> storage;
     Visit* end = storage.data();
     for (const Probe& probe : probes_) {
-      const format::Column& first = *probe.key.columns.front();
-      const int64_t key = first.kind == format::Kind::kBytes ? format::ZoneKey(prefix, first.Bytes(probe.key.row))
-                                                             : first.NumberKey(probe.key.row);
-      const size_t index = FirstNotBelow(layer.highest, key);
-      if (index == layer.highest.size() || key < layer.lowest[index]) continue;
-      *end++ = StartVisit(probe, layer.positions[index], layer.files[index]->Keys(table_.Definition()));
+      const std::optional<size_t> index = CandidateIn(layer, prefix, probe.key);
+      if (index) *end++ = StartVisit(probe, layer.positions[*index], layer.files[*index]->Keys(table_.Definition()));
     }
     end = std::remove_if(storage.data(), end, [](const Visit& visit) {
       return visit.bloom_word != nullptr && !bloom::Has(*visit.bloom_word, visit.bloom_bits);
@@ -169,10 +177,8 @@ struct Source {
   const format::Column* buffered;
 };
 
-}  // namespace
-
-void FindRows(const TableSnapshot& table, std::span<const format::Column* const> key,
-              std::span<std::optional<RowPlace>> rows) {
+void Search(const TableSnapshot& table, std::span<const format::Column* const> key,
+            std::span<std::optional<RowPlace>> rows, bool also_tablets) {
   std::ranges::fill(rows, std::nullopt);
   std::array<Probe, kBatchKeys> probes;
   for (size_t first = 0; first < rows.size(); first += kBatchKeys) {
@@ -182,8 +188,37 @@ void FindRows(const TableSnapshot& table, std::span<const format::Column* const>
       const uint64_t hash = sought.Hash();
       probes[i] = {sought, hash, bloom::BitsOf(hash), &rows[first + i]};
     }
-    BatchSearch(table, std::span(probes).first(count)).Run();
+    BatchSearch search(table, std::span(probes).first(count));
+    search.SearchBuffer();
+    if (also_tablets) search.SearchTablets();
   }
+}
+
+}  // namespace
+
+void FindRows(const TableSnapshot& table, std::span<const format::Column* const> key,
+              std::span<std::optional<RowPlace>> rows) {
+  Search(table, key, rows, /*also_tablets=*/true);
+}
+
+KeysByTablet FindBufferedRows(const TableSnapshot& table, std::span<const format::Column* const> key,
+                              std::span<std::optional<RowPlace>> rows) {
+  Search(table, key, rows, /*also_tablets=*/false);
+  KeysByTablet candidates;
+  const KeyLayers& layers = table.Stored()->Layers(table.Definition());
+  for (const KeyLayer& layer : layers.layers) {
+    for (uint32_t row = 0; row < rows.size(); ++row) {
+      const std::optional<size_t> index = rows[row] ? std::nullopt : CandidateIn(layer, layers.prefix, {key, row});
+      if (index) candidates[layer.positions[*index]].push_back(row);
+    }
+  }
+  return candidates;
+}
+
+std::optional<uint32_t> FindInTablet(const TableSnapshot& table, TabletPosition tablet,
+                                     std::span<const format::Column* const> key, size_t row) {
+  const format::KeyRow sought{key, row};
+  return table.Stored()->At(tablet).file->Keys(table.Definition()).Find(sought, sought.Hash());
 }
 
 void ReadRows(const TableSnapshot& table, size_t position, std::span<const RowPlace> rows, format::Column& out,

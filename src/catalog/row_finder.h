@@ -1,7 +1,9 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "catalog/table_snapshot.h"
 #include "format/column.h"
@@ -14,6 +16,14 @@ namespace fulmar::catalog {
 // with that key, if there is one. Many keys in one call are found faster than one by one.
 void FindRows(const TableSnapshot& table, std::span<const format::Column* const> key,
               std::span<std::optional<RowPlace>> rows);
+
+// FindRows in two steps, for a table whose tablets another server holds. The first searches only the buffer, and
+// returns, for each tablet, those of the other keys that it may have. The second also finds a row that is dead.
+using KeysByTablet = std::map<TabletPosition, std::vector<uint32_t>>;
+KeysByTablet FindBufferedRows(const TableSnapshot& table, std::span<const format::Column* const> key,
+                              std::span<std::optional<RowPlace>> rows);
+std::optional<uint32_t> FindInTablet(const TableSnapshot& table, TabletPosition tablet,
+                                     std::span<const format::Column* const> key, size_t row);
 
 // Appends what some rows of a table with a primary key hold in the column at `position`, or in a field of it.
 void ReadRows(const TableSnapshot& table, size_t position, std::span<const RowPlace> rows, format::Column& out,

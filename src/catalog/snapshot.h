@@ -44,6 +44,7 @@ class Snapshot {
   CommitNumber Number() const { return number_; }
   // The last record of the write-ahead log that it includes.
   LogSequence Sequence() const { return sequence_; }
+  JournalPosition Position() const { return number_ + sequence_; }
   // Changes whenever a schema, table or view is created, altered or dropped. Only for committed snapshots.
   uint64_t DefinitionsVersion() const { return definitions_version_; }
 

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "catalog/table_definition.h"
+#include "catalog/tablet_name.h"
 #include "format/key_search.h"
 #include "format/tablet_reader.h"
 
@@ -58,8 +59,26 @@ void TabletFiles::ForgetEvicted(const std::string& name) {
   entry.splice(entry.begin(), recency_, found);
 }
 
+void TabletFiles::SetLoose(const TabletFile& file, bool is_loose) {
+  const std::optional<CommitNumber> seen = CommitSeenBy(file.Name());
+  if (!seen || !file.Name().starts_with(kTabletFolder)) return;
+  const std::lock_guard lock(mutex_);
+  if (is_loose) {
+    loose_.emplace(*seen, &file);
+  } else {
+    loose_.erase({*seen, &file});
+  }
+}
+
+std::optional<uint64_t> TabletFiles::OldestLooseFile() const {
+  const std::lock_guard lock(mutex_);
+  return loose_.empty() ? std::nullopt : std::optional(loose_.begin()->first);
+}
+
 TabletFile::TabletFile(std::shared_ptr<TabletFiles> files, std::string name, uint32_t fingerprint, bool is_live)
-    : files_(std::move(files)), name_(std::move(name)), fingerprint_(fingerprint), holders_(is_live ? 1 : 0) {}
+    : files_(std::move(files)), name_(std::move(name)), fingerprint_(fingerprint), holders_(is_live ? 1 : 0) {
+  if (!is_live) files_->SetLoose(*this, true);
+}
 
 TabletFile::TabletFile(std::string url, ExternalFile external)
     : name_(std::move(url)), external_(std::make_unique<ExternalFile>(std::move(external))), holders_(1) {}
@@ -68,6 +87,7 @@ TabletFile::~TabletFile() {
   if (external_) return;
   files_->Forget(*this);
   if (holders_ > 0) return;
+  files_->SetLoose(*this, false);
   try {
     files_->Store().Remove(name_);
   } catch (const std::exception& error) {
@@ -75,15 +95,21 @@ TabletFile::~TabletFile() {
   }
 }
 
+void TabletFile::SetLive(bool is_live) {
+  const int holders = holders_ += is_live ? 1 : -1;
+  if (!external_) files_->SetLoose(*this, holders <= 0);
+}
+
 std::shared_ptr<const format::TabletReader> TabletFile::Open() const {
   if (external_)
     throw Error(sqlstate::kUnsupported, "this can't be done to an external table, such as that of {}", name_);
   if (auto reader = resident_.load()) return reader;
-  if (auto reader = files_->Find(*this)) {
-    if (!reader->IsStale()) return reader;
-    files_->Forget(*this);
-  }
-  auto reader = Checked(files_->Store().Read(name_));
+  auto reader = files_->Find(*this);
+  const bool is_open = reader && !reader->IsStale();
+  files_->open_hits_.Count(is_open);
+  if (is_open) return reader;
+  if (reader) files_->Forget(*this);
+  reader = Checked(files_->Store().Open(name_));
   if (!reader->IsStale()) files_->Remember(*this, reader);
   return reader;
 }

@@ -5,11 +5,14 @@
 #include <list>
 #include <memory>
 #include <mutex>
+#include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 #include <utility>
 
+#include "base/hit_counts.h"
 #include "catalog/tablet_record.h"
 #include "store/store.h"
 
@@ -37,6 +40,9 @@ class TabletFiles {
   store::Store& Store() const { return *store_; }
   // How much memory resident tablets may take. None until this is called.
   void AllowResidentBytes(size_t bytes) { resident_room_ += static_cast<int64_t>(bytes); }
+  const HitCounts& OpenHits() const { return open_hits_; }
+  // The earliest commit in the name of a tablet that is still held but is not live.
+  std::optional<uint64_t> OldestLooseFile() const;
 
  private:
   friend class TabletFile;
@@ -47,11 +53,14 @@ class TabletFiles {
   void Remember(const TabletFile& file, Reader reader);
   void Forget(const TabletFile& file);
   void ForgetEvicted(const std::string& name);
+  void SetLoose(const TabletFile& file, bool is_loose);
 
   const std::shared_ptr<store::Store> store_;
   const size_t most_open_;
   std::atomic<int64_t> resident_room_ = 0;
-  std::mutex mutex_;
+  HitCounts open_hits_;
+  mutable std::mutex mutex_;
+  std::set<std::pair<uint64_t, const TabletFile*>> loose_;
   // Most recently used first.
   Recency recency_;
   std::unordered_map<const TabletFile*, Recency::iterator> open_;
@@ -73,7 +82,7 @@ class TabletFile {
   const ExternalFile* External() const { return external_.get(); }
   // Says that one more table of the durable catalog has the tablet or may have it, or one fewer. A table that was set
   // aside shares files with the replica that took its place.
-  void SetLive(bool is_live) { holders_ += is_live ? 1 : -1; }
+  void SetLive(bool is_live);
   std::shared_ptr<const format::TabletReader> Open() const;
   // For a tablet of a table with a primary key. From the first call on, the file stays open.
   const format::KeySearch& Keys(const TableDefinition& table) const {
@@ -85,6 +94,7 @@ class TabletFile {
   // memory, checks it and opens its columns. False when there is no room for that copy.
   bool Prepare(const TableDefinition& table) const;
   void EndResidence() const { resident_ = nullptr; }
+  bool IsResident() const { return resident_.load() != nullptr; }
 
  private:
   std::shared_ptr<const format::TabletReader> Checked(const SharedBytes& bytes) const;

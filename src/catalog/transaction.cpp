@@ -15,7 +15,10 @@
 
 namespace fulmar::catalog {
 
-Transaction::Transaction(Catalog& catalog) : catalog_(catalog), base_(catalog.Latest()), current_(base_) {}
+Transaction::Transaction(Catalog& catalog) : Transaction(catalog, catalog.Latest()) {}
+
+Transaction::Transaction(Catalog& catalog, std::shared_ptr<const Snapshot> base)
+    : catalog_(catalog), term_(catalog.metadata_->CurrentTerm()), base_(std::move(base)), current_(base_) {}
 
 std::shared_ptr<const Snapshot> Transaction::Current() const {
   Settle();
@@ -38,7 +41,10 @@ std::shared_ptr<const Snapshot> Transaction::Unsettled() const {
   return current_;
 }
 
-ObjectId Transaction::NewId() { return catalog_.next_id_++; }
+ObjectId Transaction::NewId() {
+  const std::optional<ObjectId> shared = catalog_.metadata_->NewId();
+  return shared ? *shared : catalog_.next_id_++;
+}
 
 template <typename Definition>
 ObjectId Transaction::Create(Definition definition) {
@@ -70,13 +76,10 @@ void Transaction::Drop(ObjectId id) { Record({ObjectDropped{id}}); }
 
 TabletRecord Transaction::StoreTablet(TableId table, format::EncodedTablet tablet,
                                       std::vector<std::optional<format::Key>> partition) {
-  std::string name = NewTabletName(table, base_->Number());
-  catalog_.files_->Store().Write(name, tablet.bytes);
   const uint32_t fingerprint = Fingerprint(tablet.bytes);
-  auto file = std::make_shared<TabletFile>(catalog_.files_, name, fingerprint, /*is_live=*/false);
-  const std::lock_guard lock(mutex_);
-  stored_files_.emplace(name, std::move(file));
-  return {std::move(name), std::move(partition), std::move(tablet.summary), fingerprint, NewId()};
+  auto file = catalog_.NewFile(std::bind_front(NewTabletName, table), fingerprint);
+  catalog_.files_->Store().Write(file->Name(), tablet.bytes);
+  return AdoptTablet({{}, std::move(partition), std::move(tablet.summary), fingerprint}, std::move(file));
 }
 
 TabletRecord Transaction::AdoptTablet(TabletRecord tablet, std::shared_ptr<TabletFile> file) {

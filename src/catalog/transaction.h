@@ -22,6 +22,8 @@ class Catalog;
 class Transaction {
  public:
   explicit Transaction(Catalog& catalog);
+  // Reads `base`, which is a committed snapshot.
+  Transaction(Catalog& catalog, std::shared_ptr<const Snapshot> base);
   Transaction(const Transaction&) = delete;
   Transaction& operator=(const Transaction&) = delete;
   virtual ~Transaction() = default;
@@ -29,6 +31,8 @@ class Transaction {
   std::shared_ptr<const Snapshot> Current() const;
   // The same without its own changes.
   const Snapshot& Base() const { return *base_; }
+  // In a cluster, it can commit only while the term lasts in which it began.
+  Term BeganIn() const { return term_; }
 
   // For an object that the commit's completion will define.
   ObjectId NewId();
@@ -90,6 +94,7 @@ class Transaction {
   Snapshot::FileFinder StoredFiles() const;
 
   Catalog& catalog_;
+  const Term term_;
   const std::shared_ptr<const Snapshot> base_;
   mutable std::mutex mutex_;
   mutable std::shared_ptr<const Snapshot> current_;

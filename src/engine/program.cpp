@@ -213,7 +213,7 @@ NodeId Program::Combine(Operation operation, const std::vector<NodeId>& predicat
   for (auto& [value, set] : sets) node.inputs.push_back(In(value, std::move(set)));
   node.inputs.insert(node.inputs.end(), parts.begin(), parts.end());
   for (const NodeId id : node.inputs) {
-    if (operation == Operation::kAnd && nodes_[id].operation == Operation::kOr && nodes_[id].inputs.empty()) return id;
+    if (operation == Operation::kAnd && NeverHolds(id)) return id;
     node.tree_size += nodes_[id].tree_size;
   }
   return node.inputs.size() == 1 ? node.inputs[0] : Add(std::move(node));

@@ -114,6 +114,9 @@ class Program {
   NodeId And(const std::vector<NodeId>& predicates) { return Combine(Operation::kAnd, predicates); }
   NodeId Or(const std::vector<NodeId>& predicates) { return Combine(Operation::kOr, predicates); }
 
+  bool NeverHolds(NodeId predicate) const {
+    return nodes_[predicate].operation == Operation::kOr && nodes_[predicate].inputs.empty();
+  }
   // The predicates that must all hold for this one to.
   std::vector<NodeId> Conjuncts(NodeId predicate) const;
 

@@ -25,14 +25,19 @@ void ForEachColumnSet(const Program& program, NodeId filter, Visit visit) {
 
 }  // namespace
 
+std::vector<catalog::Condition> ColumnConditions(const Program& program, NodeId filter) {
+  std::vector<catalog::Condition> conditions;
+  ForEachColumnSet(program, filter, [&](NodeId column, const format::ValueSet& values) {
+    conditions.push_back({.index = program.ColumnOf(column).id, .values = values});
+  });
+  return conditions;
+}
+
 Scan::Scan(const Program& program, NodeId filter, ScanOptions options)
     : program_(program), filter_(filter), options_(std::move(options)) {
-  ForEachColumnSet(program, filter, [&](NodeId column, const format::ValueSet& values) {
-    options_.conditions.push_back({.index = program.ColumnOf(column).id, .values = values});
-  });
+  std::ranges::move(ColumnConditions(program, filter), std::back_inserter(options_.conditions));
   const catalog::TableSnapshot& table = program.Table();
-  const bool takes_nothing = program[filter].operation == Operation::kOr && program[filter].inputs.empty();
-  if (!takes_nothing) tablets_ = table.Prune(options_.conditions);
+  if (!program.NeverHolds(filter)) tablets_ = table.Prune(options_.conditions);
   if (options_.reverse) std::ranges::reverse(tablets_);
 
   uint64_t rows = 0;

@@ -38,6 +38,9 @@ struct ScanOptions {
   std::function<void()> check_cancelled = [] {};
 };
 
+// What a filter requires of the table's own columns, for pruning.
+std::vector<catalog::Condition> ColumnConditions(const Program& program, NodeId filter);
+
 // One pass over the live rows of a table that pass a filter, shared by the threads that make it. It prunes tablets when
 // it is made, and hands out the others as morsels, in order. Thread-safe. The program must outlive it.
 class Scan {

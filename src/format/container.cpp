@@ -79,6 +79,7 @@ Container::Container(std::string name, SharedBytes bytes) : name_(std::move(name
   const std::string_view file = bytes_.view;
   Trailer trailer;
   if (file.size() < sizeof(trailer)) Fail("it is too short to be a tablet");
+  Need(file.size() - sizeof(trailer), sizeof(trailer));
   std::memcpy(&trailer, file.data() + file.size() - sizeof(trailer), sizeof(trailer));
   if (trailer.magic != kMagic) Fail("its trailer is missing; it may have been cut short");
   if (trailer.version > kTabletVersion) {
@@ -88,6 +89,7 @@ Container::Container(std::string name, SharedBytes bytes) : name_(std::move(name
   version_ = trailer.version;
   footer_offset_ = trailer.footer_offset;
   checked_size_ = trailer.checksums_offset;
+  if (footer_offset_ < file.size()) Need(footer_offset_, file.size() - footer_offset_);
   if (trailer.version == 0 || checked_size_ > file.size() || footer_offset_ > checked_size_ ||
       checked_size_ + PageCount(checked_size_) * sizeof(uint32_t) + sizeof(trailer) != file.size() ||
       trailer.checksum != TrailerChecksum(file, trailer)) {
@@ -96,16 +98,28 @@ Container::Container(std::string name, SharedBytes bytes) : name_(std::move(name
   page_is_checked_ = std::vector<std::atomic<bool>>(PageCount(checked_size_));
 }
 
+void Container::Need(size_t offset, size_t size) const {
+  if (bytes_.supply != nullptr) bytes_.supply->Need(offset, size);
+}
+
+void Container::Want(size_t offset, size_t size) const {
+  if (bytes_.supply != nullptr && offset <= checked_size_ && size <= checked_size_ - offset) {
+    bytes_.supply->Want(offset, size);
+  }
+}
+
 void Container::CheckPage(size_t page) const {
+  Need(page * kPageBytes, std::min(kPageBytes, checked_size_ - page * kPageBytes));
   uint32_t expected = 0;
   std::memcpy(&expected, bytes_.view.data() + checked_size_ + page * sizeof(expected), sizeof(expected));
   if (PageChecksum(bytes_.view.substr(0, checked_size_), page) != expected) {
     Fail(fmt::format("the page at byte {} does not match its checksum", page * kPageBytes));
   }
-  page_is_checked_[page].store(true, std::memory_order_relaxed);
+  page_is_checked_[page].store(true, std::memory_order_release);
 }
 
 void Container::Fail(std::string_view reason) const {
+  if (bytes_.supply != nullptr) bytes_.supply->Distrust();
   throw Error(sqlstate::kCorruptData, "tablet {} is damaged: {}", name_, reason);
 }
 

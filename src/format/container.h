@@ -71,17 +71,26 @@ class Container {
   const char* Checked(size_t offset, size_t size) const {
     if (offset > checked_size_ || size > checked_size_ - offset) Fail("an array lies outside the file");
     for (size_t page = offset / kPageBytes; page * kPageBytes < offset + size; ++page) {
-      if (!page_is_checked_[page].load(std::memory_order_relaxed)) CheckPage(page);
+      if (!page_is_checked_[page].load(std::memory_order_acquire)) CheckPage(page);
     }
     return bytes_.view.data() + offset;
   }
 
   void Prefetch(size_t offset) const { __builtin_prefetch(bytes_.view.data() + std::min(offset, checked_size_)); }
-  void CheckPages() const { Checked(0, checked_size_); }
+  void CheckPages() const {
+    Want(0, checked_size_);
+    Checked(0, checked_size_);
+  }
+  // These two do nothing unless the bytes come with a ByteSupply.
+  void Want(size_t offset, size_t size) const;
+  void CountColumn(bool was_open) const {
+    if (bytes_.supply != nullptr) bytes_.supply->CountColumn(was_open);
+  }
   bool IsStale() const { return bytes_.is_stale(); }
   [[noreturn]] void Fail(std::string_view reason) const;
 
  private:
+  void Need(size_t offset, size_t size) const;
   void CheckPage(size_t page) const;
 
   std::string name_;
@@ -127,7 +136,9 @@ class FooterCursor {
   template <typename T>
   StoredArray<T> Array() {
     const uint64_t offset = Number();
-    return {container_, offset, Number() / sizeof(T)};
+    const uint64_t bytes = Number();
+    container_.Want(offset, bytes);
+    return {container_, offset, bytes / sizeof(T)};
   }
   // An array that must have `size` entries, checked at once.
   template <typename T>

@@ -51,7 +51,9 @@ const ColumnReader* TabletReader::FindStored(ColumnId id) const {
   const auto column = std::ranges::find(stored_, id, &StoredColumn::id);
   if (column == stored_.end()) return nullptr;
   const std::atomic_ref opened(column->opened);
-  if (const ColumnReader* reader = opened.load(std::memory_order_acquire)) return reader;
+  const ColumnReader* reader = opened.load(std::memory_order_acquire);
+  container_.CountColumn(/*was_open=*/reader != nullptr);
+  if (reader != nullptr) return reader;
   const std::scoped_lock lock(mutex_);
   if (column->reader == nullptr) {
     FooterCursor footer(container_, column->footer_entries);

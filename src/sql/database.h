@@ -9,6 +9,10 @@
 
 #include "sql/session.h"
 
+namespace fulmar::cluster {
+class Node;
+}
+
 namespace fulmar::table {
 class Tables;
 }
@@ -34,6 +38,9 @@ struct DatabaseOptions {
 
   // Set for a database that has many clients. The threads that run its large statements then have a low priority.
   std::optional<AdmissionLimits> admission;
+
+  // Set for a server of a cluster. The data folder then holds only scratch files.
+  std::shared_ptr<cluster::Node> node;
 };
 
 // Since the database was opened, but for the first three.
@@ -68,6 +75,8 @@ class Database {
 
   StatementCounts Counts() const;
   table::Tables& Tables() const;
+  // Null outside a cluster.
+  cluster::Node* Node() const;
   // For the SQL layer's services. It is opaque to the layers above.
   Instance& Internals() const { return *instance_; }
 

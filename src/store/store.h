@@ -22,7 +22,9 @@ class Store {
   virtual void Write(const std::string& name, std::string_view bytes) = 0;
   // The whole file. The bytes stay valid if it is removed.
   virtual SharedBytes Read(const std::string& name) const = 0;
-  // The same, past any cache. A cached copy that differs is dropped.
+  // The same, but the bytes may come with a ByteSupply.
+  virtual SharedBytes Open(const std::string& name) const { return Read(name); }
+  // The whole file, past any cache. A cached copy that differs is dropped.
   virtual SharedBytes ReadOriginal(const std::string& name) const { return Read(name); }
   // The names of the files directly in `folder`, in no order. None when there is no such folder.
   virtual std::vector<std::string> List(const std::string& folder) const = 0;
@@ -36,5 +38,8 @@ class Store {
   // let go. Call this before any other use.
   virtual void OnEviction(const EvictionHandler& /*handle*/) {}
 };
+
+// The same as Store::Write, but content with a file of the same bytes that an earlier try has left.
+void WriteOnce(Store& store, const std::string& name, std::string_view bytes);
 
 }  // namespace fulmar::store

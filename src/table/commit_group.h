@@ -19,6 +19,9 @@ struct LoggedCommit {
   uint64_t rows = 0;
   Transaction::Done done;
   std::exception_ptr failure;
+  // In a cluster: the writer's term for which it is meant, and its ticket if another server has sent it.
+  catalog::Term term = 0;
+  uint64_t ticket = 0;
 };
 
 using MarkReader = std::function<std::string(catalog::TableId, const std::string& name)>;

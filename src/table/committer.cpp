@@ -8,7 +8,9 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "table/forwarded_writes.h"
 #include "table/replay.h"
+#include "table/write_log.h"
 
 namespace fulmar::table {
 namespace {
@@ -32,12 +34,18 @@ bool IsConflict(const std::exception_ptr& failure) {
 
 }  // namespace
 
-Committer::Committer(const std::filesystem::path& folder, size_t most_buffer_bytes)
-    : most_buffer_bytes_(most_buffer_bytes), moves_(most_buffer_bytes / 4) {
-  catalog_ = catalog::Catalog::Open(folder, [&](catalog::Catalog& catalog, const catalog::LogReplay& replay) {
-    log_ = ReplayLog(std::filesystem::absolute(folder) / "log", catalog, replay, unflushed_);
+Committer::Committer(const std::filesystem::path& folder, size_t most_buffer_bytes, Sharing* sharing)
+    : most_buffer_bytes_(most_buffer_bytes), sharing_(sharing), moves_(most_buffer_bytes / 4) {
+  const auto replay_log = [&](catalog::Catalog& catalog, const catalog::LogReplay& replay) {
+    const auto open = [&](const RecordLog::Visit& visit) -> std::unique_ptr<RecordLog> {
+      if (sharing_ != nullptr) return sharing_->OpenLog(catalog, replay, visit);
+      return std::make_unique<WriteLog>(std::filesystem::absolute(folder) / "log", replay.start, replay.end, visit);
+    };
+    log_ = ReplayLog(open, catalog, replay, unflushed_);
     log_start_ = replay.start;
-  });
+  };
+  catalog_ = sharing_ != nullptr ? sharing_->OpenCatalog(replay_log) : catalog::Catalog::Open(folder, replay_log);
+  if (sharing_ != nullptr) sharing_->NoteLatest(catalog_->Latest());
   Measure();
   thread_ = std::thread([this] { Run(); });
   pthread_setname_np(thread_.native_handle(), "committer");
@@ -64,6 +72,9 @@ WriteCounts Committer::Counts() const {
 }
 
 void Committer::Submit(LoggedCommit commit) {
+  if (sharing_ != nullptr && commit.ticket == 0 && !sharing_->WriterTerm()) {
+    return sharing_->Forward(EncodeWrites(std::move(commit.writes)), std::move(commit.done));
+  }
   {
     const std::scoped_lock lock(mutex_);
     commits_.push_back(std::move(commit));
@@ -72,7 +83,7 @@ void Committer::Submit(LoggedCommit commit) {
 }
 
 void Committer::CommitToCatalog(catalog::Transaction& transaction, const Complete& complete, RowMoves* moves) {
-  RunOnOwnThread([&] {
+  CommitInTurn(transaction.BeganIn(), [&] {
     // A record that failed could otherwise come back, and name rows that this commit has moved.
     log_->Repair();
     Publish(transaction, [&] { return catalog::Completion{complete(*catalog_->Latest(), moves_)}; });
@@ -95,20 +106,27 @@ void Committer::Publish(catalog::Transaction& transaction, const std::function<c
         unflushed_.FirstNeeded(completion.changes, after).value_or(log_->Last() + (logged.empty() ? 1 : 0));
     return completion;
   });
-  unflushed_.NoteCommit(completion.changes, *catalog_->Latest());
+  NoteCommit(*before, completion.changes, std::move(effects), logged, completion.log_start);
+}
+
+void Committer::NoteCommit(const catalog::Snapshot& before, std::span<const catalog::Change> changes, Effects effects,
+                           std::span<const catalog::TableId> logged, LogSequence log_start) {
+  const auto after = catalog_->Latest();
+  unflushed_.NoteCommit(changes, *after);
   for (const catalog::TableId table : logged) unflushed_.NoteRecord(table, log_->Last());
   if (observer_) {
-    effects.Add(completion.changes);
+    effects.Add(changes);
     effects.changed.insert(effects.changed.end(), logged.begin(), logged.end());
     effects.transactions = {effects.changed};
-    observer_(*before, catalog_->Latest(), effects);
+    observer_(before, after, effects);
   }
-  log_->Trim(log_start_ = completion.log_start);
+  log_->Trim(log_start_ = log_start);
   Measure();
+  if (sharing_ != nullptr) sharing_->NoteLatest(after);
 }
 
 void Committer::Mirror(const std::function<Mirrored(catalog::Transaction&)>& plan) {
-  RunOnOwnThread([&] {
+  CommitInTurn(mirror_term_, [&] {
     log_->Repair();
     catalog_->BuryFailedCommit();
     catalog::Transaction transaction(*catalog_);
@@ -188,7 +206,8 @@ void Committer::Run() {
     const bool holds_up_writers = !commits_.empty() && !CanTakeCommits();
     const Clock::time_point start = holds_up_writers ? Clock::now() : Clock::time_point();
     const auto has_work = [&] {
-      return is_stopping_ || !jobs_.empty() || CanTakeCommits() || (!holds_up_writers && !commits_.empty());
+      return is_stopping_ || !jobs_.empty() || wanted_position_ > 0 || CanTakeCommits() ||
+ (!holds_up_writers && !commits_.empty());
     };
     bool is_idle = false;
     if (is_sealed_) {
@@ -203,8 +222,10 @@ void Committer::Run() {
       jobs_.pop_front();
     }
     std::vector<LoggedCommit> commits = TakeCommits();
+    const JournalPosition wanted = std::exchange(wanted_position_, 0);
     lock.unlock();
     if (is_idle) Seal();
+    TryCatchingUp(wanted);
     if (!commits.empty()) CommitToLog(commits);
     if (job.valid()) job();
     commits.clear();
@@ -222,6 +243,7 @@ std::vector<LoggedCommit> Committer::TakeCommits() {
   std::vector<LoggedCommit> taken;
   const bool is_full = counts_.buffer_bytes >= most_buffer_bytes_;
   for (size_t bytes = 0; CanTakeCommits() && bytes < std::min(kMostGroupBytes, most_buffer_bytes_ / 8);) {
+    if (!taken.empty() && commits_.front().term != taken.front().term) break;
     LoggedCommit& commit = taken.emplace_back(std::move(commits_.front()));
     commits_.pop_front();
     for (const TableWrite& write : commit.writes) bytes += write.MemoryBytes();
@@ -246,10 +268,14 @@ void Committer::CommitToLog(std::vector<LoggedCommit>& commits) {
     counts_.conflicts += commit.failure && IsConflict(commit.failure) ? 1 : 0;
   }
   lock.unlock();
-  for (const LoggedCommit& commit : commits) commit.done(commit.failure);
+  for (LoggedCommit& commit : commits) commit.writes.clear();
+  WhenVisible([ended = std::move(commits)] {
+    for (const LoggedCommit& commit : ended) commit.done(commit.failure);
+  });
 }
 
 void Committer::WriteRecord(std::span<LoggedCommit> commits) {
+  const std::unique_ptr<Sharing::Turn> turn = TakeTurn(commits.front().term);
   catalog_->BuryFailedCommit();
   const auto latest = catalog_->Latest();
   Effects effects;
@@ -264,16 +290,23 @@ void Committer::WriteRecord(std::span<LoggedCommit> commits) {
   if (group.Tables().empty()) return;
   for (const catalog::Snapshot::Table& table : group.Tables()) effects.changed.push_back(table->Definition().id);
   effects.marks = group.Marks();
+  for (const LoggedCommit& commit : commits) {
+    if (commit.ticket != 0 && !commit.failure) turn->Include(commit.ticket);
+  }
   Append(group.Record(), latest->WithTables(group.Tables(), log_->Last() + 1), std::move(effects));
 }
 
 void Committer::Append(std::string_view record, catalog::Snapshot next, Effects effects) {
-  const auto before = catalog_->Latest();
-  const auto after = std::make_shared<const catalog::Snapshot>(std::move(next));
-  // So that the next seal takes back a record that fails.
-  is_sealed_ = false;
+  // So that the next seal takes back a record that fails. In a cluster no record is ever torn.
+  is_sealed_ = sharing_ != nullptr;
   log_->Append(record);
   ++log_syncs_;
+  PublishRecord(std::move(next), std::move(effects));
+}
+
+void Committer::PublishRecord(catalog::Snapshot next, Effects effects) {
+  const auto before = catalog_->Latest();
+  const auto after = std::make_shared<const catalog::Snapshot>(std::move(next));
   for (const catalog::TableId table : effects.changed) unflushed_.NoteRecord(table, after->Sequence());
   catalog_->Publish(after);
   for (catalog::Mark& mark : effects.marks) {
@@ -281,6 +314,7 @@ void Committer::Append(std::string_view record, catalog::Snapshot next, Effects 
     unflushed_.SetMark(mark);
   }
   if (observer_) observer_(*before, after, effects);
+  if (sharing_ != nullptr) sharing_->NoteLatest(after);
 }
 
 // Damage to the last record would pass for a torn write. An empty record after it lets recovery tell them apart.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <deque>
@@ -15,10 +16,11 @@
 #include "table/commit_group.h"
 #include "table/effects.h"
 #include "table/mirrored.h"
+#include "table/record_log.h"
 #include "table/row_moves.h"
+#include "table/sharing.h"
 #include "table/tables.h"
 #include "table/unflushed.h"
-#include "table/write_log.h"
 
 namespace fulmar::table {
 
@@ -33,8 +35,9 @@ class Committer {
   using Observer = std::function<void(const catalog::Snapshot& before,
                                       const std::shared_ptr<const catalog::Snapshot>& after, const Effects&)>;
 
-  // Opens the catalog and the log. Writers wait while the buffers take `most_buffer_bytes`.
-  Committer(const std::filesystem::path& folder, size_t most_buffer_bytes);
+  // Opens the catalog and the log, which are the cluster's if there is `sharing`. Writers wait while the buffers take
+  // `most_buffer_bytes`.
+  Committer(const std::filesystem::path& folder, size_t most_buffer_bytes, Sharing* sharing);
   // Finishes the commits that it has been given.
   ~Committer();
 
@@ -43,12 +46,18 @@ class Committer {
   std::string ReadMark(catalog::TableId table, const std::string& name) const;
   WriteCounts Counts() const;
 
+  const MoveHistory& Moves() const { return moves_; }
+
   void Submit(LoggedCommit commit);
+  // In a cluster: has the journal applied up to `position`, soon. A failure is logged, and left for the next call.
+  void Follow(JournalPosition position);
   // Durable and visible on return. `complete` runs on the committer's thread. `moves` are those that the commit makes.
   void CommitToCatalog(catalog::Transaction& transaction, const Complete& complete, RowMoves* moves = nullptr);
   // Commits what `plan` gives, all or nothing. `plan` runs on the committer's thread, with a transaction that has the
   // latest snapshot and holds the files of new tablets. Durable and visible on return.
   void Mirror(const std::function<Mirrored(catalog::Transaction&)>& plan);
+  // In a cluster, that commits only in this term.
+  void MirrorIn(Term term) { mirror_term_ = term; }
   void VerifyLog();
 
   // Runs `job` between two commits, and waits for it.
@@ -69,19 +78,35 @@ class Committer {
   void WriteRecord(std::span<LoggedCommit> commits);
   // Makes `next` durable and visible. It is the latest snapshot with the edits of `record`.
   void Append(std::string_view record, catalog::Snapshot next, Effects effects);
+  void PublishRecord(catalog::Snapshot next, Effects effects);
   void MirrorInLog(Mirrored mirrored);
   void MirrorInCatalog(catalog::Transaction& transaction, Mirrored mirrored);
   // `logged` are the tables that the last record has edited, if this commit is the one that accepts it.
   void Publish(catalog::Transaction& transaction, const std::function<catalog::Completion()>& complete,
                std::span<const catalog::TableId> logged = {});
+  void NoteCommit(const catalog::Snapshot& before, std::span<const catalog::Change> changes, Effects effects,
+                  std::span<const catalog::TableId> logged, LogSequence log_start);
   void Seal();
   void Measure();
 
+  // These are in following.cpp, and do nothing more than they must without a cluster.
+  // Runs `job` on the thread, on the journal's latest state, and returns when all readers see what it has committed.
+  void CommitInTurn(Term term, const std::function<void()>& job);
+  std::unique_ptr<Sharing::Turn> TakeTurn(Term term);
+  void WhenVisible(std::function<void()> then);
+  void TryCatchingUp(JournalPosition position);
+  void CatchUp(JournalPosition position);
+  void FollowRecord(std::string_view record);
+  void FollowCommit(const catalog::Commit& commit, Term author);
+  void NoteRemoteMoves(const catalog::Commit& commit, Term author);
+
   const size_t most_buffer_bytes_;
+  Sharing* const sharing_;
+  std::atomic<Term> mirror_term_ = 0;
   Unflushed unflushed_;
 
   // Only the thread uses these.
-  std::unique_ptr<WriteLog> log_;
+  std::unique_ptr<RecordLog> log_;
   MoveHistory moves_;
   LogSequence log_start_ = 1;
   bool is_sealed_ = true;
@@ -89,6 +114,7 @@ class Committer {
   std::function<void()> on_growth_;
   Observer observer_;
   size_t bytes_at_last_wake_ = 0;
+  bool is_failing_to_follow_ = false;
 
   std::shared_ptr<catalog::Catalog> catalog_;
 
@@ -96,6 +122,8 @@ class Committer {
   std::condition_variable has_work_;
   std::deque<LoggedCommit> commits_;
   std::deque<std::packaged_task<void()>> jobs_;
+  // Zero unless it has been asked to follow.
+  JournalPosition wanted_position_ = 0;
   std::exception_ptr flush_failure_;
   WriteCounts counts_;
   bool is_stopping_ = false;

@@ -59,7 +59,7 @@ Flusher::~Flusher() {
 
 void Flusher::Run(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
-    if (FlushOne()) continue;
+    if (tables_.IsWriter() && FlushOne()) continue;
     LoadResidentTables(stop);
     tables_.Replication().Expire();
     std::unique_lock lock(mutex_);
@@ -106,24 +106,34 @@ bool Flusher::FlushOne() {
 
 void Flusher::LoadResidentTables(const std::stop_token& stop) {
   const auto snapshot = tables_.Latest();
+  const uint64_t placement = tables_.Shared() != nullptr ? tables_.Shared()->PlacementVersion() : 0;
+  if (std::exchange(loaded_placement_, placement) != placement) {
+    loaded_revision_ = 0;
+    for (auto& [table, tablets] : loaded_) tablets.reset();
+  }
   std::erase_if(loaded_, [&](const auto& entry) { return !snapshot->FindTable(entry.first); });
   for (const catalog::Snapshot::Table& table :
        snapshot->TablesChangedSince(std::exchange(loaded_revision_, snapshot->Revision()))) {
     const catalog::TableDefinition& definition = table->Definition();
-    const auto& tablets = table->Stored();
-    if (!definition.is_resident) {
-      if (loaded_.erase(definition.id) == 0) continue;
-      for (catalog::TabletPosition tablet = 0; tablet < tablets->Count(); ++tablet)
-        tablets->At(tablet).file->EndResidence();
-    } else if (std::exchange(loaded_[definition.id], tablets).lock() != tablets) {
-      try {
-        for (catalog::TabletPosition tablet = 0; tablet < tablets->Count() && !stop.stop_requested(); ++tablet) {
-          if (tablets->At(tablet).file->Prepare(definition)) continue;
-          throw Error(sqlstate::kOutOfMemory, "it needs a higher memory limit");
-        }
-      } catch (const std::exception& error) {
-        Log(LogLevel::kWarning, "table \"{}\" is not wholly in memory: {}", definition.name, error.what());
-      }
+    const bool has_changed = definition.is_resident
+                                 ? std::exchange(loaded_[definition.id], table->Stored()).lock() != table->Stored()
+                                 : loaded_.erase(definition.id) > 0;
+    try {
+      if (has_changed) Load(*table, stop);
+    } catch (const std::exception& error) {
+      Log(LogLevel::kWarning, "table \"{}\" is not wholly in memory: {}", definition.name, error.what());
+    }
+  }
+}
+
+void Flusher::Load(const catalog::TableSnapshot& table, const std::stop_token& stop) const {
+  const Sharing* sharing = tables_.Shared();
+  for (catalog::TabletPosition tablet = 0; tablet < table.StoredTabletCount() && !stop.stop_requested(); ++tablet) {
+    const catalog::TabletFile& file = *table.Stored()->At(tablet).file;
+    if (!table.Definition().is_resident || (sharing != nullptr && !sharing->Serves(table, tablet))) {
+      file.EndResidence();
+    } else if (!file.Prepare(table.Definition())) {
+      throw Error(sqlstate::kOutOfMemory, "it needs a higher memory limit");
     }
   }
 }

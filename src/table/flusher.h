@@ -23,6 +23,7 @@ class Flusher {
   void Run(const std::stop_token& stop);
   bool FlushOne();
   void LoadResidentTables(const std::stop_token& stop);
+  void Load(const catalog::TableSnapshot& table, const std::stop_token& stop) const;
 
   Tables& tables_;
   Committer& committer_;
@@ -31,6 +32,7 @@ class Flusher {
   // The tablets of each resident table, as they were when it was last loaded.
   std::map<catalog::TableId, std::weak_ptr<const catalog::StoredTablets>> loaded_;
   uint64_t loaded_revision_ = 0;
+  uint64_t loaded_placement_ = 0;
 
   std::mutex mutex_;
   std::condition_variable_any woken_;

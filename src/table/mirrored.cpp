@@ -1,5 +1,7 @@
 #include "table/mirrored.h"
 
+#include <ranges>
+
 #include "base/byte_codec.h"
 #include "table/redo.h"
 
@@ -11,12 +13,13 @@ constexpr const char* kTentativeMark = "local:tentative";
 }  // namespace
 
 catalog::Snapshot Mirrored::Finish(const catalog::Snapshot& snapshot, catalog::LogSequence sequence) {
-  std::vector<catalog::Snapshot::Table> tables;
+  std::map<catalog::TableId, catalog::Snapshot::Table> edited;
   for (TableEdit& edit : edits) {
-    if (tables.empty() || tables.back()->Definition().id != edit.table) tables.push_back(snapshot.TableOf(edit.table));
-    tables.back() = std::make_shared<const catalog::TableSnapshot>(Redo(*tables.back(), edit));
+    catalog::Snapshot::Table& table = edited.try_emplace(edit.table, snapshot.TableOf(edit.table)).first->second;
+    table = std::make_shared<const catalog::TableSnapshot>(Redo(*table, edit));
   }
-  catalog::Snapshot finished = snapshot.WithTables(tables, sequence);
+  const auto tables = edited | std::views::values;
+  catalog::Snapshot finished = snapshot.WithTables(std::vector(tables.begin(), tables.end()), sequence);
   for (const auto& [id, count] : rows) {
     const catalog::TableSnapshot& table = *finished.TableOf(id);
     if (table.Rows() == count) continue;

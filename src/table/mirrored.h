@@ -17,7 +17,6 @@ struct Mirrored {
   catalog::Snapshot Finish(const catalog::Snapshot& snapshot, catalog::LogSequence sequence);
 
   std::vector<catalog::Change> changes;
-  // Those of one table are next to each other.
   std::vector<TableEdit> edits;
   // How many live rows each table must then have.
   std::map<catalog::TableId, uint64_t> rows;

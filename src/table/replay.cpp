@@ -64,12 +64,11 @@ class Replayer {
 
 }  // namespace
 
-std::unique_ptr<WriteLog> ReplayLog(const std::filesystem::path& folder, catalog::Catalog& catalog,
-                                    const catalog::LogReplay& replay, Unflushed& unflushed) {
+std::unique_ptr<RecordLog> ReplayLog(const LogOpener& open, catalog::Catalog& catalog, const catalog::LogReplay& replay,
+                                     Unflushed& unflushed) {
   Replayer replayer(catalog, replay, unflushed);
-  auto log = std::make_unique<WriteLog>(
-      folder, replay.start, replay.end,
-      [&](LogSequence sequence, std::string_view record) { replayer.Apply(sequence, DecodeRecord(record)); });
+  auto log =
+      open([&](LogSequence sequence, std::string_view record) { replayer.Apply(sequence, DecodeRecord(record)); });
   replayer.Finish(log->Last());
   return log;
 }

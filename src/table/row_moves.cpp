@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "base/error.h"
+#include "base/struct_codec.h"
 
 namespace fulmar::table {
 
@@ -29,6 +30,21 @@ RowMoves::RowMoves(const catalog::TableSnapshot& table, std::span<const catalog:
   }
 }
 
+RowMoves::RowMoves(std::string_view encoded) {
+  ByteReader reader(encoded);
+  table_ = reader.Number();
+  sources_ = codec::Take<std::vector<Source>>(reader);
+  destinations_ = codec::Take<std::vector<Destination>>(reader);
+}
+
+std::string RowMoves::Encode() const {
+  return EncodeFields(table_) + EncodeFields(sources_) + EncodeFields(destinations_);
+}
+
+std::optional<catalog::TabletId> RowMoves::FirstTablet() const {
+  return destinations_.empty() ? std::nullopt : std::optional(destinations_.front().tablet);
+}
+
 size_t RowMoves::MemoryBytes() const {
   size_t bytes = sizeof(*this);
   for (const Source& source : sources_) bytes += sizeof(source) + source.places.size() * sizeof(uint32_t);
@@ -47,13 +63,48 @@ std::optional<RowAddress> RowMoves::Follow(RowAddress row) const {
 }
 
 void MoveHistory::Add(RowMoves moves) {
+  const catalog::TableId table = moves.Table();
+  Push({table, std::make_shared<const RowMoves>(std::move(moves))});
+}
+
+void MoveHistory::AddRemote(catalog::TableId table, std::function<Moves()> fetch) {
+  Push({table, nullptr, std::move(fetch)});
+}
+
+void MoveHistory::Push(Entry entry) {
   constexpr size_t kMostMoves = 256;
-  bytes_ += moves.MemoryBytes();
-  moves_.push_back(std::move(moves));
-  while ((bytes_ > most_bytes_ && moves_.size() > 1) || moves_.size() > kMostMoves) {
-    bytes_ -= moves_.front().MemoryBytes();
-    moves_.pop_front();
+  const auto bytes_of = [](const Entry& each) { return each.moves ? each.moves->MemoryBytes() : 0; };
+  const std::scoped_lock lock(mutex_);
+  entries_.push_back(std::move(entry));
+  size_t bytes = 0;
+  for (const Entry& each : entries_) bytes += bytes_of(each);
+  while ((bytes > most_bytes_ && entries_.size() > 1) || entries_.size() > kMostMoves) {
+    bytes -= bytes_of(entries_.front());
+    entries_.pop_front();
   }
+}
+
+MoveHistory::Moves MoveHistory::Find(catalog::TabletId first_tablet) const {
+  const std::scoped_lock lock(mutex_);
+  for (const Entry& entry : entries_) {
+    if (entry.moves && entry.moves->FirstTablet() == first_tablet) return entry.moves;
+  }
+  return nullptr;
+}
+
+// Without one of them, its rows keep addresses that the table no longer has.
+std::vector<MoveHistory::Moves> MoveHistory::MovesOf(catalog::TableId table) const {
+  std::vector<Moves> found;
+  for (Entry& entry : entries_) {
+    if (entry.table != table) continue;
+    if (entry.fetch) {
+      Moves fetched = std::exchange(entry.fetch, nullptr)();
+      const std::scoped_lock lock(mutex_);
+      entry.moves = std::move(fetched);
+    }
+    if (entry.moves) found.push_back(entry.moves);
+  }
+  return found;
 }
 
 std::vector<RowsDeleted> MoveHistory::Follow(const catalog::TableSnapshot& table,
@@ -61,9 +112,11 @@ std::vector<RowsDeleted> MoveHistory::Follow(const catalog::TableSnapshot& table
   const catalog::TableId id = table.Definition().id;
   std::vector<RowsDeleted> followed;
   DeletionBuilder moved(id);
+  std::optional<std::vector<Moves>> history;
   const auto follow = [&](RowAddress row) {
-    for (const RowMoves& moves : moves_) {
-      const std::optional<RowAddress> next = moves.Table() == id ? moves.Follow(row) : row;
+    if (!history) history = MovesOf(id);
+    for (const Moves& moves : *history) {
+      const std::optional<RowAddress> next = moves->Follow(row);
       if (!next) throw RowConflict(table);
       row = *next;
     }

@@ -58,9 +58,10 @@ size_t Tables::MostBufferBytes() const { return std::min(memory_bytes_ / 4, kLar
 
 size_t Tables::CompactionBytes() const { return std::min(memory_bytes_ / 4, kLargestCompaction); }
 
-Tables::Tables(const std::filesystem::path& folder, size_t memory_bytes)
+Tables::Tables(const std::filesystem::path& folder, size_t memory_bytes, Sharing* sharing)
     : memory_bytes_(memory_bytes),
-      committer_(std::make_unique<Committer>(folder, MostBufferBytes())),
+      sharing_(sharing),
+      committer_(std::make_unique<Committer>(folder, MostBufferBytes(), sharing)),
       catalog_(committer_->Catalog()),
       replication_(std::make_shared<replica::Ends>(folder, *this, *committer_)) {
   // A flush takes about as much again as the buffer that it writes.
@@ -75,6 +76,15 @@ void Tables::StartFlushing(Partitioner partition) {
 }
 
 void Tables::StopFlushing() { flusher_.reset(); }
+
+std::shared_ptr<const catalog::Snapshot> Tables::Fresh() const {
+  if (!IsFresh()) sharing_->AwaitFresh();
+  return Latest();
+}
+
+bool Tables::IsFresh() const { return sharing_ == nullptr || sharing_->IsFresh(); }
+
+bool Tables::IsWriter() const { return sharing_ == nullptr || sharing_->WriterTerm(); }
 
 std::string Tables::ReadMark(catalog::TableId table, const std::string& name) const {
   return committer_->ReadMark(table, name);
@@ -128,7 +138,7 @@ void Tables::Move(catalog::Transaction& transaction, const TableSnapshot& table,
   std::vector<Change> changes;
   for (const catalog::TabletRecord& tablet : rewritten.tablets) {
     // Or else the first lookups and writes would wait for this.
-    transaction.StoredFile(tablet).Prepare(table.Definition());
+    if (IsWriter()) transaction.StoredFile(tablet).Prepare(table.Definition());
     pace();
     changes.emplace_back(catalog::TabletAdded{id, tablet});
   }
@@ -137,7 +147,7 @@ void Tables::Move(catalog::Transaction& transaction, const TableSnapshot& table,
     const catalog::Snapshot::Table latest = before.FindTable(id);
     catalog::CheckAcceptsRows(table.Definition(), latest.get());
     if (flush && latest->BufferStart() != table.BufferStart()) {
-      throw Error(sqlstate::kConflict, "the replicator has replaced the buffer");
+      throw Error(sqlstate::kConflict, "another server or the replicator has replaced the buffer");
     }
     std::ranges::move(LateDeaths(table, sources, *latest, moves), std::back_inserter(changes));
     if (!flush) {

@@ -20,6 +20,7 @@ class Ends;
 
 class Committer;
 class Flusher;
+class Sharing;
 
 // Since the database was opened, but for the first two.
 struct WriteCounts {
@@ -43,17 +44,24 @@ class Tables {
   static size_t MemoryShare(size_t database_bytes);
 
   // Opens or makes the folder, and replays its log. Throws if the log is damaged anywhere but in a last, torn record.
-  Tables(const std::filesystem::path& folder, size_t memory_bytes);
+  // With `sharing`, the tables are a cluster's, and the folder holds nothing of them.
+  Tables(const std::filesystem::path& folder, size_t memory_bytes, Sharing* sharing = nullptr);
   ~Tables();
 
   // Buffers are flushed by themselves between these two calls. The first comes before any write to a partitioned
   // table, and `partition` is not called once the second has returned.
   void StartFlushing(Partitioner partition);
   void StopFlushing();
+  const Partitioner& Partitioning() const { return partition_; }
 
   catalog::Catalog& Catalog() const { return *catalog_; }
-  // Has every commit that has been acknowledged, and none that is not durable. Never waits for I/O.
+  // Has no commit that is not durable, and every one that this server has acknowledged. Never waits for I/O.
   std::shared_ptr<const catalog::Snapshot> Latest() const { return catalog_->Latest(); }
+  // Also has those of the other servers of a cluster. It may wait, and throw, unless IsFresh.
+  std::shared_ptr<const catalog::Snapshot> Fresh() const;
+  bool IsFresh() const;
+  // Whether it writes the log, as all do but the other servers of a cluster.
+  bool IsWriter() const;
   // The latest committed value; empty when there is none.
   std::string ReadMark(catalog::TableId table, const std::string& name) const;
 
@@ -77,6 +85,10 @@ class Tables {
   // This database as a source of replication, and as a target.
   replica::Ends& Replication() const { return *replication_; }
 
+  // For the cluster. The first is null without one.
+  Sharing* Shared() const { return sharing_; }
+  Committer& Commits() const { return *committer_; }
+
  private:
   friend class Transaction;
 
@@ -86,6 +98,7 @@ class Tables {
             std::optional<catalog::BufferFlushed> flush);
 
   size_t memory_bytes_;
+  Sharing* sharing_;
   Partitioner partition_;
   std::unique_ptr<Committer> committer_;
   std::shared_ptr<catalog::Catalog> catalog_;

@@ -107,7 +107,7 @@ class Transaction::Work {
       CommitToCatalog();
       return std::nullopt;
     }
-    LoggedCommit commit;
+    LoggedCommit commit{.term = transaction_.BeganIn()};
     for (auto& [id, touched] : touched_) {
       TableWrite write = TakeWrite(id, touched);
       commit.rows += write.Rows();
@@ -245,8 +245,10 @@ class Transaction::Work {
   std::set<TableId> read_;
 };
 
-Transaction::Transaction(Tables& tables)
-    : catalog::Transaction(tables.Catalog()), tables_(tables), work_(std::make_unique<Work>(*this)) {}
+Transaction::Transaction(Tables& tables) : Transaction(tables, tables.Fresh()) {}
+
+Transaction::Transaction(Tables& tables, std::shared_ptr<const catalog::Snapshot> base)
+    : catalog::Transaction(tables.Catalog(), std::move(base)), tables_(tables), work_(std::make_unique<Work>(*this)) {}
 
 Transaction::~Transaction() = default;
 

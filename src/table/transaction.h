@@ -34,8 +34,10 @@ class Transaction final : public catalog::Transaction {
   // Told null once the transaction is durable and visible, or else why it failed.
   using Done = std::function<void(std::exception_ptr)>;
 
-  // Cheap, and does no I/O.
+  // Cheap, and does no I/O while the tables are fresh.
   explicit Transaction(Tables& tables);
+  // Reads `base`, which is a committed snapshot.
+  Transaction(Tables& tables, std::shared_ptr<const catalog::Snapshot> base);
   ~Transaction() override;
 
   Tables& Owner() const { return tables_; }

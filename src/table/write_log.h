@@ -3,42 +3,30 @@
 #include <cstdint>
 #include <deque>
 #include <filesystem>
-#include <functional>
 #include <optional>
 #include <string_view>
 
-#include "catalog/commit.h"
 #include "store/local_file.h"
+#include "table/record_log.h"
 
 namespace fulmar::table {
-
-using catalog::LogSequence;
 
 // The write-ahead log: numbered records in a folder of files. docs/storage.md gives the bytes. Not thread-safe.
 //
 // A record is synced before the next is written, so a crash can tear only the last one. A bad record that has a good
 // one after it is therefore damage.
-class WriteLog {
+class WriteLog final : public RecordLog {
  public:
-  using Visit = std::function<void(LogSequence, std::string_view record)>;
-
   // Calls `visit` for each record from `start` on, and drops a torn last one. Throws, having changed nothing, if the
   // log is damaged, is of a newer version, or lacks any record from `start` to `end`.
   WriteLog(std::filesystem::path folder, LogSequence start, LogSequence end, const Visit& visit);
 
-  LogSequence Last() const { return last_; }
-  uint64_t Bytes() const;
-
-  // Durable on return, as record Last(). A record that fails is taken back. If that fails too, a restart may yet
-  // find it, until a call to this or to Repair has succeeded.
-  void Append(std::string_view record);
-  void Repair();
-
-  // Removes the files that have no record from `start` on.
-  void Trim(LogSequence start);
-
-  // Reads the files again. Throws unless they have every record from `start` to Last(), intact.
-  void Verify(LogSequence start) const;
+  LogSequence Last() const override { return last_; }
+  uint64_t Bytes() const override;
+  void Append(std::string_view record) override;
+  void Repair() override;
+  void Trim(LogSequence start) override;
+  void Verify(LogSequence start) const override;
 
  private:
   struct File {

@@ -8,6 +8,7 @@
 #include "sql/catalog/schema_entry.h"
 #include "sql/catalog/serialization.h"
 #include "sql/catalog/table_entry.h"
+#include "sql/errors.h"
 #include "sql/virtual_tables/placeholder.h"
 
 namespace fulmar::sql {
@@ -21,7 +22,13 @@ constexpr duckdb::idx_t kFirstOid = 1'000'000'000;
 
 DatabaseTransaction::DatabaseTransaction(duckdb::TransactionManager& owner, duckdb::ClientContext& client,
                                          table::Tables& tables)
-    : Transaction(owner, client), changes_(std::make_unique<table::Transaction>(tables)) {}
+    : Transaction(owner, client), tables_(tables) {}
+
+table::Transaction& DatabaseTransaction::Changes() {
+  const std::lock_guard lock(beginning_);
+  if (!changes_) changes_ = CalledByDuckDb([&] { return std::make_unique<table::Transaction>(tables_); });
+  return *changes_;
+}
 
 DatabaseTransaction& DatabaseTransaction::Of(duckdb::ClientContext& context, duckdb::Catalog& database) {
   return Get(context, database).Cast<DatabaseTransaction>();

@@ -21,8 +21,8 @@ class DatabaseTransaction final : public duckdb::Transaction {
   // Begins one, on the latest snapshot, if `context` has not yet used the database in its transaction.
   static DatabaseTransaction& Of(duckdb::ClientContext& context, duckdb::Catalog& database);
 
-  table::Transaction& Changes() { return *changes_; }
-  // Takes over what served statements have begun. It comes before any other use.
+  table::Transaction& Changes();
+  // Takes over one that has been begun elsewhere. It comes before any other use.
   void Continue(std::unique_ptr<table::Transaction> begun) { changes_ = std::move(begun); }
 
   duckdb::SchemaCatalogEntry& EntryOf(const catalog::Snapshot::Schema& schema);
@@ -36,6 +36,9 @@ class DatabaseTransaction final : public duckdb::Transaction {
   template <typename Definition, typename MakeEntry>
   duckdb::CatalogEntry& FindOrMake(const std::shared_ptr<const Definition>& definition, const MakeEntry& make_entry);
 
+  table::Tables& tables_;
+  std::mutex beginning_;
+  // Begun on first use, which in a cluster may wait.
   std::unique_ptr<table::Transaction> changes_;
   std::mutex mutex_;
   // By definition.

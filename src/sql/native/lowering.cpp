@@ -34,7 +34,7 @@ void PreparePlan(duckdb::PlannerExtensionInput& input, duckdb::BoundStatement& s
 }
 
 void LowerPlan(duckdb::OptimizerExtensionInput& input, duckdb::unique_ptr<duckdb::LogicalOperator>& plan) {
-  if (IsEnabled(input.context)) CalledByDuckDb([&] { Lower(input.optimizer, plan); });
+  CalledByDuckDb([&] { LowerToNative(input.optimizer, plan); });
 }
 
 // The setting is text, so that it takes and shows "on" and "off" as PostgreSQL's do.
@@ -48,6 +48,10 @@ void NormaliseSetting(duckdb::ClientContext& /*context*/, duckdb::SetScope /*sco
 }
 
 }  // namespace
+
+void LowerToNative(duckdb::Optimizer& optimizer, duckdb::unique_ptr<duckdb::LogicalOperator>& plan) {
+  if (IsEnabled(optimizer.GetContext())) Lower(optimizer, plan);
+}
 
 void RegisterNativeEngine(duckdb::DatabaseInstance& database) {
   RegisterTableScan(database);

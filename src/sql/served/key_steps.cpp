@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "catalog/row_finder.h"
+#include "cluster/node.h"
 #include "sql/served/columns.h"
 #include "sql/served/table_steps.h"
 
@@ -24,15 +25,35 @@ void MakeLive(Run& run, const TableColumns& columns) {
   for (const TableColumn& column : *columns) run.MakeLive(column.target);
 }
 
-std::vector<std::optional<RowPlace>> Find(Run& run, const TableSnapshot& table, const std::vector<Column>& key) {
-  run.Charge(key[0].Rows() * work::kKey);
-  std::vector<const Column*> parts;
-  parts.reserve(key.size());
-  for (const Column& part : key) parts.push_back(&part);
-  std::vector<std::optional<RowPlace>> found(key[0].Rows());
-  if (!found.empty()) catalog::FindRows(table, parts, found);
-  return found;
-}
+// The rows that have some keys, and the table that they are rows of.
+class Found {
+ public:
+  Found(Run& run, const TableSnapshot& table, const std::vector<Column>& key) : table_(table), rows_(key[0].Rows()) {
+    run.Charge(rows_.size() * work::kKey);
+    if (rows_.empty()) return;
+    std::vector<const Column*> parts(key.size());
+    std::iota(parts.begin(), parts.end(), key.data());
+    if (IsElsewhere(run, table)) {
+      run.Require(ServedBudget::kInline + 1);
+      fetched_ = run.Node()->FetchRows(table, parts, [&] { run.CheckCancelled(); });
+    }
+    catalog::FindRows(Table(), parts, rows_);
+  }
+
+  // Whether the table's tablets lie in the memory of other servers.
+  static bool IsElsewhere(const Run& run, const TableSnapshot& table) {
+    return run.Node() != nullptr && table.Definition().is_resident && !run.Node()->OwnsAllTablets();
+  }
+
+  const TableSnapshot& Table() const { return fetched_ ? *fetched_ : table_; }
+  // One for each key.
+  const std::vector<std::optional<RowPlace>>& Rows() const { return rows_; }
+
+ private:
+  const TableSnapshot& table_;
+  std::optional<TableSnapshot> fetched_;
+  std::vector<std::optional<RowPlace>> rows_;
+};
 
 class LookupStep final : public Step {
  public:
@@ -43,14 +64,15 @@ class LookupStep final : public Step {
 
   void Apply(Run& run) const override {
     const TableSnapshot& table = *run.Table(table_);
-    if (TryOneKey(run, table)) return;
+    if (!Found::IsElsewhere(run, table) && TryOneKey(run, table)) return;
+    const Found found(run, table, Combinations(run));
     std::vector<RowPlace> rows;
-    for (const std::optional<RowPlace>& row : Find(run, table, Combinations(run))) {
+    for (const std::optional<RowPlace>& row : found.Rows()) {
       if (row) rows.push_back(*row);
     }
     std::ranges::sort(rows, {}, [](RowPlace row) { return std::pair(row.tablet, row.row); });
     rows.erase(std::ranges::unique(rows).begin(), rows.end());
-    Give(run, table, rows);
+    Give(run, found.Table(), rows);
   }
 
  private:
@@ -108,20 +130,19 @@ class JoinStep final : public Step {
   std::string_view Name() const override { return join_.is_left ? "left join by key" : "join by key"; }
 
   void Apply(Run& run) const override {
-    const TableSnapshot& table = *run.Table(join_.table);
     const std::vector<uint32_t> keyed = RowsWithKey(run);
     std::vector<Column> key;
     for (const Register part : join_.key) key.emplace_back(run[part].EmptyCopy()).Append(run[part], keyed);
-    const std::vector<std::optional<RowPlace>> found = Find(run, table, key);
+    const Found found(run, *run.Table(join_.table), key);
 
     std::vector<uint32_t> matched;
     std::vector<RowPlace> places;
-    for (size_t i = 0; i < found.size(); ++i) {
-      if (!found[i]) continue;
+    for (size_t i = 0; i < keyed.size(); ++i) {
+      if (!found.Rows()[i]) continue;
       matched.push_back(keyed[i]);
-      places.push_back(*found[i]);
+      places.push_back(*found.Rows()[i]);
     }
-    ReadColumns(run, table, join_.columns, places);
+    ReadColumns(run, found.Table(), join_.columns, places);
     if (join_.is_left) {
       SpreadOver(matched, run);
     } else if (matched.size() < run.Rows()) {

@@ -68,6 +68,7 @@ class Run {
   void Charge(uint64_t work);
   void Require(uint64_t work);
   bool IsInline() const { return budget_.work <= ServedBudget::kInline; }
+  cluster::Node* Node() const { return budget_.node; }
   bool IsOverBudget() const { return is_over_budget_; }
 
   void CheckCancelled();

@@ -66,14 +66,14 @@ class ScanAggregateStep final : public Step {
 
   void Apply(Run& run) const override {
     FilteredScan scan(filter_, run);
-    if (!aggregation_.keys.empty() && scan.IsEmpty()) return GiveNoGroups(run);
+    if (!scan.Begin(/*reverse=*/false) && !aggregation_.keys.empty()) return GiveNoGroups(run);
     const engine::Program& program = scan.Program();
     const std::optional<LoweredAggregation> lowered = Lower(aggregation_, scan.Program(), scan.Lowerer());
     if (!lowered) Decline("the native engine can't prove that nothing overflows");
 
     engine::Aggregation groups(program, lowered->plan);
     const uint64_t group_work = GroupWork(program, *lowered);
-    scan.ForEachMorsel(/*reverse=*/false, [&](engine::ScanCursor& cursor) {
+    scan.ForEachMorsel([&](engine::ScanCursor& cursor) {
       groups.ConsumeMorsel(cursor);
       run.Require(groups.GroupCount() * group_work);
       return true;

@@ -68,7 +68,8 @@ class ScanStep final : public Step {
 
   static std::vector<RowAddress> FindTop(FilteredScan& scan, const engine::TopNPlan& plan) {
     engine::TopN top(scan.Program(), plan);
-    scan.ForEachMorsel(plan.keys[0].descending, [&](ScanCursor& cursor) {
+    scan.Begin(plan.keys[0].descending);
+    scan.ForEachMorsel([&](ScanCursor& cursor) {
       top.ConsumeMorsel(cursor);
       return true;
     });
@@ -77,7 +78,8 @@ class ScanStep final : public Step {
 
   static std::vector<RowAddress> FindFirst(FilteredScan& scan, uint64_t wanted, Run& run) {
     std::vector<RowAddress> rows;
-    scan.ForEachMorsel(/*reverse=*/false, [&](ScanCursor& cursor) {
+    scan.Begin(/*reverse=*/false);
+    scan.ForEachMorsel([&](ScanCursor& cursor) {
       while (rows.size() < wanted && cursor.NextBlock()) {
         format::BlockArray<uint16_t> storage;
         const format::Selection selection = format::Select(cursor.Rows(), storage);
@@ -149,12 +151,10 @@ FilteredScan::FilteredScan(const TableFilter& filter, Run& run) : run_(run), pro
   filter_ = lowered.size() == 1 ? lowered[0] : program_.And(lowered);
 }
 
-engine::Scan& FilteredScan::Pruned(bool reverse) {
-  return scan_ ? *scan_ : scan_.emplace(program_, filter_, Options(reverse));
-}
+bool FilteredScan::Begin(bool reverse) { return !scan_.emplace(program_, filter_, Options(reverse)).Tablets().empty(); }
 
-void FilteredScan::ForEachMorsel(bool reverse, const std::function<bool(ScanCursor&)>& consume) {
-  engine::Scan& scan = Pruned(reverse);
+void FilteredScan::ForEachMorsel(const std::function<bool(ScanCursor&)>& consume) {
+  engine::Scan& scan = scan_.value();
   run_.Charge(scan.Tablets().size() * work::kTablet);
   const catalog::TableSnapshot& table = program_.Table();
   if (run_.IsInline()) {

@@ -13,6 +13,10 @@
 #include "sql/served/plan_cache.h"
 #include "sql/value.h"
 
+namespace fulmar::cluster {
+class Node;
+}
+
 // Answers small SELECTs from cached plans, exactly as DuckDB would. See docs/serving.md.
 //
 // One thread at a time uses a session, its context included. A served statement sees only the snapshot that it is
@@ -48,6 +52,8 @@ struct ServedBudget {
   uint64_t work = kInline;
   // Unless empty, it is called now and then, and throws an Error to stop the statement.
   std::function<void()> check_cancelled;
+  // In a cluster. Asking another server for rows is more than the inline budget allows.
+  cluster::Node* node = nullptr;
 };
 
 // Reuse one, and a small answer allocates nothing.

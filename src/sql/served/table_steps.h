@@ -48,14 +48,13 @@ class FilteredScan {
   engine::Program& Program() { return program_; }
   ExpressionLowerer& Lowerer() { return lowerer_; }
 
-  // Whether pruning leaves no tablet. The pass can't then be in reverse.
-  bool IsEmpty() { return Pruned(/*reverse=*/false).Tablets().empty(); }
+  // Prunes, and returns whether any tablet is left. Call it once, before the pass.
+  bool Begin(bool reverse);
   // Charges the run for each morsel, and calls `consume` on it until that returns false.
-  void ForEachMorsel(bool reverse, const std::function<bool(engine::ScanCursor&)>& consume);
+  void ForEachMorsel(const std::function<bool(engine::ScanCursor&)>& consume);
 
  private:
   engine::ScanOptions Options(bool reverse) const;
-  engine::Scan& Pruned(bool reverse);
   uint64_t MorselWork(engine::ScanCursor& cursor) const;
 
   Run& run_;

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "sql/errors.h"
 #include "sql/session/traffic.h"
+#include "table/tables.h"
 
 namespace fulmar::sql {
 
@@ -68,6 +69,8 @@ Connection::Connection(Instance& instance, const SessionOptions& options)
 }
 
 Connection::~Connection() { Rollback(); }
+
+bool Connection::IsFresh() const { return instance_.tables->IsFresh(); }
 
 void Connection::BeginServed() {
   if (transaction_ != Transaction::kNone) return;

@@ -63,7 +63,7 @@ class Connection {
   // the statement has been cancelled.
   template <typename Work>
   auto AttemptAtOnce(Work&& work) -> decltype(work()) {
-    if (is_cancelled_ || !in_group_ || !IsLight()) return nullptr;
+    if (is_cancelled_ || !in_group_ || !IsLight() || !IsFresh()) return nullptr;
     try {
       BeginServed();
       return std::forward<Work>(work)();
@@ -152,6 +152,7 @@ class Connection {
   };
 
   [[noreturn]] void FailAndRethrow(const Execution& execution);
+  bool IsFresh() const;
   Error CurrentError(const Execution& execution);
   void Interrupt();
   void Enter(Gate::Ticket& ticket, Gate::Line line);

@@ -7,6 +7,10 @@
 #include "base/alarm_clock.h"
 #include "sql/session.h"
 
+namespace fulmar::cluster {
+class Node;
+}
+
 namespace fulmar::table {
 class Tables;
 }
@@ -21,6 +25,7 @@ struct Instance {
   std::filesystem::path spill_directory;
   bool is_restricted = false;                 // Whether its SQL comes from the network.
   duckdb::identifier_set_t session_settings;  // Those that a session may change for itself.
+  std::shared_ptr<cluster::Node> node;        // Null outside a cluster.
   std::shared_ptr<table::Tables> tables;
   duckdb::shared_ptr<duckdb::DuckDB> duckdb;
   AlarmClock alarm_clock;

@@ -37,7 +37,7 @@ StatementPointer MakeUnparsed(std::string_view script, std::optional<std::vector
 }  // namespace
 
 ServedStatements::ServedStatements(Instance& instance, Connection& connection)
-    : traffic_(*instance.traffic), connection_(connection), plans_(*instance.plans, connection.Context()) {}
+    : traffic_(*instance.traffic), inline_budget_{.node = instance.node.get()}, connection_(connection), plans_(*instance.plans, connection.Context()) {}
 
 std::unique_ptr<Result> ServedStatements::TryQuery(std::string_view script) {
   if (!IsAvailable() || script.size() > kMaxTextBytes || !lifted_.Lift(script)) return nullptr;
@@ -126,7 +126,7 @@ Served ServedStatements::Select(const ServedRequest& request, Pace pace) {
   if (transaction.HasWritten()) return Served::kNo;
   const bool is_second_try = std::exchange(was_put_off_, false) && pace == Pace::kPatient;
   const Served outcome =
-      is_second_try ? Served::kTooLarge : ServeSelect(plans_, request, transaction.Base(), {}, answer_);
+      is_second_try ? Served::kTooLarge : ServeSelect(plans_, request, transaction.Base(), inline_budget_, answer_);
   if (pace == Pace::kAtOnce) {
     was_put_off_ = outcome == Served::kTooLarge;
     return outcome;
@@ -137,9 +137,10 @@ Served ServedStatements::Select(const ServedRequest& request, Pace pace) {
   } else if (outcome != Served::kTooLarge) {
     return outcome;
   }
+  // In a cluster they may wait for other servers or the storage, and the more wait together, the fewer calls they take.
   Gate::Ticket turn(traffic_.small_turn);
-  turn.Enter(Gate::Line::kNew, [] { return false; });
-  const ServedBudget budget{ServedBudget::kSmallQuery, [this] { connection_.ThrowIfInterrupted(); }};
+  if (inline_budget_.node == nullptr) turn.Enter(Gate::Line::kNew, [] { return false; });
+  const ServedBudget budget{ServedBudget::kSmallQuery, [this] { connection_.ThrowIfInterrupted(); }, inline_budget_.node};
   return ServeSelect(plans_, request, transaction.Base(), budget, answer_);
 }
 

@@ -58,6 +58,7 @@ class ServedStatements {
   void KeepSignature();
 
   Traffic& traffic_;
+  const ServedBudget inline_budget_;
   Connection& connection_;
   SessionPlans plans_;
   uint64_t scope_ = 0;

@@ -83,17 +83,29 @@ void RemoteStore::Send(const std::string& path, std::string_view bytes) {
 }
 
 SharedBytes RemoteStore::Read(const std::string& name) const {
-  return SharedBytes::Own(AsFileErrors([&] { return Fetch(name); }));
+  return SharedBytes::Own(Fetch(name));
 }
 
 std::string RemoteStore::Fetch(const std::string& name) const {
   return UntilUndamaged(*retrier_, [&] {
-    const std::optional<FileStatus> status = files_->Stat(PathOf(name));
-    if (!status || status->kind != FileKind::kFile) {
-      throw Error(sqlstate::kUndefinedFile, "there is no file {}", Location(name));
-    }
-    const std::unique_ptr<FileReader> reader = files_->Open(PathOf(name), *status, 0, status->size);
-    std::string bytes(status->size, '\0');
+    const FileStatus status = Status(name);
+    return ReadRange(name, status, 0, status.size);
+  });
+}
+
+FileStatus RemoteStore::Status(const std::string& name) const {
+  std::optional<FileStatus> status = AsFileErrors([&] { return files_->Stat(PathOf(name)); });
+  if (!status || status->kind != FileKind::kFile) {
+    throw Error(sqlstate::kUndefinedFile, "there is no file {}", Location(name));
+  }
+  return std::move(*status);
+}
+
+std::string RemoteStore::ReadRange(const std::string& name, const FileStatus& status, uint64_t offset,
+                                   uint64_t size) const {
+  return AsFileErrors([&] {
+    const std::unique_ptr<FileReader> reader = files_->Open(PathOf(name), status, offset, size);
+    std::string bytes(size, '\0');
     for (std::span<char> rest = bytes; !rest.empty();) rest = rest.subspan(reader->Read(rest));
     return bytes;
   });

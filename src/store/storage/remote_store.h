@@ -25,6 +25,10 @@ class RemoteStore final : public Store {
   void Remove(const std::string& name) override;
   std::string Location(const std::string& name) const override;
 
+  // For reading a file in parts. The second checks no checksum.
+  FileStatus Status(const std::string& name) const;
+  std::string ReadRange(const std::string& name, const FileStatus& status, uint64_t offset, uint64_t size) const;
+
   // Removes what killed writers have left in `folder`. Nothing may be writing there.
   void RemoveUnfinished(const std::string& folder);
 

@@ -27,6 +27,8 @@ constexpr const char* kCatalogFile = "catalog.db";
 constexpr const char* kTabletFolder = "tablets";
 constexpr const char* kRollupFolder = "rollups";
 constexpr const char* kCacheFolder = "tablet-cache";
+// Stands for the data folder in the file of a cluster's storage.
+constexpr const char* kCluster = "the cluster";
 constexpr uint64_t kDefaultCacheBytes = uint64_t{10} << 30;
 
 // The content of both files. The storage's is as things were when it was claimed.
@@ -80,8 +82,15 @@ void RequireOwner(const Tie& tie, const std::optional<Tie>& owner) {
                 tie.data, kOwnerFile);
   }
   if (owner->id != tie.id) {
-    throw Error(sqlstate::kInUse, "the storage {} belongs to another data folder, which was made as {}", tie.storage,
-                owner->data);
+    throw Error(sqlstate::kInUse, "the storage {} belongs to another {}", tie.storage,
+                owner->data == kCluster ? "cluster" : "data folder, which was made as " + owner->data);
+  }
+}
+
+void RequireUnused(const Store& store, const std::string& url) {
+  const auto is_of_database = [](const std::string& name) { return name == kCatalogFile || name == kTieFile; };
+  if (std::ranges::any_of(store.List(""), is_of_database) || !store.List(kTabletFolder).empty()) {
+    throw Error(sqlstate::kInUse, "the storage {} holds the files of another database", url);
   }
 }
 
@@ -90,11 +99,7 @@ void Claim(const fs::path& data, Tie& tie) {
   if (const std::optional<Tie> owner = ReadTie(*store, kOwnerFile)) {
     RequireOwner(tie, owner);
   } else {
-    const std::vector<std::string> files = store->List("");
-    const auto is_of_database = [](const std::string& name) { return name == kCatalogFile || name == kTieFile; };
-    if (std::ranges::any_of(files, is_of_database) || !store->List(kTabletFolder).empty()) {
-      throw Error(sqlstate::kInUse, "the storage {} holds the files of another database", tie.storage);
-    }
+    RequireUnused(*store, tie.storage);
     Save(data, tie);
     store->Write(kOwnerFile, Encode(tie));
   }
@@ -155,6 +160,19 @@ void ChooseStorage(const fs::path& data, const std::optional<std::string>& url, 
     tie->cache_bytes = *cache_bytes;
     Save(data, *tie);
   }
+}
+
+std::shared_ptr<Store> OpenClusterStorage(const std::string& url, const std::string& id, bool may_claim) {
+  const Tie tie{.id = id, .storage = Resolved(ParseUrl(url)), .data = kCluster};
+  std::shared_ptr<Store> store = StoreAt(ParseUrl(tie.storage));
+  const std::optional<Tie> owner = ReadTie(*store, kOwnerFile);
+  if (owner || !may_claim) {
+    RequireOwner(tie, owner);
+  } else {
+    RequireUnused(*store, tie.storage);
+    store->Write(kOwnerFile, Encode(tie));
+  }
+  return store;
 }
 
 std::shared_ptr<Store> OpenStorage(const fs::path& data) {

@@ -21,4 +21,8 @@ void ChooseStorage(const std::filesystem::path& data, const std::optional<std::s
 // The store of a data folder whose lock the caller holds. Throws unless the storage still belongs to the folder.
 std::shared_ptr<Store> OpenStorage(const std::filesystem::path& data);
 
+// The storage of the cluster that has this id, with no cache. Throws if it belongs to another. With `may_claim`, one
+// that belongs to none becomes the cluster's, durably.
+std::shared_ptr<Store> OpenClusterStorage(const std::string& url, const std::string& id, bool may_claim);
+
 }  // namespace fulmar::store

@@ -2,6 +2,8 @@
 
 #include <optional>
 
+#include "base/struct_codec.h"
+#include "table/committer.h"
 #include "table/replica/source.h"
 #include "table/replica/target.h"
 #include "table/replica/wire.h"
@@ -9,6 +11,9 @@
 
 namespace fulmar::table::replica {
 namespace {
+
+// Only the servers of a cluster make it.
+constexpr std::string_view kRowsCall = "rows";
 
 // Nothing unless `call` names one of the requests.
 template <typename Request, typename... Others, typename End>
@@ -22,7 +27,7 @@ std::optional<SharedBytes> Dispatch(End& end, std::string_view call, std::string
 
 struct Ends::Parts {
   Parts(const std::filesystem::path& folder, Tables& own_tables, Committer& committer)
-      : tables(own_tables), peers(folder), source(tables, committer, peers), target(tables, committer, peers) {}
+      : tables(own_tables), peers(folder, tables.Shared()), source(tables, committer, peers), target(tables, committer, peers) {}
 
   std::vector<Listed> Answer(const List& request) { return ListObjects("", *tables.Latest(), request.patterns); }
 
@@ -33,11 +38,29 @@ struct Ends::Parts {
 };
 
 Ends::Ends(const std::filesystem::path& folder, Tables& tables, Committer& committer)
-    : parts_(std::make_unique<Parts>(folder, tables, committer)) {}
+    : folder_(folder), tables_(tables), committer_(committer), parts_(std::make_unique<Parts>(folder, tables, committer)) {}
 
 Ends::~Ends() = default;
 
+std::shared_lock<std::shared_mutex> Ends::HoldParts() {
+  const Term term = tables_.Shared() != nullptr ? tables_.Shared()->WriterTerm().value_or(0) : 0;
+  if (std::shared_lock lock(mutex_); term == term_) return lock;
+  if (const std::unique_lock lock(mutex_); std::exchange(term_, term) != term) {
+    parts_.reset();
+    parts_ = std::make_unique<Parts>(folder_, tables_, committer_);
+    committer_.MirrorIn(term);
+  }
+  return std::shared_lock(mutex_);
+}
+
 SharedBytes Ends::Answer(std::string_view call, std::string_view body) {
+  return tables_.IsWriter() ? AnswerHere(call, body) : SharedBytes::Own(tables_.Shared()->AskWriter(call, body));
+}
+
+SharedBytes Ends::AnswerHere(std::string_view call, std::string_view body) {
+  const std::shared_lock lock = HoldParts();
+  if (!tables_.IsWriter()) throw Error(kNoSession, "another server has become the cluster's writer");
+  if (call == kRowsCall) return SharedBytes::Own(EncodeFields(parts_->target.Rows(*tables_.Latest())));
   if (auto answer = Dispatch<Open, Tie, Poll, Offer>(parts_->source, call, body)) return *answer;
   if (auto answer = Dispatch<Identify, Follow, Prepare, Adopt, Apply, Report, Promote>(parts_->target, call, body)) {
     return *answer;
@@ -49,9 +72,14 @@ SharedBytes Ends::Answer(std::string_view call, std::string_view body) {
   return {};
 }
 
-std::vector<ReplicaRow> Ends::Rows(const catalog::Snapshot& snapshot) const { return parts_->target.Rows(snapshot); }
+std::vector<ReplicaRow> Ends::Rows(const catalog::Snapshot& snapshot) {
+  if (!tables_.IsWriter()) return DecodeFields<std::vector<ReplicaRow>>(Answer(kRowsCall, "").view);
+  const std::shared_lock lock = HoldParts();
+  return parts_->target.Rows(snapshot);
+}
 
 void Ends::Expire() {
+  const std::shared_lock lock = HoldParts();
   parts_->source.Expire();
   parts_->target.Expire();
 }

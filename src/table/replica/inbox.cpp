@@ -9,15 +9,15 @@
 namespace fulmar::table::replica {
 
 std::optional<std::string> Inbox::Expect(const Prepare::File& file) {
-  const std::string name = catalog::ReplicaTabletName(catalog_.Latest()->Number(), file.origin);
   const std::scoped_lock lock(mutex_);
-  std::shared_ptr<Entry>& entry = entries_[file.origin];
-  if (!entry) {
-    entry = std::make_shared<Entry>();
-    entry->fingerprint = static_cast<uint32_t>(file.fingerprint);
-    entry->file =
-        std::make_shared<catalog::TabletFile>(catalog_.SharedFiles(), name, entry->fingerprint, /*is_live=*/false);
+  if (!entries_.contains(file.origin)) {
+    const auto added = std::make_shared<Entry>();
+    added->fingerprint = static_cast<uint32_t>(file.fingerprint);
+    const auto name = [&](catalog::CommitNumber seen) { return catalog::ReplicaTabletName(seen, file.origin); };
+    added->file = catalog_.NewFile(name, added->fingerprint);
+    entries_.emplace(file.origin, added);
   }
+  const std::shared_ptr<Entry>& entry = entries_.at(file.origin);
   entry->table = file.table;
   return entry->has_arrived ? std::nullopt : std::optional(catalog_.Files().Store().Location(entry->file->Name()));
 }
@@ -45,9 +45,7 @@ void Inbox::Stage(const std::string& origin, std::string_view bytes) {
   if (catalog::Fingerprint(bytes) != entry->fingerprint) {
     throw Error(sqlstate::kCorruptData, "{} is not the one that was committed under that name", description);
   }
-  // An earlier try may have left one.
-  catalog_.Files().Store().Remove(entry->file->Name());
-  catalog_.Files().Store().Write(entry->file->Name(), bytes);
+  store::WriteOnce(catalog_.Files().Store(), entry->file->Name(), bytes);
   entry->has_arrived = true;
 }
 

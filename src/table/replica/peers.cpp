@@ -8,6 +8,7 @@
 #include "base/version.h"
 #include "store/local_file.h"
 #include "store/replace_file.h"
+#include "table/sharing.h"
 
 namespace fulmar::table::replica {
 
@@ -37,12 +38,25 @@ void Peers::Set(const std::string& id, Peer peer) {
   Save(std::move(contents));
 }
 
-const Peers::Contents& Peers::Load() {
-  if (!contents_ && !std::filesystem::exists(file_)) Save({.id = fmt::format("{:016x}", RandomId())});
-  if (contents_) return *contents_;
+std::optional<std::string> Peers::Read() const {
+  if (sharing_ != nullptr) {
+    std::string text = sharing_->ReadPeers();
+    return text.empty() ? std::nullopt : std::optional(std::move(text));
+  }
+  if (!std::filesystem::exists(file_)) return std::nullopt;
   store::LocalFile file(file_, O_RDONLY);
+  return file.Read(file.Size());
+}
+
+const Peers::Contents& Peers::Load() {
+  if (contents_) return *contents_;
+  const std::optional<std::string> text = Read();
+  if (!text) {
+    Save({.id = fmt::format("{:016x}", RandomId())});
+    return *contents_;
+  }
   try {
-    const auto fields = nlohmann::json::parse(file.Read(file.Size()));
+    const auto fields = nlohmann::json::parse(*text);
     if (const int version = fields.at("version"); version > kVersion) {
       throw Error(sqlstate::kUnsupported, "{} has version {}, but Fulmar {} reads only up to {}; use a newer Fulmar",
                   file_.string(), version, Version(), kVersion);
@@ -55,7 +69,8 @@ const Peers::Contents& Peers::Load() {
 
 void Peers::Save(Contents contents) {
   const nlohmann::json fields = {{"version", kVersion}, {"id", contents.id}, {"peers", contents.peers}};
-  store::ReplaceFile(file_, fields.dump(2) + '\n');
+  const std::string text = fields.dump(2) + '\n';
+  sharing_ != nullptr ? sharing_->WritePeers(text) : store::ReplaceFile(file_, text);
   contents_ = std::move(contents);
 }
 

@@ -9,7 +9,13 @@
 #include "catalog/table_definition.h"
 #include "table/replica/messages.h"
 
+namespace fulmar::table {
+class Sharing;
+}
+
 namespace fulmar::table::replica {
+
+inline constexpr const char* kPeersFile = "replication.json";
 
 // Another database that this one has been a replica of.
 struct Peer {
@@ -19,11 +25,12 @@ struct Peer {
   catalog::ObjectId deposed_below = 0;
 };
 
-// The id of a database and its peers: replication.json in its data folder, which is made on first use. Thread-safe.
-// Each call throws if the file is damaged or of a newer version.
+// The id of a database and its peers: replication.json in its data folder, or the same text in its cluster's catalog.
+// It is made on first use. Thread-safe. Each call throws if the file is damaged or of a newer version.
 class Peers {
  public:
-  explicit Peers(const std::filesystem::path& folder) : file_(std::filesystem::absolute(folder) / "replication.json") {}
+  Peers(const std::filesystem::path& folder, Sharing* sharing)
+      : file_(std::filesystem::absolute(folder) / kPeersFile), sharing_(sharing) {}
 
   std::string OwnId();
   std::map<std::string, Peer> All();
@@ -38,9 +45,11 @@ class Peers {
   };
 
   const Contents& Load();
+  std::optional<std::string> Read() const;
   void Save(Contents contents);
 
   const std::filesystem::path file_;
+  Sharing* const sharing_;
   std::mutex mutex_;
   std::optional<Contents> contents_;
 };

@@ -41,6 +41,8 @@ Source::~Source() {
 }
 
 Opened Source::Answer(const Open& request) {
+  // In a cluster, other servers may have acknowledged commits that this one has yet to apply.
+  if (tables_.Shared() != nullptr) tables_.Shared()->AwaitFresh();
   Opened opened{peers_.OwnId(), peers_.Of(request.target).standing};
   if (opened.source == request.target) {
     throw Error(sqlstate::kBadParameter,
