@@ -23,7 +23,9 @@ class ServeCommand final : public Command {
 
   std::vector<Flag> Flags() override {
     return database_.With({
-        {"--listen", "ADDR", &server_.listen, "The loopback address to listen on"},
+        {"--listen", "ADDR", &server_.listen, "The address to listen on; beyond loopback it needs --admin-password"},
+        {"--admin-password", "TEXT", &server_.admin_password,
+         "The password of the user admin, which clients then need"},
         {"--pg-port", "PORT", &server_.postgres_port, "The port for PostgreSQL clients, or 0 for any free one"},
         {"--http-port", "PORT", &http_.port, "The port for HTTP clients, or 0 for any free one"},
         {"--http-timeout", "SECONDS", &http_.timeout_seconds, "How long an HTTP client may be silent"},
@@ -50,7 +52,7 @@ class ServeCommand final : public Command {
       throw UsageError(fmt::format("--io-threads must be from 1 to {}", kMostIoThreads));
     }
     try {
-      server::CheckListenAddress(server_.listen);
+      server::CheckAccess(server_);
     } catch (const Error& error) {
       throw UsageError(error.what());
     }

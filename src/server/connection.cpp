@@ -28,7 +28,8 @@ Connection::Connection(IoThread& thread, int socket)
     : thread_(thread),
       socket_(socket),
       wake_([this, loop = thread.loop_] { loop->Post([this] { Resume(); }); }),
-      conversation_(std::make_unique<postgres::Conversation>(thread.hub_.database, thread.hub_.roster)) {}
+      conversation_(
+          std::make_unique<postgres::Conversation>(thread.hub_.database, thread.hub_.accounts, thread.hub_.roster)) {}
 
 void Connection::Start() {
   CloseSocketAfter(kStartupTimeout, /*unless_in_session=*/true);

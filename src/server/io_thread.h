@@ -9,6 +9,7 @@
 
 #include "base/alarm_clock.h"
 #include "base/elastic_pool.h"
+#include "server/accounts.h"
 #include "server/event_loop.h"
 #include "server/postgres/conversation.h"
 #include "server/server.h"
@@ -18,9 +19,10 @@ namespace fulmar::server {
 // What the I/O threads share. Thread-safe. It outlives them.
 struct Hub {
   Hub(sql::Database& served, const ServerOptions& options)
-      : database(served), roster(options.max_connections, *options.counts) {}
+      : database(served), accounts(options.admin_password), roster(options.max_connections, *options.counts) {}
 
   sql::Database& database;
+  const Accounts accounts;
   postgres::Roster roster;
   std::atomic<size_t> sockets = 0;
   AlarmClock clock;

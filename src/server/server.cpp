@@ -30,15 +30,21 @@ constexpr std::chrono::milliseconds kAcceptRetryDelay{100};
 // Sockets beyond the sessions' limit, for cancel requests and for telling clients that the server is full.
 constexpr size_t kSpareSockets = 128;
 
-asio::ip::address ListenAddress(const std::string& text) {
+std::optional<asio::ip::address> ParseAddress(const std::string& text) {
   error_code error;
   const asio::ip::address address = asio::ip::make_address(text == "localhost" ? "127.0.0.1" : text, error);
-  if (error) throw Error(sqlstate::kBadParameter, "\"{}\" is not an IP address", text);
-  if (!address.is_loopback()) {
-    throw Error(sqlstate::kBadParameter,
-                "can't listen on {}: there is no authentication yet, so only a loopback address is allowed", text);
-  }
-  return address;
+  return error ? std::nullopt : std::optional(address);
+}
+
+asio::ip::address ListenAddress(const std::string& text) {
+  if (const std::optional<asio::ip::address> address = ParseAddress(text)) return *address;
+  throw Error(sqlstate::kBadParameter, "\"{}\" is not an IP address", text);
+}
+
+// SCRAM's clients normalise any other text, and RFC 5802 has a server do the same or refuse it.
+void CheckPassword(std::string_view password) {
+  if (!password.empty() && std::ranges::all_of(password, [](char c) { return c >= ' ' && c <= '~'; })) return;
+  throw Error(sqlstate::kBadParameter, "--admin-password must be printable ASCII, with no line break, and not empty");
 }
 
 std::string Describe(const tcp::endpoint& endpoint) {
@@ -128,9 +134,21 @@ class Server {
 
 }  // namespace
 
-void CheckListenAddress(const std::string& address) { ListenAddress(address); }
+bool IsLoopback(const std::string& address) {
+  const std::optional<asio::ip::address> parsed = ParseAddress(address);
+  return parsed && parsed->is_loopback();
+}
+
+void CheckAccess(const ServerOptions& options) {
+  if (!ListenAddress(options.listen).is_loopback() && !options.admin_password) {
+    throw Error(sqlstate::kBadParameter, "can't listen on {}: an address beyond loopback needs --admin-password",
+                options.listen);
+  }
+  if (options.admin_password) CheckPassword(*options.admin_password);
+}
 
 void Serve(sql::Database& database, const ServerOptions& options) {
+  CheckAccess(options);
   RaiseOpenFileLimit();
   Server(database, options).Run(options);
 }

@@ -21,6 +21,8 @@ struct ConnectionCounts {
 
 struct ServerOptions {
   std::string listen = "127.0.0.1";
+  // With none, anyone may connect under any name.
+  std::optional<std::string> admin_password;
   uint16_t postgres_port = 5433;  // With 0, the system picks one.
   unsigned max_connections = 1000;
   std::optional<unsigned> io_threads;  // By default one for each core.
@@ -32,8 +34,11 @@ struct ServerOptions {
   std::stop_token stop;
 };
 
-// Throws unless `address` is "localhost" or a loopback address. With no authentication, no other is safe.
-void CheckListenAddress(const std::string& address);
+// Whether `address` is "localhost" or a loopback address.
+bool IsLoopback(const std::string& address);
+
+// Throws for an address or a password that can't be used, and for an address beyond loopback with no password.
+void CheckAccess(const ServerOptions& options);
 
 // Serves `database` until SIGINT or SIGTERM. Then it cancels the running statements, rolls back the open transactions,
 // and returns when every session has closed.

@@ -2,10 +2,15 @@
 
 namespace fulmar::server::http {
 
+void Caller::ActAs(std::string user) {
+  if (user != options_.user) CloseSession();
+  options_.user = std::move(user);
+}
+
 sql::Session& Caller::Session(sql::Database& database) {
   const std::scoped_lock lock(mutex_);
   if (is_cancelled_) throw Error(sqlstate::kCancelled, "the request was cancelled");
-  if (session_ == nullptr) session_ = database.Connect();
+  if (session_ == nullptr) session_ = database.Connect(options_);
   return *session_;
 }
 

@@ -19,6 +19,8 @@ class Caller {
   // If so, it was accepted only to be told that the server is full.
   bool IsOverLimit() const { return is_over_limit_; }
 
+  // Says whose the session is, and closes one of another user.
+  void ActAs(std::string user);
   // Opens one if there is none.
   sql::Session& Session(sql::Database& database);
   // Rolls back, and keeps what a request has left in the session from reaching the next request.
@@ -34,6 +36,7 @@ class Caller {
  private:
   const Socket socket_;
   const bool is_over_limit_;
+  sql::SessionOptions options_;
   mutable std::mutex mutex_;
   std::unique_ptr<sql::Session> session_;
   bool is_cancelled_ = false;

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "ingest/rows/receipt.h"
+#include "server/accounts.h"
 #include "server/text_values.h"
 
 namespace fulmar::server::http {
@@ -13,6 +14,7 @@ namespace {
 constexpr auto kStatuses = std::to_array<std::pair<SqlState, Status>>({
     {ingest::kKeyReused, Status::kUnprocessableContent},
     {"23505", Status::kConflict},
+    {kBadPassword, Status::kUnauthorized},
     {"40", Status::kConflict},
     {sqlstate::kPermissionDenied, Status::kForbidden},
     {sqlstate::kDiskFull, Status::kInsufficientStorage},

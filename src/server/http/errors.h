@@ -11,6 +11,7 @@ namespace fulmar::server::http {
 enum class Status : uint16_t {
   kOk = 200,
   kBadRequest = 400,
+  kUnauthorized = 401,
   kForbidden = 403,
   kNotFound = 404,
   kMethodNotAllowed = 405,

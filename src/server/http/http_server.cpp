@@ -18,6 +18,7 @@ namespace fulmar::server::http {
 namespace {
 
 constexpr std::string_view kRowsPath = "/v1/tables/NAME/rows";
+constexpr const char* kChallenge = R"(Basic realm="Fulmar")";
 
 // The NAME in a path like kRowsPath, or nothing.
 std::string_view TableIn(std::string_view path) {
@@ -35,6 +36,7 @@ class HttpServer::Router {
       : port(socket.LocalPort()),
         max_connections_(server.max_connections),
         timeout_(options.timeout_seconds),
+        accounts_(server.admin_password),
         resources_{database, options.max_body_bytes},
         metrics_(database, server.counts),
         listener_(std::move(socket), server.max_connections, [this](Caller& caller) { Serve(caller); }) {}
@@ -47,12 +49,13 @@ class HttpServer::Router {
     std::string_view path;
     std::string_view method;
     void (*answer)(Router& router, Call& call);
+    bool needs_password = true;
   };
 
   static const Route* FindRoute(std::string_view path) {
     static constexpr auto kRoutes = std::to_array<Route>({
-        {"/healthz", "GET", [](Router&, Call& call) { call.channel.Send(Status::kOk, kPlainType, "ok\n"); }},
-        {"/readyz", "GET", [](Router& router, Call& call) { router.AnswerReady(call); }},
+        {"/healthz", "GET", [](Router&, Call& call) { call.channel.Send(Status::kOk, kPlainType, "ok\n"); }, false},
+        {"/readyz", "GET", [](Router& router, Call& call) { router.AnswerReady(call); }, false},
         {"/metrics", "GET",
          [](Router& router, Call& call) { call.channel.Send(Status::kOk, kMetricsType, router.metrics_.Report()); }},
         {kServerPath, "GET", [](Router& router, Call& call) { router.AnswerServer(call); }},
@@ -110,10 +113,17 @@ class HttpServer::Router {
     return true;
   }
 
+  void CheckCaller(const Call& call, const Route* route) const {
+    if (accounts_.IsOpen()) return RequireLocalCaller(call.request);
+    // Any Host will do: a page whose name has been pointed at this machine has no password.
+    RequireOwnOrigin(call.request);
+    if (route == nullptr || route->needs_password) call.caller.ActAs(Authenticate(call.request, accounts_));
+  }
+
   void Check(const Call& call, const Route* route) const {
     const std::string& method = call.request.method;
     if (call.caller.IsOverLimit()) call.channel.CloseAfterAnswer();
-    RequireLocalCaller(call.request);
+    CheckCaller(call, route);
     if (route == nullptr) {
       throw Refusal(Status::kNotFound, sqlstate::kUndefinedObject, "there is nothing at {:.200}", call.request.Path());
     }
@@ -145,6 +155,7 @@ class HttpServer::Router {
     }
     Pairs headers;
     if (status == Status::kMethodNotAllowed) headers = {{"Allow", route->method == "GET" ? "GET, HEAD" : "POST"}};
+    if (status == Status::kUnauthorized) headers = {{"WWW-Authenticate", kChallenge}};
     if (status == Status::kUnavailable) headers = {{"Retry-After", "1"}};
     channel.Send(status, kJsonType, ErrorBody(error), std::move(headers));
     return status;
@@ -167,13 +178,14 @@ class HttpServer::Router {
 
   const unsigned max_connections_;
   const std::chrono::seconds timeout_;
+  const Accounts accounts_;
   Resources resources_;
   Metrics metrics_;
   Listener listener_;  // Last, since its threads use all the rest.
 };
 
 HttpServer::HttpServer(sql::Database& database, const ServerOptions& server, const HttpOptions& options) {
-  CheckListenAddress(server.listen);
+  CheckAccess(server);
   const std::string host = server.listen == "localhost" ? "127.0.0.1" : server.listen;
   router_ = std::make_unique<Router>(database, server, options, Socket::Listen(host, options.port));
   Log(LogLevel::kInfo, "listening on http://{}", Authority(host, Port()));

@@ -10,6 +10,7 @@
 #include "server/http/errors.h"
 #include "server/server.h"
 #include "sql/load/spelling.h"
+#include "store/http/digests.h"
 
 namespace fulmar::server::http {
 namespace {
@@ -51,15 +52,10 @@ std::pair<double, int> Preference(std::string_view offer, std::string_view accep
   return found;
 }
 
-bool IsLoopback(std::string_view authority) {
+bool NamesLoopback(std::string_view authority) {
   const std::string_view host =
       authority.starts_with('[') ? Cut(authority.substr(1), ']').first : Cut(authority, ':').first;
-  try {
-    CheckListenAddress(Normalized(host));
-    return true;
-  } catch (const Error&) {
-    return false;
-  }
+  return IsLoopback(Normalized(host));
 }
 
 }  // namespace
@@ -109,15 +105,32 @@ std::string PercentDecoded(std::string_view text) { return arrow::util::UriUnesc
 void RequireLocalCaller(const Request& request) {
   // A page whose own name has been pointed at this machine is of the same origin, but still says that name.
   const std::optional<std::string> host = request.Header("Host");
-  if (host && !IsLoopback(*host)) {
+  if (host && !NamesLoopback(*host)) {
     throw Error(sqlstate::kPermissionDenied,
                 R"(the Host "{:.200}" is refused: with no authentication, it must be localhost or a loopback address)",
                 *host);
   }
+  RequireOwnOrigin(request);
+}
+
+void RequireOwnOrigin(const Request& request) {
+  const std::optional<std::string> host = request.Header("Host");
   const std::optional<std::string> origin = request.Header("Origin");
   if (origin && !(host && sql::EqualsIgnoringCase(*origin, "http://" + *host))) {
     throw Error(sqlstate::kPermissionDenied, R"(requests from the web page at "{:.200}" are refused)", *origin);
   }
+}
+
+std::string Authenticate(const Request& request, const Accounts& accounts) {
+  const std::string header = request.Header("Authorization").value_or("");
+  const auto [scheme, token] = Cut(header, ' ');
+  if (!sql::EqualsIgnoringCase(scheme, "Basic")) {
+    throw Refusal(Status::kUnauthorized, sqlstate::kBadAuthorization, "the server needs a user and a password");
+  }
+  const std::string credentials = store::FromBase64(sql::Trimmed(token));
+  const auto [user, password] = Cut(credentials, ':');
+  if (!accounts.Accepts(user, password)) throw LoginFailure();
+  return std::string(user);
 }
 
 }  // namespace fulmar::server::http

@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "server/accounts.h"
+
 namespace fulmar::server::http {
 
 using Pairs = std::vector<std::pair<std::string, std::string>>;
@@ -52,5 +54,10 @@ std::string PercentDecoded(std::string_view text);
 
 // With no authentication, any web page that a user of this machine opens could send requests here. Throws for those.
 void RequireLocalCaller(const Request& request);
+// Throws for a request from a web page of another origin, to which a browser may add a password that it remembers.
+void RequireOwnOrigin(const Request& request);
+
+// The user whose password is in the Authorization header. Throws if there is none.
+std::string Authenticate(const Request& request, const Accounts& accounts);
 
 }  // namespace fulmar::server::http

@@ -108,12 +108,17 @@ void Conversation::Terminate() {
   roster_.Terminate(session_id_);
 }
 
+bool Conversation::Expects(char type) const {
+  return type == kTerminate || (backend_ ? Backend::IsMessageType(type) : type == ScramExchange::kMessageType);
+}
+
 std::optional<Conversation::Frame> Conversation::PeekFrame() const {
   WireReader reader(std::string_view(input_).substr(consumed_));
-  const size_t type_bytes = backend_ ? 1 : 0;
+  const bool has_type = backend_ || login_;
+  const size_t type_bytes = has_type ? 1 : 0;
   if (reader.Remaining() < type_bytes + sizeof(uint32_t)) return std::nullopt;
-  const char type = backend_ ? reader.Read<char>() : '\0';
-  if (backend_ && type != kTerminate && !Backend::IsMessageType(type)) {
+  const char type = has_type ? reader.Read<char>() : '\0';
+  if (has_type && !Expects(type)) {
     throw Error(sqlstate::kProtocolViolation, "invalid frontend message type {:d}", type);
   }
   const size_t length = reader.Read<uint32_t>();
@@ -138,8 +143,12 @@ bool Conversation::AnswerMessages(std::string& out) {
     const std::optional<Frame> frame = PeekFrame();
     if (!frame) break;
     consumed_ += frame->size;
-    if (!backend_) return StartUp(frame->body, out);
     if (frame->type == kTerminate) return false;
+    if (login_) {
+      ContinueLogin(frame->body, out);
+      break;
+    }
+    if (!backend_) return StartUp(frame->body, out);
     backend_->Handle(frame->type, frame->body, frame->precedes_sync, out);
     if (EndsRequest(frame->type)) break;
   }
@@ -191,15 +200,26 @@ bool Conversation::StartUp(std::string_view packet, std::string& out) {
     return false;
   }
   if (const auto* session = std::get_if<SessionRequest>(&request)) {
-    OpenSession(*session, out);
+    BeginLogin(*session, out);
   } else {
     out += 'N';  // No encryption. The client may go on without.
   }
   return true;
 }
 
-void Conversation::OpenSession(const SessionRequest& request, std::string& out) {
+void Conversation::BeginLogin(const SessionRequest& request, std::string& out) {
   request.AppendNegotiation(out);
+  if (accounts_.IsOpen()) return OpenSession(request, out);
+  login_ = std::make_unique<Login>(Login{request, ScramExchange(accounts_.VerifierOf(request.session.user), out)});
+}
+
+void Conversation::ContinueLogin(std::string_view body, std::string& out) {
+  if (!login_->exchange.Answer(body, out)) return;
+  OpenSession(login_->request, out);
+  login_.reset();
+}
+
+void Conversation::OpenSession(const SessionRequest& request, std::string& out) {
   backend_ = std::make_unique<Backend>(database_.Connect(request.session), database_.SpillDirectory());
   const BackendKey key = roster_.Add(*backend_, request.SecretBytes());
   session_id_ = key.id;

@@ -11,7 +11,9 @@
 #include <string>
 #include <string_view>
 
+#include "server/accounts.h"
 #include "server/postgres/backend.h"
+#include "server/postgres/scram.h"
 #include "server/postgres/startup.h"
 #include "server/server.h"
 #include "sql/database.h"
@@ -66,7 +68,8 @@ class Conversation {
     bool is_output_due = false;  // Whether the client may be waiting for it.
   };
 
-  Conversation(sql::Database& database, Roster& roster) : database_(database), roster_(roster) {}
+  Conversation(sql::Database& database, const Accounts& accounts, Roster& roster)
+      : database_(database), accounts_(accounts), roster_(roster) {}
   ~Conversation();
 
   void Receive(std::string_view bytes);
@@ -94,6 +97,13 @@ class Conversation {
     bool precedes_sync = false;
   };
 
+  // A session that waits for its client to authenticate.
+  struct Login {
+    SessionRequest request;
+    ScramExchange exchange;
+  };
+
+  bool Expects(char type) const;
   // The next message, if all of it has come. Throws for a header that no message can have.
   std::optional<Frame> PeekFrame() const;
 
@@ -105,13 +115,17 @@ class Conversation {
   // Returns nothing if the next step can follow.
   std::optional<Next> StepAtOnce(const std::function<void()>& wake, std::string& out);
   bool StartUp(std::string_view packet, std::string& out);
+  void BeginLogin(const SessionRequest& request, std::string& out);
+  void ContinueLogin(std::string_view body, std::string& out);
   void OpenSession(const SessionRequest& request, std::string& out);
 
   sql::Database& database_;
+  const Accounts& accounts_;
   Roster& roster_;
   std::string input_;
   size_t consumed_ = 0;             // Of the input.
   bool has_ended_request_ = false;  // Whether the last message taken was the end of one.
+  std::unique_ptr<Login> login_;
   std::unique_ptr<Backend> backend_;
   std::atomic<uint32_t> session_id_ = 0;
   std::atomic<bool> is_terminated_ = false;
