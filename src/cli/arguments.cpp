@@ -136,6 +136,16 @@ void ApplySettings(DeclaredCommand& called, const std::vector<DeclaredCommand>& 
   CheckExclusions(called);
 }
 
+// CLI11 quotes the arguments that it did not expect, and a URL among them may hold a password.
+std::string WithoutCredentials(std::string message) {
+  constexpr std::string_view kAfterScheme = "://";
+  const size_t scheme_end = message.find(kAfterScheme);
+  const size_t at = message.rfind('@');
+  if (at == std::string::npos || scheme_end > at) return message;
+  const size_t start = scheme_end + kAfterScheme.size();
+  return message.replace(start, at - start, "...");
+}
+
 }  // namespace
 
 Command* ParseArguments(int argc, const char* const* argv, std::span<const std::unique_ptr<Command>> commands) {
@@ -170,7 +180,7 @@ Command* ParseArguments(int argc, const char* const* argv, std::span<const std::
     app.exit(request);
     return nullptr;
   } catch (const CLI::Error& error) {
-    throw UsageError(error.what());
+    throw UsageError(WithoutCredentials(error.what()));
   }
 }
 

@@ -70,15 +70,18 @@ void LogNotice(void* /*unused*/, const PGresult* notice) {
 
 class RemoteClient final : public Client {
  public:
-  explicit RemoteClient(const std::string& url) {
+  explicit RemoteClient(const PostgresTarget& target) {
+    const auto& [url, credentials] = target;
     // libpq's message about a URL that it can't read quotes the URL, with any password in it.
     if (!std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)>(PQconninfoParse(url.c_str(), nullptr),
                                                                       PQconninfoFree)) {
       throw UsageError("--server is not a valid postgresql:// URL");
     }
-    // What the URL says overrides the keys before it.
-    constexpr std::array<const char*, 5> kKeys{"port", "fallback_application_name", "dbname", "client_encoding"};
-    const std::array<const char*, 5> values{"5433", "fulmar", url.c_str(), "UTF8"};
+    // What the URL says overrides the keys before it, and an empty value is as none.
+    constexpr std::array<const char*, 7> kKeys{"user",   "password",       "port", "fallback_application_name",
+                                               "dbname", "client_encoding"};
+    const std::array<const char*, 7> values{
+        credentials.user.c_str(), credentials.password.c_str(), "5433", "fulmar", url.c_str(), "UTF8"};
     connection_.reset(PQconnectdbParams(kKeys.data(), values.data(), /*expand_dbname=*/1));
     if (PQstatus(connection_.get()) != CONNECTION_OK) throw ConnectionError();
     PQsetNoticeReceiver(connection_.get(), LogNotice, nullptr);
@@ -188,7 +191,7 @@ class RemoteClient final : public Client {
 }  // namespace
 
 std::unique_ptr<Client> ConnectToServer(const std::string& url) {
-  return std::make_unique<RemoteClient>(PostgresUrl(url));
+  return std::make_unique<RemoteClient>(FindPostgresTarget(url));
 }
 
 }  // namespace fulmar::cli

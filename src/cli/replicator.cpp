@@ -59,6 +59,8 @@ replicate::RouteOptions Replicator::OptionsFor(const std::stop_token& stop) {
   replicate::RouteOptions options = call_.route;
   options.source = call_.source.Authority();
   options.target = call_.target.Authority();
+  options.source_authorization = call_.source.credentials.Authorization();
+  options.target_authorization = call_.target.credentials.Authorization();
   options.selects = [patterns = options.patterns](std::string_view schema, std::string_view name) {
     return table::replica::IsSelected(patterns, {std::string(schema), std::string(name)});
   };

@@ -3,10 +3,14 @@
 #include <arrow/status.h>
 #include <arrow/util/uri.h>
 
+#include <cstdlib>
+
 #include "cli/command.h"
+#include "server/accounts.h"
 #include "server/http/channel.h"
 #include "server/http/http_server.h"
 #include "sql/load/json_values.h"
+#include "store/http/digests.h"
 
 namespace fulmar::cli {
 namespace {
@@ -15,45 +19,75 @@ namespace http = server::http;
 
 constexpr uint16_t kMetastorePort = 9083;
 
-uint16_t AskForPostgresPort(const std::string& host, uint16_t http_port) {
+Credentials WithDefaults(Credentials given) {
+  const char* variable = std::getenv("FULMAR_PASSWORD");
+  if (given.password.empty() && variable != nullptr) given.password = variable;
+  if (given.user.empty() && !given.password.empty()) given.user = server::kAdministrator;
+  return given;
+}
+
+Error Unauthorized(const ServerUrl& url) {
+  if (url.credentials.password.empty()) {
+    return {sqlstate::kBadAuthorization, "{} needs a password: set FULMAR_PASSWORD, or use fulmar://admin:PASSWORD@{}",
+            url.Text(), url.Authority()};
+  }
+  return {server::kBadPassword, "{}: {}", url.Text(), server::LoginFailure().what()};
+}
+
+uint16_t AskForPostgresPort(const ServerUrl& url) {
   try {
-    const http::Reply reply = http::Fetch(host, http_port, {.method = "GET", .target = std::string(http::kServerPath)});
+    const http::Reply reply =
+        http::Fetch(url.host, url.port,
+                    {.method = "GET", .target = std::string(http::kServerPath), .headers = url.credentials.Headers()});
     if (reply.status == http::Status::kOk) {
       for (const sql::JsonItem& member : sql::MembersOfJsonObject(reply.body)) {
         if (member.key == "postgres_port" && member.kind == sql::JsonItem::Kind::kNumber) return std::stoi(member.text);
       }
     }
-    throw Error(http::kConnectionFailure, "its answer is {} {:?}", static_cast<int>(reply.status),
-                reply.body.substr(0, 300));
+    if (reply.status != http::Status::kUnauthorized) {
+      throw Error(http::kConnectionFailure, "its answer is {} {:?}", static_cast<int>(reply.status),
+                  reply.body.substr(0, 300));
+    }
   } catch (const Error& error) {
-    throw Error(http::kConnectionFailure, "can't reach Fulmar's HTTP port at {}: {}", http::Authority(host, http_port),
-                error.what());
+    throw Error(http::kConnectionFailure, "can't reach Fulmar's HTTP port at {}: {}", url.Authority(), error.what());
   }
+  throw Unauthorized(url);
 }
 
 }  // namespace
+
+std::string Credentials::Authorization() const {
+  return password.empty() ? "" : "Basic " + store::Base64(user + ":" + password);
+}
+
+http::Pairs Credentials::Headers() const {
+  return password.empty() ? http::Pairs() : http::Pairs{{"Authorization", Authorization()}};
+}
 
 std::string ServerUrl::Authority() const { return http::Authority(host, port); }
 
 std::optional<ServerUrl> ParseServerUrl(const std::string& url) {
   arrow::util::Uri parts;
+  // A bare # in a password could make the text before it pass for a host and a port, which errors show.
   if (!parts.Parse(url).ok() || parts.host().empty() || parts.port() > UINT16_MAX || parts.path().size() > 1 ||
-      !parts.query_string().empty() || !parts.username().empty()) {
+      !parts.query_string().empty() || url.find('#') != std::string::npos) {
     return std::nullopt;
   }
   const bool is_hive = parts.scheme() == "hive" || parts.scheme() == "thrift";
   if (!is_hive && parts.scheme() != "fulmar") return std::nullopt;
+  if (is_hive && url.find('@') != std::string::npos) return std::nullopt;
   const uint16_t usual_port = is_hive ? kMetastorePort : http::HttpOptions().port;
-  return ServerUrl{is_hive, parts.host(), parts.port() < 0 ? usual_port : static_cast<uint16_t>(parts.port())};
+  return ServerUrl{is_hive, parts.host(), parts.port() < 0 ? usual_port : static_cast<uint16_t>(parts.port()),
+                   is_hive ? Credentials() : WithDefaults({parts.username(), parts.password()})};
 }
 
-std::string PostgresUrl(const std::string& url) {
-  if (url.starts_with("postgresql://") || url.starts_with("postgres://")) return url;
+PostgresTarget FindPostgresTarget(const std::string& url) {
+  if (url.starts_with("postgresql://") || url.starts_with("postgres://")) return {url, WithDefaults({})};
   const std::optional<ServerUrl> server = ParseServerUrl(url);
   if (!server || server->is_hive) {
     throw UsageError("--server takes a URL such as fulmar://127.0.0.1:8433 or postgresql://127.0.0.1:5433");
   }
-  return "postgresql://" + http::Authority(server->host, AskForPostgresPort(server->host, server->port));
+  return {"postgresql://" + http::Authority(server->host, AskForPostgresPort(*server)), server->credentials};
 }
 
 }  // namespace fulmar::cli

@@ -23,9 +23,8 @@ class StatusCommand final : public Command {
   void Run() override {
     const std::optional<ServerUrl> url = ParseServerUrl(url_);
     if (!url || url->is_hive) throw UsageError("the URL is a replicator's, such as fulmar://127.0.0.1:8435");
-    const http::Request request{.method = "GET",
-                                .target = std::string(kStatusPath),
-                                .headers = {{"Accept", json_ ? "application/json" : "text/plain"}}};
+    http::Request request{.method = "GET", .target = std::string(kStatusPath), .headers = url->credentials.Headers()};
+    request.headers.emplace_back("Accept", json_ ? "application/json" : "text/plain");
     const http::Reply reply = http::Fetch(url->host, url->port, request);
     if (reply.status != http::Status::kOk) {
       throw Error(sqlstate::kWrongObjectType,

@@ -84,6 +84,9 @@ struct RouteOptions {
   // "HOST:PORT" of each end.
   std::string source;
   std::string target;
+  // For a Fulmar end that has a password, the value of the Authorization header. Never shown or stored.
+  std::string source_authorization;
+  std::string target_authorization;
   std::optional<store::Url> target_root;
   // Locations under one of these keep their path from there on. Others keep their whole path.
   std::vector<store::Url> source_roots;

@@ -15,8 +15,9 @@ constexpr store::RetryPolicy kPatient{.stall = std::chrono::hours(24)};
 
 }  // namespace
 
-ServerClient::ServerClient(std::string authority, const std::stop_token& stop)
+ServerClient::ServerClient(std::string authority, const std::stop_token& stop, std::string authorization)
     : authority_(std::move(authority)),
+      authorization_(std::move(authorization)),
       calls_(std::make_shared<store::Retrier>(store::RetryPolicy(), stop)),
       statements_(std::make_shared<store::Retrier>(kPatient, stop)) {}
 
@@ -24,6 +25,7 @@ std::unique_ptr<store::HttpResponse> ServerClient::Send(store::HttpClient& http,
                                                         store::HttpRequest request) {
   request.method = "POST";
   request.url = fmt::format("http://{}{}", authority_, path);
+  if (!authorization_.empty()) request.headers.push_back("Authorization: " + authorization_);
   std::unique_ptr<store::HttpResponse> response = http.Send(request);
   if (response->Status() == kOk) return response;
   const json answer = json::parse(response->Text(), nullptr, /*allow_exceptions=*/false);
