@@ -1,0 +1,176 @@
+"""The files under deploy/, as Kubernetes' API server and Compose judge them. No container runs."""
+
+import copy
+import json
+import os
+import re
+import subprocess
+
+import pytest
+
+from driver.binary import ROOT
+from driver.kubernetes import ApiServer, Etcd
+
+DEPLOY = ROOT / "deploy"
+WORKLOADS = ["fulmar-root", "fulmar-data", "fulmar-ingest", "fulmar-compact"]
+PASSWORDS = {"FULMAR_ADMIN_PASSWORD": "first", "POSTGRES_PASSWORD": "se/c@nd", "MINIO_ROOT_PASSWORD": "the third"}
+ROLES = {"root", "data", "metadata", "ingest", "compact"}
+FLIGHT_PORT = 8434
+
+
+def output_of(result):
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def flags_of(arguments):
+    assert arguments[0] == "serve"
+    return dict(argument.split("=", 1) for argument in arguments[1:])
+
+
+@pytest.fixture(scope="module")
+def api(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("kubernetes")
+    with Etcd(folder) as etcd, ApiServer(folder, etcd) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def objects(api):
+    """What the server holds once the manifests are applied, by kind and name."""
+    applied = api.kubectl("apply", "--validate=strict", "--output=json", "--kustomize", DEPLOY / "kubernetes")
+    items = json.loads(output_of(applied))["items"]
+    # A pod needs this, which a controller would make.
+    output_of(api.kubectl("create", "serviceaccount", "default", "--namespace=fulmar"))
+    return {(item["kind"], item["metadata"]["name"]): item for item in items}
+
+
+@pytest.fixture
+def templates(objects):
+    """The template of each workload's pods, by the workload's name."""
+    found = {name: item["spec"]["template"] for (_, name), item in objects.items() if "template" in item["spec"]}
+    assert sorted(found) == sorted(WORKLOADS)
+    return copy.deepcopy(found)
+
+
+def create_pod(api, template):
+    """Pod Security only warns about a workload. It refuses the pods."""
+    metadata = template["metadata"] | {"name": "trial", "namespace": "fulmar"}
+    pod = {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": template["spec"]}
+    return api.kubectl("create", "--dry-run=server", "--validate=strict", "--filename=-", stdin=json.dumps(pod))
+
+
+def selected(templates, labels):
+    return [name for name, template in templates.items() if labels.items() <= template["metadata"]["labels"].items()]
+
+
+def test_every_manifest_is_applied(objects):
+    manifests = [path for path in (DEPLOY / "kubernetes").iterdir() if path.name != "kustomization.yaml"]
+    kinds = [kind for path in manifests for kind in re.findall(r"^kind: (\w+)", path.read_text(), re.MULTILINE)]
+    assert sorted(kinds) == sorted(kind for kind, _ in objects)
+
+
+@pytest.mark.parametrize("name", WORKLOADS)
+def test_a_pod_is_admitted_at_the_restricted_level(api, templates, name):
+    output_of(create_pod(api, templates[name]))
+
+
+def test_a_pod_that_may_run_as_root_is_refused(api, templates):
+    del templates["fulmar-data"]["spec"]["securityContext"]["runAsNonRoot"]
+    result = create_pod(api, templates["fulmar-data"])
+    assert result.returncode != 0
+    assert re.search(r'Forbidden.*violates PodSecurity "restricted', result.stderr)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "message"),
+    [
+        ("readinessProbe", "readynessProbe", "unknown field"),
+        ("containerPort: 8434", "containerPort: 84340", "must be between 1 and 65535"),
+        ("name: scratch, emptyDir", "name: other, emptyDir", 'Not found: "scratch"'),
+    ],
+)
+def test_a_broken_manifest_is_refused(api, objects, right, wrong, message):
+    text = (DEPLOY / "kubernetes/compact.yaml").read_text().replace("fulmar-compact", "broken").replace(right, wrong)
+    result = api.kubectl(
+        "create", "--dry-run=server", "--validate=strict", "--namespace=fulmar", "--filename=-", stdin=text
+    )
+    assert result.returncode != 0
+    assert message in result.stderr
+
+
+def test_pods_fill_every_role_and_have_time_to_drain(templates):
+    roles = set()
+    for template in templates.values():
+        [container] = template["spec"]["containers"]
+        flags = flags_of(container["args"])
+        roles.update(flags["--roles"].split(","))
+        needed = container["lifecycle"]["preStop"]["sleep"]["seconds"] + int(flags["--drain-timeout"])
+        assert template["spec"]["terminationGracePeriodSeconds"] > needed
+        ports = {port["name"] for port in container["ports"]}
+        assert {container[f"{kind}Probe"]["httpGet"]["port"] for kind in ("startup", "liveness", "readiness")} <= ports
+    assert roles == ROLES
+
+
+def test_services_and_budgets_select_their_own_pods(objects, templates):
+    for name in WORKLOADS:
+        assert selected(templates, objects["PodDisruptionBudget", name]["spec"]["selector"]["matchLabels"]) == [name]
+    for service, name in {"fulmar": "fulmar-root", "fulmar-data": "fulmar-data"}.items():
+        spec = objects["Service", service]["spec"]
+        assert selected(templates, spec["selector"]) == [name]
+        ports = {port["name"] for port in templates[name]["spec"]["containers"][0]["ports"]}
+        assert {port["targetPort"] for port in spec["ports"]} <= ports
+
+
+def test_the_policy_opens_the_flight_port_only_to_peers(objects, templates):
+    policy = objects["NetworkPolicy", "fulmar"]["spec"]
+    assert selected(templates, policy["podSelector"]["matchLabels"]) == list(templates)
+    [rule] = [rule for rule in policy["ingress"] if FLIGHT_PORT in [port["port"] for port in rule["ports"]]]
+    assert rule["from"] == [{"podSelector": policy["podSelector"]}]
+
+
+def compose_config(folder, passwords):
+    return subprocess.run(
+        ["docker-compose", "--file", DEPLOY / "compose.yaml", "--env-file", os.devnull, "config", "--format=json"],
+        capture_output=True,
+        text=True,
+        env={"PATH": os.environ["PATH"], "HOME": str(folder), **passwords},
+        timeout=120,
+    )
+
+
+@pytest.fixture
+def services(tmp_path):
+    return json.loads(output_of(compose_config(tmp_path, PASSWORDS)))["services"]
+
+
+def test_compose_fills_every_role_and_publishes_only_on_loopback(services):
+    roles = set()
+    for name, service in services.items():
+        if service["image"] == "fulmar":
+            flags = flags_of(service["command"])
+            roles.update(flags["--roles"].split(","))
+            assert flags["--name"] == flags["--advertise"] == name
+    assert roles == ROLES
+    assert {port["host_ip"] for service in services.values() for port in service.get("ports", [])} == {"127.0.0.1"}
+    build = services["root"]["build"]
+    assert build["context"] == str(ROOT) and (ROOT / build["dockerfile"]).is_file()
+
+
+@pytest.mark.parametrize("missing", PASSWORDS)
+def test_compose_has_no_default_password(tmp_path, missing):
+    result = compose_config(tmp_path, {name: value for name, value in PASSWORDS.items() if name != missing})
+    assert result.returncode != 0
+    assert missing in result.stderr
+
+
+def test_every_setting_is_one_that_the_server_has(fulmar, templates, services):
+    commands = [template["spec"]["containers"][0]["args"] for template in templates.values()]
+    commands += [service["command"] for service in services.values() if service["image"] == "fulmar"]
+    used = {flag for command in commands for flag in flags_of(command)}
+    # The page has the ConfigMap and the Secret. The image's first stage has settings of ./dev.
+    image = (DEPLOY / "Dockerfile").read_text().rpartition("\nFROM ")[2]
+    text = json.dumps([templates, services]) + image + (ROOT / "docs/deploying.md").read_text()
+    used |= {"--" + name.lower().replace("_", "-") for name in re.findall(r"\bFULMAR_([A-Z_]+)", text)}
+    listed = set(re.findall(r"^ {1,12}(?:-\w, +)?(--[\w-]+)", fulmar("serve", "--help").stdout, re.MULTILINE))
+    assert sorted(used - listed) == []
