@@ -28,7 +28,7 @@ fulmar_layer(table Crc32c::crc32c)
 fulmar_layer(cluster ArrowFlight::arrow_flight_shared Crc32c::crc32c OpenSSL::Crypto prometheus-cpp::core)
 fulmar_layer(sql duckdb PkgConfig::rdkafka)
 fulmar_layer(ingest Arrow::arrow_shared Iconv::Iconv PkgConfig::rdkafka ${PROTOBUF_LIBRARY} ${SNAPPY_LIBRARY})
-fulmar_layer(server Arrow::arrow_shared prometheus-cpp::core)
+fulmar_layer(server Arrow::arrow_shared OpenSSL::Crypto prometheus-cpp::core)
 # Nor do the servers stand on the replicator.
 set(fulmar_top_layer fulmar_table)
 fulmar_layer(replicate PkgConfig::thrift prometheus-cpp::core ZLIB::ZLIB)

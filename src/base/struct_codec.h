@@ -24,6 +24,8 @@ concept Optional = std::same_as<T, std::optional<typename T::value_type>>;
 template <typename T>
 concept Duration = std::same_as<T, std::chrono::duration<typename T::rep, typename T::period>>;
 template <typename T>
+concept Moment = std::same_as<T, std::chrono::sys_time<typename T::duration>>;
+template <typename T>
 concept Map = requires { typename T::mapped_type; };
 
 template <typename T>
@@ -39,6 +41,8 @@ void Put(const T& value, std::string& out) {
     PutBytes(value, out);
   } else if constexpr (Duration<T>) {
     Put(value.count(), out);
+  } else if constexpr (Moment<T>) {
+    Put(value.time_since_epoch(), out);
   } else if constexpr (Optional<T>) {
     Put(value.has_value(), out);
     if (value) Put(*value, out);
@@ -70,6 +74,8 @@ T Take(ByteReader& in) {
     value = in.Bytes();
   } else if constexpr (Duration<T>) {
     value = T(Take<typename T::rep>(in));
+  } else if constexpr (Moment<T>) {
+    value = T(Take<typename T::duration>(in));
   } else if constexpr (Optional<T>) {
     if (Take<bool>(in)) value = Take<typename T::value_type>(in);
   } else if constexpr (Either<T>) {

@@ -1,4 +1,3 @@
-#include <filesystem>
 #include <iostream>
 #include <optional>
 
@@ -38,10 +37,7 @@ class CheckCommand final : public Command {
   }
 
   void Run() override {
-    // Opening such a folder would make a new database in it, and find that sound.
-    if (!server_ && !HoldsDatabase(database_.data)) {
-      throw Error(sqlstate::kUndefinedFile, "there is no database in {}", database_.data);
-    }
+    if (!server_) database_.RequireDatabase();
     std::optional<sql::Database> database;
     const auto client =
         server_ ? ConnectToServer(*server_) : ConnectLocally(database.emplace(database_.PrepareFolder()));
@@ -55,10 +51,6 @@ class CheckCommand final : public Command {
   }
 
  private:
-  static bool HoldsDatabase(const std::filesystem::path& folder) {
-    return std::filesystem::exists(folder / "catalog.db") || std::filesystem::exists(folder / "tablets");
-  }
-
   DatabaseFlags database_;
   std::optional<std::string> server_;
 };

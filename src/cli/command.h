@@ -55,6 +55,7 @@ std::unique_ptr<Command> MakeCheckCommand();
 std::unique_ptr<Command> MakeCopyCommand();
 std::unique_ptr<Command> MakeLoadCommand();
 std::unique_ptr<Command> MakeDemoCommand();
+std::unique_ptr<Command> MakeMigrateCommand();
 std::unique_ptr<Command> MakePromoteCommand();
 std::unique_ptr<Command> MakeReplicateCommand();
 std::unique_ptr<Command> MakeServeCommand();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,12 +23,19 @@ struct DatabaseFlags {
   std::vector<Flag> With(std::vector<Flag> own) {
     own.push_back({"--data", "DIR", &data, "The data folder"});
     own.push_back(
-        {"--storage", "URL", &storage, "Where a new data folder is to keep its tablets (default: in itself)"});
+        {"--storage", "URL", &storage, "Where a cluster or a new data folder keeps its tablets (default: in itself)"});
     own.push_back(
         {"--cache-size", "SIZE", &cache, "The disk for copies of tablets from a remote storage (default: 10GiB)"});
     own.push_back({"--memory", "SIZE", &memory, "The memory limit, such as 2GB (default: 80% of the machine's)"});
     own.push_back({"--threads", "N", &threads, "Threads that run queries (default: one for each core)"});
     return own;
+  }
+
+  // Opening a folder that holds none would make a new one.
+  void RequireDatabase() const {
+    const std::filesystem::path folder = data;
+    if (std::filesystem::exists(folder / "catalog.db") || std::filesystem::exists(folder / "tablets")) return;
+    throw Error(sqlstate::kUndefinedFile, "there is no database in {}", data);
   }
 
   sql::DatabaseOptions Options() const {

@@ -24,6 +24,7 @@ int main(int argc, char** argv) {
     commands.push_back(MakeStatusCommand());
     commands.push_back(MakePromoteCommand());
     commands.push_back(MakeCheckCommand());
+    commands.push_back(MakeMigrateCommand());
     commands.push_back(MakeDemoCommand());
     commands.push_back(MakeYarnContainerCommand());
     if (Command* command = ParseArguments(argc, argv, commands)) command->Run();

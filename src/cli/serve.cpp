@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "cli/cluster_flags.h"
 #include "cli/command.h"
 #include "cli/database_flags.h"
 #include "ingest/kafka/stream_service.h"
@@ -19,10 +20,10 @@ constexpr unsigned kMostIoThreads = 1024;
 class ServeCommand final : public Command {
  public:
   std::string Name() const override { return "serve"; }
-  std::string Summary() const override { return "Serve a data folder over the PostgreSQL protocol and HTTP"; }
+  std::string Summary() const override { return "Serve a data folder or a cluster over the PostgreSQL protocol and HTTP"; }
 
   std::vector<Flag> Flags() override {
-    return database_.With({
+    return cluster_.With(database_.With({
         {"--listen", "ADDR", &server_.listen, "The address to listen on; beyond loopback it needs --admin-password"},
         {"--admin-password", "TEXT", &server_.admin_password,
          "The password of the user admin, which clients then need"},
@@ -40,7 +41,7 @@ class ServeCommand final : public Command {
          "How often to look for tablets to compact and rules to apply, or 0 for never"},
         {"--allow-dir", "DIR", &allowed_,
          "A folder whose files clients' SQL may read and write, or a URL that external tables may read (repeatable)"},
-    });
+    }));
   }
 
   void Run() override {
@@ -56,7 +57,7 @@ class ServeCommand final : public Command {
     } catch (const Error& error) {
       throw UsageError(error.what());
     }
-    sql::DatabaseOptions options = database_.PrepareFolder();
+    sql::DatabaseOptions options = cluster_.Prepare(database_, server_.listen);
     options.allowed_directories.emplace();
     for (const std::string& place : allowed_) {
       const store::Url url = store::ParseUrl(place);
@@ -70,11 +71,13 @@ class ServeCommand final : public Command {
     const ingest::kafka::StreamService streams(database);
     server::http::HttpServer http(database, server_, http_);
     server_.on_listening = [&](uint16_t port) { http.SetPostgresPort(port); };
+    server_.drain = [&] { cluster_.Drain(database); };
     server::Serve(database, server_);
   }
 
  private:
   DatabaseFlags database_;
+  ClusterFlags cluster_;
   sql::AdmissionLimits admission_;
   server::ServerOptions server_;
   unsigned compaction_interval_ms_ = 1000;

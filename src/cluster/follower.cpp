@@ -41,6 +41,13 @@ void Follower::AdoptHeads() {
   has_moved_.notify_all();
 }
 
+Follower::Snapshot Follower::TakeOldest() {
+  Snapshot oldest = std::move(history_.front().snapshot);
+  history_.pop_front();
+  if (oldest.use_count() > 1) still_read_[oldest->Position()] = oldest;
+  return oldest;
+}
+
 void Follower::NoteLatest(const Snapshot& snapshot) {
   Snapshot oldest;
   std::vector<std::function<void(bool)>> due;
@@ -48,10 +55,7 @@ void Follower::NoteLatest(const Snapshot& snapshot) {
     const std::scoped_lock lock(mutex_);
     position_ = snapshot->Position();
     if (!is_stopped_) history_.push_back({snapshot, Clock::now()});
-    if (history_.size() > kMostSnapshots) {
-      oldest = std::move(history_.front().snapshot);
-      history_.pop_front();
-    }
+    if (history_.size() > kMostSnapshots) oldest = TakeOldest();
     AdoptHeads();
     while (!waiting_.empty() && waiting_.begin()->first <= position_) {
       due.push_back(std::move(waiting_.extract(waiting_.begin()).mapped()));
@@ -74,9 +78,9 @@ void Follower::TrimHistory(JournalPosition first) {
   const std::scoped_lock lock(mutex_);
   const Clock::time_point long_ago = Clock::now() - kLongestKept;
   while (history_.size() > 1 && (history_[1].reached < long_ago || history_[1].snapshot->Position() < first)) {
-    dropped.push_back(std::move(history_.front().snapshot));
-    history_.pop_front();
+    dropped.push_back(TakeOldest());
   }
+  std::erase_if(still_read_, [](const auto& entry) { return entry.second.expired(); });
 }
 
 bool Follower::AwaitAsOf(Clock::time_point time, Clock::time_point deadline) {
@@ -102,7 +106,9 @@ Follower::Snapshot Follower::At(JournalPosition position, Clock::time_point dead
   has_moved_.wait_until(lock, deadline, [&] { return is_stopped_ || position <= position_; });
   const auto position_of = [](const Passed& passed) { return passed.snapshot->Position(); };
   const auto found = std::ranges::lower_bound(history_, position, {}, position_of);
-  return found != history_.end() && position_of(*found) == position ? found->snapshot : nullptr;
+  if (found != history_.end() && position_of(*found) == position) return found->snapshot;
+  const auto older = still_read_.find(position);
+  return older == still_read_.end() ? nullptr : older->second.lock();
 }
 
 }  // namespace fulmar::cluster

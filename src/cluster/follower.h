@@ -37,7 +37,7 @@ class Follower {
   bool AwaitAsOf(Clock::time_point time, Clock::time_point deadline);
   // Tells `then`, on any thread, whether it has reached the position or has been stopped.
   void When(JournalPosition position, std::function<void(bool)> then);
-  // Null if it is no longer kept, or not reached by `deadline`.
+  // Null if it is old and nothing here reads it any more, or if it is not reached by `deadline`.
   Snapshot At(JournalPosition position, Clock::time_point deadline);
 
  private:
@@ -51,7 +51,8 @@ class Follower {
     Clock::time_point reached;
   };
 
-  // Both need the mutex.
+  // These need the mutex.
+  Snapshot TakeOldest();
   void AskFor(JournalPosition position);
   void AdoptHeads();
 
@@ -66,6 +67,7 @@ class Follower {
   std::deque<Head> heads_;
   std::multimap<JournalPosition, std::function<void(bool)>> waiting_;
   std::deque<Passed> history_;
+  std::map<JournalPosition, std::weak_ptr<const catalog::Snapshot>> still_read_;
 };
 
 }  // namespace fulmar::cluster

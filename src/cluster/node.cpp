@@ -96,6 +96,12 @@ void AddWork(const Parts& parts, Readings& out) {
 }  // namespace
 
 Node::Node(NodeOptions options) {
+  if (std::filesystem::exists(options.scratch_folder / "catalog.db")) {
+    throw Error(sqlstate::kInUse,
+                "{} holds an embedded database, and a cluster's server needs a --data folder of its own; "
+                "`fulmar migrate` moves a database into a cluster",
+                options.scratch_folder.string());
+  }
   SetUp set_up(options.catalog_url, options.storage_url);
   set_up.RequireCurrentCatalog();
   if (set_up.IsEmpty()) {
@@ -157,6 +163,17 @@ void Node::AddReadings(Readings& readings) const {
   AddWork(parts, readings);
   AddTables(*parts.tables, readings);
   if (const store::BlockCache* cache = parts.shared_store->Cache()) AddBlockCache(cache->Count(), readings);
+}
+
+void Node::WithLease(const std::string& name, const std::function<void()>& work) const {
+  if (!parts_->membership.TryToLease(name)) throw Error(sqlstate::kConflict, "another server has the lease");
+  try {
+    work();
+  } catch (const std::exception&) {
+    parts_->membership.GiveUp(name);
+    throw;
+  }
+  parts_->membership.GiveUp(name);
 }
 
 bool Node::OwnsAllTablets() const { return parts_->owns_all; }

@@ -41,6 +41,8 @@ class Node {
   // Whether it is a member that takes work.
   bool IsReady() const;
   void AddReadings(Readings& readings) const;
+  // Does the work while no other server has the lease of that name. Throws sqlstate::kConflict if one has.
+  void WithLease(const std::string& name, const std::function<void()>& work) const;
   // Whether lookups in tables in serving mode need no other server. If they do, the second is as in lookups.h.
   bool OwnsAllTablets() const;
   catalog::TableSnapshot FetchRows(const catalog::TableSnapshot& table, std::span<const format::Column* const> key,

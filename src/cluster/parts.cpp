@@ -11,6 +11,11 @@ namespace {
 constexpr std::chrono::milliseconds kLongestPruning{250};
 constexpr std::chrono::seconds kLongestCatchingUp{2};
 
+const std::filesystem::path& PrepareScratchFolder(const std::filesystem::path& folder) {
+  std::filesystem::create_directories(folder);
+  return folder;
+}
+
 }  // namespace
 
 uint64_t QueryNumbers::Begin() {
@@ -31,6 +36,7 @@ uint64_t QueryNumbers::Oldest() const {
 
 Parts::Parts(NodeOptions own_options, std::shared_ptr<store::Store> own_storage, const std::string& secret)
     : options(std::move(own_options)),
+      scratch_lock(PrepareScratchFolder(options.scratch_folder)),
       storage(std::move(own_storage)),
       shared_store(std::make_shared<SharedStore>(storage, options)),
       pool(options.catalog_url, "fulmar server " + store::RandomId()),

@@ -10,6 +10,7 @@
 #include "cluster/scheduler.h"
 #include "cluster/shared_store.h"
 #include "cluster/write_router.h"
+#include "store/folder_lock.h"
 
 namespace fulmar::table {
 class Tables;
@@ -42,6 +43,7 @@ struct Parts {
   Follower::Snapshot SnapshotAt(JournalPosition position);
 
   const NodeOptions options;
+  const store::FolderLock scratch_lock;
   const std::shared_ptr<store::Store> storage;
   const std::shared_ptr<SharedStore> shared_store;
   PostgresPool pool;

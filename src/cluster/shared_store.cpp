@@ -6,6 +6,8 @@ namespace fulmar::cluster {
 
 SharedStore::SharedStore(std::shared_ptr<store::Store> storage, const NodeOptions& options)
     : storage_(std::move(storage)), own_(std::make_shared<store::LocalStore>(options.scratch_folder)) {
+  // An earlier process may have served another cluster.
+  std::filesystem::remove_all(options.scratch_folder / table::kRollupFolder);
   auto remote = std::dynamic_pointer_cast<store::RemoteStore>(storage_);
   if (!remote) return;
   store::BlockCacheLimits limits;

@@ -79,7 +79,7 @@ class Server {
   }
 
   void Run(const ServerOptions& options) {
-    signals_.async_wait([this](error_code /*error*/, int /*signal*/) { Stop(); });
+    signals_.async_wait([&](error_code /*error*/, int /*signal*/) { Stop(options); });
     Accept();
     Log(LogLevel::kInfo, "listening on postgresql://{}", Describe(acceptor_.local_endpoint()));
     const std::stop_callback on_stop(options.stop, [this] { asio::post(io_, [this] { signals_.cancel(); }); });
@@ -115,10 +115,11 @@ class Server {
     retry_timer_.async_wait([this](error_code /*error*/) { Accept(); });
   }
 
-  void Stop() {
+  void Stop(const ServerOptions& options) {
     Log(LogLevel::kInfo, "stopping");
     signals_.clear();  // A second signal ends the process at once.
     acceptor_.close();
+    if (options.drain) options.drain();
     for (IoThread& thread : threads_) thread.ShutDown();
   }
 

@@ -30,6 +30,8 @@ struct ServerOptions {
 
   // Told the port once clients can connect. None is answered until it returns.
   std::function<void(uint16_t)> on_listening;
+  // Called when it has been told to stop, and takes no new connections. The open ones are served until it returns.
+  std::function<void()> drain;
   // Stops the server as a signal does.
   std::stop_token stop;
 };

@@ -6,7 +6,9 @@
 #include <future>
 
 #include "base/priority.h"
+#include "cluster/node.h"
 #include "sql/catalog/attach.h"
+#include "sql/distributed/service.h"
 #include "sql/errors.h"
 #include "sql/external/lake.h"
 #include "sql/external/table_scan.h"
@@ -121,9 +123,11 @@ void Open(const DatabaseOptions& options, Instance& instance) {
   instance.is_restricted = options.allowed_directories.has_value();
   const std::vector<fs::path> allowed = CanonicalFolders(options.allowed_directories.value_or(std::vector<fs::path>()));
 
-  // The catalog locks the folder, so whatever is in the spill folder was left by a process that has gone.
+  // The catalog or the node locks the folder, so whatever is in the spill folder was left by a process that has gone.
+  instance.node = options.node;
   instance.tables =
-      std::make_shared<table::Tables>(options.data_directory, table::Tables::MemoryShare(MemoryBytes(options)));
+      std::make_shared<table::Tables>(options.data_directory, table::Tables::MemoryShare(MemoryBytes(options)),
+                                      options.node ? &options.node->Sharing() : nullptr);
   const fs::path data_directory = fs::canonical(options.data_directory);
   instance.spill_directory = data_directory / "spill";
   fs::remove_all(instance.spill_directory);
@@ -142,6 +146,7 @@ void Open(const DatabaseOptions& options, Instance& instance) {
   RegisterPostgresSettings(database.config);
   AttachCatalog(*instance.duckdb, instance.tables);
   virtual_tables::RegisterRouting(database);
+  distributed::Service::Register(instance);
   RegisterNativeEngine(database);
   RegisterReplacePartitions(database);
   rollups::Registry::Register(database, *instance.tables);
@@ -160,6 +165,7 @@ void Open(const DatabaseOptions& options, Instance& instance) {
   IgnoreSurroundings(connection, instance.spill_directory);
   if (instance.is_restricted) LockDown(instance, connection, allowed);
   instance.tables->StartFlushing(MakePartitioner(database));
+  if (instance.node) instance.node->Open(*instance.tables);
 }
 
 }  // namespace
@@ -177,11 +183,17 @@ Database::Database(const DatabaseOptions& options) : instance_(std::make_unique<
 
 // Flushes use DuckDB, which is destroyed before the tables are.
 Database::~Database() {
+  if (distributed::Service* service = distributed::Service::Of(*instance_->duckdb->instance)) service->Close();
   instance_->tables->StopFlushing();
   rollups::Registry::Of(*instance_->duckdb->instance).RetireDropped();
 }
 
-std::unique_ptr<Session> Database::Connect(const SessionOptions& options) { return MakeSession(*instance_, options); }
+std::unique_ptr<Session> Database::Connect(const SessionOptions& options) {
+  if (instance_->node && !instance_->node->Options().roles.root && !options.is_service) {
+    throw Error(cluster::kRefused, "this server takes no clients, since it lacks the role root; connect to a root");
+  }
+  return MakeSession(*instance_, options);
+}
 
 const std::filesystem::path& Database::SpillDirectory() const { return instance_->spill_directory; }
 
@@ -203,5 +215,7 @@ StatementCounts Database::Counts() const {
 }
 
 table::Tables& Database::Tables() const { return *instance_->tables; }
+
+cluster::Node* Database::Node() const { return instance_->node.get(); }
 
 }  // namespace fulmar::sql

@@ -68,6 +68,7 @@ class Database {
   explicit Database(const DatabaseOptions& options);
   ~Database();
 
+  // In a cluster, only roots take sessions that are not a service's.
   std::unique_ptr<Session> Connect(const SessionOptions& options = {});
 
   // A folder inside the data folder for scratch files. It is emptied each time that the database opens.

@@ -134,7 +134,7 @@ class Checker {
     std::vector<std::string> names = store_.List(catalog::kTabletFolder);
     std::erase_if(names, catalog::IsUnfinishedCopy);
     std::ranges::sort(names);
-    const catalog::CommitNumber last_commit = tables_.Latest()->Number();
+    const catalog::CommitNumber last_commit = tables_.Fresh()->Number();
     for (std::string& name : names) {
       const std::optional<catalog::CommitNumber> seen = catalog::CommitSeenBy(name);
       if (!seen) {

@@ -31,6 +31,11 @@ void Supervise(sql::Database& database, const std::stop_token& stop) {
   Consumers consumers;
   std::optional<uint64_t> followed_version;
   for (bool goes_on = true; goes_on; goes_on = Pause(kLookInterval, stop)) {
+    if (!database.Tables().IsWriter()) {
+      Follow(database, {}, consumers);
+      followed_version.reset();
+      continue;
+    }
     const auto snapshot = database.Tables().Latest();
     if (snapshot->DefinitionsVersion() == followed_version) continue;
     try {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "cluster/options.h"
 #include "ingest/rows/receipt.h"
 #include "server/accounts.h"
 #include "server/text_values.h"
@@ -15,6 +16,7 @@ constexpr auto kStatuses = std::to_array<std::pair<SqlState, Status>>({
     {ingest::kKeyReused, Status::kUnprocessableContent},
     {"23505", Status::kConflict},
     {kBadPassword, Status::kUnauthorized},
+    {cluster::kOutcomeUnknown, Status::kInternalError},
     {"40", Status::kConflict},
     {sqlstate::kPermissionDenied, Status::kForbidden},
     {sqlstate::kDiskFull, Status::kInsufficientStorage},

@@ -8,6 +8,7 @@
 
 #include "base/log.h"
 #include "base/version.h"
+#include "cluster/node.h"
 #include "server/http/call.h"
 #include "server/http/listener.h"
 #include "server/http/metrics.h"
@@ -168,6 +169,9 @@ class HttpServer::Router {
 
   void AnswerReady(Call& call) const {
     ReadyPort();
+    if (const cluster::Node* node = resources_.database.Node(); node != nullptr && !node->IsReady()) {
+      throw Error(cluster::kRefused, "the server is draining, or can't renew its lease");
+    }
     call.channel.Send(Status::kOk, kPlainType, "ready\n");
   }
 

@@ -11,6 +11,7 @@
 #include "base/log.h"
 #include "base/readings.h"
 #include "base/version.h"
+#include "cluster/node.h"
 #include "sql/streams/status.h"
 #include "table/tables.h"
 
@@ -134,7 +135,8 @@ std::string Metrics::Report() const {
     now.Count("prometheus_samples", "Samples sent by remote write", count, {{"outcome", outcome}});
   }
   now.Count("http_broken_answers", "Answers that an error has cut short", broken_answers);
-  ReadStreams(database_, now);
+  if (database_.Tables().IsWriter()) ReadStreams(database_, now);
+  if (const cluster::Node* node = database_.Node()) node->AddReadings(now);
   try {
     ReadTables(*database_.Connect({.is_service = true}), now);
   } catch (const Error& error) {

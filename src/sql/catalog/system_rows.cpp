@@ -12,6 +12,7 @@
 #include "sql/catalog/partition_keys.h"
 #include "sql/catalog/system_replication.h"
 #include "sql/catalog/table_options.h"
+#include "sql/distributed/system_nodes.h"
 #include "sql/external/reports.h"
 #include "sql/rollups/system_rollups.h"
 #include "sql/rules/upkeep.h"
@@ -247,6 +248,7 @@ std::span<const SystemTable> SystemTables() {
         {"rows_added", number}},
        ListCommits},
       ReplicationTable(),
+      distributed::NodesTable(),
       IndexesTable(),
       StreamsTable(),
       external::TablesReport(),

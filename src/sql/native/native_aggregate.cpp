@@ -48,16 +48,6 @@ class Replacement final : public duckdb::LogicalExtensionOperator {
   duckdb::vector<duckdb::TableIndex> table_indexes_;
 };
 
-// DuckDB narrows group keys with functions and casts that give different values different results. Grouping by their
-// argument makes the same groups, and they can be applied to each group afterwards.
-bool KeepsValuesApart(const Expression& key) {
-  if (key.GetExpressionClass() != duckdb::ExpressionClass::BOUND_FUNCTION) return false;
-  const auto& call = key.Cast<duckdb::BoundFunctionExpression>();
-  if (!duckdb::BoundCastExpression::IsCast(key)) return call.Function().GetName().StartsWith("__internal_compress_");
-  return !duckdb::BoundCastExpression::IsTryCast(call) && key.GetReturnType().IsIntegral() &&
-         ArgumentsOf(key)[0]->GetReturnType().IsIntegral();
-}
-
 class AggregateLowerer {
  public:
   AggregateLowerer(ScanChain& chain, duckdb::TableIndex index)
@@ -128,6 +118,14 @@ class AggregateLowerer {
 };
 
 }  // namespace
+
+bool KeepsValuesApart(const Expression& key) {
+  if (key.GetExpressionClass() != duckdb::ExpressionClass::BOUND_FUNCTION) return false;
+  const auto& call = key.Cast<duckdb::BoundFunctionExpression>();
+  if (!duckdb::BoundCastExpression::IsCast(key)) return call.Function().GetName().StartsWith("__internal_compress_");
+  return !duckdb::BoundCastExpression::IsTryCast(call) && key.GetReturnType().IsIntegral() &&
+         ArgumentsOf(key)[0]->GetReturnType().IsIntegral();
+}
 
 bool TryNativeAggregate(duckdb::Optimizer& optimizer, duckdb::unique_ptr<duckdb::LogicalOperator>& operation) {
   if (operation->type != duckdb::LogicalOperatorType::LOGICAL_AGGREGATE_AND_GROUP_BY) return false;

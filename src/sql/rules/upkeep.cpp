@@ -6,6 +6,7 @@
 #include <duckdb/main/extension/extension_loader.hpp>
 #include <duckdb/planner/binder.hpp>
 
+#include "cluster/node.h"
 #include "sql/catalog/attach.h"
 #include "sql/catalog/table_access.h"
 #include "sql/database.h"
@@ -95,17 +96,13 @@ void Upkeep::Register(Instance& instance) {
 Upkeep& Upkeep::Of(duckdb::DatabaseInstance& database) { return *database.GetObjectCache().Get<Upkeep>(ObjectType()); }
 
 Upkeep::Upkeep(Instance& instance, rollups::Registry& registry)
-    : tables_(*instance.tables), compactor_(tables_), rules_(instance), rollups_(registry) {}
+    : node_(instance.node.get()), tables_(*instance.tables), compactor_(tables_), rules_(instance), rollups_(registry) {}
 
 void Upkeep::Start(std::chrono::milliseconds interval) {
   const std::scoped_lock lock(mutex_);
-  compacting_ = std::make_unique<table::TableTask>("compaction", tables_, interval,
-                                                   std::bind_front(&table::Compactor::Step, &compactor_));
-  applying_rules_ = std::make_unique<table::TableTask>("applying the rules", tables_, interval * kIntervalsPerRulePass,
-                                                       [this](catalog::TableId table, const table::Pace& pace) {
-                                                         rules_.Step(table, pace);
-                                                         return false;
-                                                       });
+  const cluster::Roles roles = node_ != nullptr ? node_->Options().roles : cluster::Roles();
+  if (roles.compact) StartRewriting(interval);
+  if (!roles.root) return;
   building_rollups_ = std::make_unique<table::TableTask>(
       "building the materialized views", tables_, interval,
       [this](catalog::TableId table, const table::Pace& pace) {
@@ -116,6 +113,27 @@ void Upkeep::Start(std::chrono::milliseconds interval) {
         rollups_.RetireDropped();
         return rollups_.TakeUnfinished();
       });
+}
+
+void Upkeep::StartRewriting(std::chrono::milliseconds interval) {
+  const auto apply_rules = [this](catalog::TableId table, const table::Pace& pace) {
+    rules_.Step(table, pace);
+    return false;
+  };
+  compacting_ = std::make_unique<table::TableTask>(
+      "compaction", tables_, interval, Leased("compaction", std::bind_front(&table::Compactor::Step, &compactor_)));
+  applying_rules_ = std::make_unique<table::TableTask>("applying the rules", tables_, interval * kIntervalsPerRulePass,
+                                                       Leased("rules", apply_rules));
+}
+
+// The lease only spares a second server the same work. What keeps two from both committing it is the conflict.
+table::TableTask::Step Upkeep::Leased(const std::string& work, table::TableTask::Step step) const {
+  if (node_ == nullptr) return step;
+  return [node = node_, work, step = std::move(step)](catalog::TableId table, const table::Pace& pace) {
+    bool has_more = false;
+    node->WithLease(fmt::format("{} of table {}", work, table), [&] { has_more = step(table, pace); });
+    return has_more;
+  };
 }
 
 void Upkeep::Stop() {

@@ -11,6 +11,10 @@
 #include "table/compaction.h"
 #include "table/table_task.h"
 
+namespace fulmar::cluster {
+class Node;
+}
+
 namespace fulmar::sql {
 
 namespace rollups {
@@ -50,7 +54,10 @@ class Upkeep final : public duckdb::ObjectCacheEntry {
 
  private:
   void UpdateRollups(catalog::TableId table, const table::Pace& pace);
+  void StartRewriting(std::chrono::milliseconds interval);
+  table::TableTask::Step Leased(const std::string& work, table::TableTask::Step step) const;
 
+  cluster::Node* node_;
   table::Tables& tables_;
   table::Compactor compactor_;
   RuleRunner rules_;

@@ -9,6 +9,8 @@
 #include <duckdb/transaction/duck_transaction.hpp>
 #include <duckdb/transaction/meta_transaction.hpp>
 
+#include "sql/distributed/settings.h"
+
 namespace fulmar::sql {
 namespace {
 
@@ -22,10 +24,9 @@ void Add(std::string& scope, std::string_view part) {
 }
 
 void AddSettings(std::string& scope, duckdb::ClientContext& context) {
-  duckdb::Value value;
-  for (size_t index = 0; index < duckdb::GeneratedSettingInfo::MaxSettingIndex + kMostExtensionSettings; ++index) {
-    if (context.TryGetCurrentUserSetting(index, value)) Add(scope, fmt::format("{}={}", index, value.ToString()));
-  }
+  ForEachChangedSetting(context, [&](size_t index, const duckdb::Value& value) {
+    Add(scope, fmt::format("{}={}", index, value.ToString()));
+  });
   Add(scope, duckdb::CatalogSearchEntry::ListToString(context.client_data->catalog_search_path->GetSetPaths()));
 }
 
@@ -51,10 +52,17 @@ bool HasChangedTemporaryObjects(duckdb::ClientContext& context) {
 
 }  // namespace
 
+void ForEachChangedSetting(duckdb::ClientContext& context, const std::function<void(size_t, const duckdb::Value&)>& visit) {
+  duckdb::Value value;
+  for (size_t index = 0; index < duckdb::GeneratedSettingInfo::MaxSettingIndex + kMostExtensionSettings; ++index) {
+    if (context.TryGetCurrentUserSetting(index, value)) visit(index, value);
+  }
+}
+
 std::optional<std::string> DescribeScope(duckdb::ClientContext& context) {
   duckdb::Value native;
   if (context.TryGetCurrentSetting("native", native) && native.ToString() == "off") return std::nullopt;
-  if (HasChangedTemporaryObjects(context)) return std::nullopt;
+  if (distributed::IsForced(context) || HasChangedTemporaryObjects(context)) return std::nullopt;
   std::string scope;
   AddSettings(scope, context);
   for (const auto& [name, value] : context.config.user_variables) {

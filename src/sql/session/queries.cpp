@@ -6,6 +6,7 @@
 #include <duckdb/parser/statement/execute_statement.hpp>
 #include <duckdb/parser/statement/explain_statement.hpp>
 
+#include "sql/distributed/report.h"
 #include "sql/rollups/routing.h"
 #include "sql/session/parse.h"
 #include "sql/session/results.h"
@@ -116,6 +117,7 @@ std::unique_ptr<Result> Queries::Run(const ParsedStatement& statement, const act
     List lines = PlanRows(*result);
     std::vector<std::string> routes = virtual_tables::TakeExplanation(context_);
     std::ranges::move(rollups::TakeRoutingNotes(context_), std::back_inserter(routes));
+    std::ranges::move(distributed::TakeReport(context_), std::back_inserter(routes));
     // A plan in JSON is one row, and stays so.
     if (lines.size() > 1) lines.insert(lines.end(), routes.begin(), routes.end());
     if (serving) lines.emplace_back(*serving);

@@ -3,6 +3,7 @@
 
 #include "sql/catalog/attach.h"
 #include "sql/catalog/table_access.h"
+#include "sql/distributed/stream_statuses.h"
 #include "sql/streams/client_settings.h"
 #include "sql/streams/reports.h"
 #include "table/transaction.h"
@@ -49,7 +50,9 @@ void ListStreams(duckdb::ClientContext& context, const catalog::Transaction& tra
                  const SystemTable::AddRow& add_row) {
   const duckdb::Identifier database = kDatabaseName;
   const table::Tables& tables = TransactionOf(context, duckdb::Catalog::GetCatalog(context, database)).Owner();
-  for (const StreamReport& report : ReportStreams(*context.db, tables, *transaction.Current())) {
+  std::vector<StreamReport> reports = ReportStreams(*context.db, tables, *transaction.Current());
+  if (!tables.IsWriter()) distributed::FetchStreamStatuses(*context.db, reports);
+  for (const StreamReport& report : reports) {
     const StreamDefinition& stream = report.definition;
     const StreamProgress& progress = report.progress;
     const auto topic = stream.options.find("topic");

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "sql/distributed/output.h"
+
+namespace fulmar::sql::distributed {
+
+// Reads an earlier stage's output in a plan on the root.
+struct OutputLeaf final : ExchangeLeaf {
+  enum class Reach : uint8_t {
+    kAll,
+    // Each of the first `shards` parts reads some of the buckets, from all pieces.
+    kShard,
+    // Each part reads what the same part put out.
+    kOwnPieces,
+  };
+
+  OutputLeaf(std::shared_ptr<const Output> source, Reach own_reach, uint32_t own_shards);
+
+  Input InputOf(uint32_t part) const;
+
+  std::shared_ptr<const Output> output;
+  Reach reach;
+  uint32_t shards;
+};
+
+// A scan of which each server reads its own tablets.
+struct SpreadScan {
+  duckdb::LogicalGet* get = nullptr;
+  // For a lookup: in each part's bucket, the only values that it needs in this column.
+  std::shared_ptr<const Output> keys;
+  duckdb::ProjectionIndex key_column;
+};
+
+// Rows that have not been computed yet: the plan of a stage that is still growing.
+struct Relation {
+  static Relation AllOf(std::shared_ptr<const Output> output);
+  // With one shard it is not spread.
+  static Relation ShardsOf(std::shared_ptr<const Output> output, uint32_t shards, Distribution distribution);
+  static Relation PiecesOf(std::shared_ptr<const Output> output);
+
+  // Makes the plan the operator's next child. The relation keeps its other facts.
+  void PutUnder(OperatorPointer operation);
+  // The same for a further child of the plan's last operator.
+  void Adopt(Relation other);
+  void Project(duckdb::TableIndex index, Expressions columns);
+
+  OperatorPointer plan;
+  // Whether each server runs it, for a part of the rows. Otherwise one run gives them all.
+  bool is_spread = false;
+  // Whether the query relies on the order of the rows, which is then that of the parts.
+  bool is_ordered = false;
+  // Whether each run gives the same rows, so that every server may make its own copy.
+  bool is_repeatable = true;
+  Distribution distribution;
+  std::vector<SpreadScan> scans;
+  // What it does, for EXPLAIN ANALYZE.
+  std::vector<std::string> notes;
+};
+
+}  // namespace fulmar::sql::distributed
