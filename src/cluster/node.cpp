@@ -158,6 +158,7 @@ void Node::AddReadings(Readings& readings) const {
   const Parts& parts = *parts_;
   const auto view = parts.membership.LastView();
   readings.Level("cluster_members", "Servers whose leases hold", view->members.size());
+  readings.Level("cluster_data_servers", "Those of them that take fragments", view->data_servers.size());
   readings.Level("cluster_is_writer", "1 on the server that writes the log", parts.sharing->WriterTerm() ? 1 : 0);
   readings.Level("cluster_position", "The entries of the journal that it has applied", parts.follower.Position());
   AddWork(parts, readings);

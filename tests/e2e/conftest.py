@@ -14,9 +14,11 @@ from driver.hdfs import HdfsCluster
 from driver.kafka import Broker
 from driver.metastore import Metastore
 from driver.minio import Minio
+from driver.postgresql import PostgreSql
 from driver.server import Server
 from driver.stores import Disk
 from driver.yarn import YarnCluster
+from support.clusters import Clusters
 from support.distcp_twins import DiskPlace, HdfsPlace, Twins
 from support.lakes import Lakes
 from support.regions import Regions
@@ -107,6 +109,27 @@ def minio(tmp_path_factory):
     """One S3 server for the whole run."""
     with Minio(tmp_path_factory.mktemp("minio")) as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def postgresql(tmp_path_factory):
+    """One PostgreSQL server for the whole run."""
+    with PostgreSql(tmp_path_factory.mktemp("postgresql"), {"max_connections": 300}) as running:
+        yield running
+
+
+@pytest.fixture
+def clusters(tmp_path, postgresql, minio):
+    """Makes clusters, whose servers must exit cleanly at the end."""
+    with Clusters(tmp_path, postgresql, minio) as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def module_clusters(tmp_path_factory, postgresql, minio):
+    """The same, for all the tests of one file."""
+    with Clusters(tmp_path_factory.mktemp("clusters"), postgresql, minio) as started:
+        yield started
 
 
 @pytest.fixture(scope="session")

@@ -13,11 +13,13 @@ import psycopg
 import pytest
 
 from driver.reference import connect_duckdb
+from support.clusters import distributing
 from support.differential import Expectation
 from support.random_queries import Queries
 from support.random_tables import random_partner, random_table
 
 FIRST_SEED, _, LAST_SEED = os.environ.get("SEEDS", "1-60").partition("-")
+SEEDS = range(int(FIRST_SEED), int(LAST_SEED or FIRST_SEED) + 1)
 QUERIES_PER_SEED = 50
 
 
@@ -52,8 +54,19 @@ def answer(connection, sql):
         raise
 
 
-@pytest.mark.parametrize("seed", range(int(FIRST_SEED), int(LAST_SEED or FIRST_SEED) + 1))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_agrees_with_duckdb(seed, connection, files):
+    compare(seed, connection, files)
+
+
+@pytest.mark.parametrize("seed", SEEDS[::6])
+def test_agrees_with_duckdb_on_three_data_servers(seed, clusters, files):
+    _, root = clusters.with_three_data_servers("--allow-dir", files)
+    compare(seed, distributing(root), files)
+    assert root.metric("cluster_jobs") > QUERIES_PER_SEED
+
+
+def compare(seed, connection, files):
     trial = Trial(seed, connection, files)
     faults = []
     for query in trial.queries:

@@ -32,5 +32,14 @@ def test_flushed_with_a_forced_encoding(script, server, encoding):
     sqllogic.run(script, sqllogic.Fulmar(server, f"encoding = '{encoding}'", upkeep="flush"))
 
 
+@pytest.mark.parametrize("upkeep", [None, "flush"], ids=["buffered", "flushed"])
+def test_on_three_data_servers(script, clusters, upkeep):
+    _, root = clusters.with_three_data_servers()
+    database = sqllogic.Fulmar(root, f"tablet_rows = {script.tiny_tablet_rows}", upkeep)
+    database.execute("SET distribution = on; SET shard_rows = 1")
+    sqllogic.run(script, database)
+    assert root.metric("cluster_jobs") > 0
+
+
 def test_restart_after_each_change(script, server):
     sqllogic.run(script, sqllogic.Fulmar(server, restarts=True))

@@ -26,7 +26,7 @@ void WriteFacts(duckdb::LogicalOperator& operation, duckdb::Serializer& out) {
     const auto& statistics = aggregate->group_stats[group];
     const duckdb::LogicalType& type = aggregate->groups[group]->GetReturnType();
     const bool is_useful = statistics && type.IsIntegral() && statistics->GetType() == type;
-    list.WriteElement(is_useful ? statistics->ToUnique() : nullptr);
+    list.WriteElement(is_useful ? statistics->Copy() : duckdb::BaseStatistics::CreateUnknown(type));
   });
 }
 
@@ -41,7 +41,7 @@ void ReadFacts(duckdb::Deserializer& in, OperatorPointer& operation) {
   if (aggregate == nullptr) return;
   in.ReadList(kGroupStatistics, "groups", [&](duckdb::Deserializer::List& list, duckdb::idx_t group) {
     in.Set<const duckdb::LogicalType&>(aggregate->groups[group]->GetReturnType());
-    aggregate->group_stats.push_back(list.ReadElement<duckdb::unique_ptr<duckdb::BaseStatistics>>());
+    aggregate->group_stats.push_back(list.ReadElement<duckdb::BaseStatistics>().ToUnique());
     in.Unset<duckdb::LogicalType>();
   });
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "catalog/snapshot.h"
 #include "sql/distributed/held_output.h"
 #include "sql/distributed/input_reader.h"
 #include "sql/session/instance.h"

@@ -10,6 +10,7 @@
 #include "sql/distributed/pinned_session.h"
 #include "sql/distributed/planner.h"
 #include "sql/distributed/report.h"
+#include "sql/distributed/worker.h"
 #include "sql/scan/scan_plan.h"
 
 namespace fulmar::sql::distributed {

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <stop_token>
 
+#include "catalog/snapshot.h"
 #include "cluster/rpc/switchboard.h"
 #include "sql/distributed/held_output.h"
 #include "sql/session/instance.h"

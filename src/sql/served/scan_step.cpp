@@ -164,7 +164,7 @@ void FilteredScan::ForEachMorsel(const std::function<bool(ScanCursor&)>& consume
     }
   } else if (RowsIn(table, scan.Tablets()) > ServedBudget::kSmallQuery || ReadsNestedColumns(program_)) {
     // With a large budget, much would be lost by starting on what turns out to be too much.
-    engine::Scan trial(program_, filter_, Options(reverse));
+    engine::Scan trial(program_, filter_, Options(/*reverse=*/false));
     uint64_t total = 0;
     for (ScanCursor cursor(trial); cursor.NextMorsel();) run_.Require(total += MorselWork(cursor));
   }
