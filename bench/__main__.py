@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from bench import events, membership, pruning, tpch
+from bench.cluster import caches, hedging, joins, scaling
 from bench.copying import disk, hdfs, s3, stages, yarn
 from bench.measure import Options
 from bench.realtime import chart, dashboard, lookups, memory, virtual_tables, writes
@@ -52,6 +53,13 @@ REPLICATION: Benchmarks = {
     "replicate-idle": idle.run,
     "replicate-hive": hive.run_small_partitions,
 }
+CLUSTER: Benchmarks = {
+    "cluster-scaling": scaling.run_two_servers,
+    "cluster-tpch": scaling.run_tpch,
+    "cluster-hedging": hedging.run,
+    "cluster-caches": caches.run,
+    "cluster-joins": joins.run,
+}
 BENCHMARKS: Benchmarks = {
     "events": events.run,
     "tpch": tpch.run,
@@ -61,8 +69,16 @@ BENCHMARKS: Benchmarks = {
     **ROLLUPS,
     **COPYING,
     **REPLICATION,
+    **CLUSTER,
 }
-GROUPS = {"realtime": REAL_TIME, "rollups": ROLLUPS, "copy": COPYING, "replicate": REPLICATION, None: BENCHMARKS}
+GROUPS = {
+    "realtime": REAL_TIME,
+    "rollups": ROLLUPS,
+    "copy": COPYING,
+    "replicate": REPLICATION,
+    "cluster": CLUSTER,
+    None: BENCHMARKS,
+}
 
 
 def main() -> None:

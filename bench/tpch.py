@@ -39,12 +39,16 @@ PRINT_PEAK_KIB = (
 )
 
 
+def tables_of(scale: float) -> list[Table]:
+    return [
+        Table(name, file, SORT_KEYS[name], is_sorted=True, low_cardinality=LOW_CARDINALITY)
+        for name, file in TPCH.tables(scale).items()
+    ]
+
+
 def run(options: Options) -> list[Target]:
     title = f"TPC-H SF{options.scale:g}"
-    tables = [
-        Table(name, file, SORT_KEYS[name], is_sorted=True, low_cardinality=LOW_CARDINALITY)
-        for name, file in TPCH.tables(options.scale).items()
-    ]
+    tables = tables_of(options.scale)
     queries = {name: TPCH.query(number) for name, number in QUERY_NUMBERS.items()}
     figures = measure(f"tpch-{options.scale:g}", tables, queries, options)
     figures.print(title)

@@ -1,6 +1,5 @@
 """What tables that don't change cost the source, the replicator and the replica."""
 
-import ctypes
 import itertools
 import sys
 import time
@@ -11,6 +10,7 @@ from bench.measure import Options, say
 from bench.realtime.memory import anonymous_bytes
 from bench.replication.frame import catch_up, ends
 from bench.report import Target, at_most, print_table
+from driver.binary import cpu_seconds
 from driver.regions import Replicator
 from driver.server import Server
 
@@ -71,19 +71,12 @@ def _measure(tables: int, seconds: int) -> Idle:
                 time.sleep(0.1)
             time.sleep(seconds / 2)
             processes = [source.process.pid, replicator.process.pid, target.process.pid]
-            before = list(map(_run_seconds, processes))
+            before = list(map(cpu_seconds, processes))
             time.sleep(seconds)
             shares = [
-                (_run_seconds(process) - start) / seconds for process, start in zip(processes, before, strict=True)
+                (cpu_seconds(process) - start) / seconds for process, start in zip(processes, before, strict=True)
             ]
             memory = list(map(anonymous_bytes, processes))
         if source.connect().execute(SUMMARY).fetchall() != target.connect().execute(SUMMARY).fetchall():
             sys.exit("bench: the replica has other tables than its source")
     return Idle(catch_up_seconds, shares, memory)
-
-
-def _run_seconds(process_id: int) -> float:
-    """By the process's own CPU clock, since an idle one runs for less than a tick of those in /proc."""
-    clock = ctypes.c_int()
-    ctypes.CDLL(None).clock_getcpuclockid(process_id, ctypes.byref(clock))
-    return time.clock_gettime(clock.value)

@@ -79,7 +79,8 @@ T Take(ByteReader& in) {
   } else if constexpr (Optional<T>) {
     if (Take<bool>(in)) value = Take<typename T::value_type>(in);
   } else if constexpr (Either<T>) {
-    value = Take<bool>(in) ? T(Take<std::variant_alternative_t<1, T>>(in)) : T(Take<std::variant_alternative_t<0, T>>(in));
+    value =
+        Take<bool>(in) ? T(Take<std::variant_alternative_t<1, T>>(in)) : T(Take<std::variant_alternative_t<0, T>>(in));
   } else if constexpr (Map<T>) {
     for (uint64_t left = in.Number(); left > 0; --left) {
       auto key = Take<typename T::key_type>(in);

@@ -24,8 +24,8 @@ class MigrateCommand final : public Command {
     database_.RequireDatabase();
     const sql::Database database(database_.Options());
     const cluster::Migrated migrated = cluster::Migrate(database.Tables(), database_.data, *catalog_, *storage_);
-    std::cout << fmt::format("Migrated. Tables: {}, tablets: {}, bytes: {}.\n", migrated.tables,
-                             migrated.tablets, migrated.bytes);
+    std::cout << fmt::format("Migrated. Tables: {}, tablets: {}, bytes: {}.\n", migrated.tables, migrated.tablets,
+                             migrated.bytes);
   }
 
  private:

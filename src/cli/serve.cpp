@@ -20,7 +20,9 @@ constexpr unsigned kMostIoThreads = 1024;
 class ServeCommand final : public Command {
  public:
   std::string Name() const override { return "serve"; }
-  std::string Summary() const override { return "Serve a data folder or a cluster over the PostgreSQL protocol and HTTP"; }
+  std::string Summary() const override {
+    return "Serve a data folder or a cluster over the PostgreSQL protocol and HTTP";
+  }
 
   std::vector<Flag> Flags() override {
     return cluster_.With(database_.With({

@@ -122,7 +122,8 @@ void Journal::Append(const catalog::Snapshot& latest, std::string_view record) {
                     .last_record = latest.Sequence() + 1,
                     .record = std::string(record)};
   // A file counts only once the journal names it, so a writer that has lost its lease does no harm by writing one.
-  const std::string file = fmt::format("{}/{:020}-{}-{:016x}.log", kLogFolder, entry.last_record, turn_term_, NewTicket());
+  const std::string file =
+      fmt::format("{}/{:020}-{}-{:016x}.log", kLogFolder, entry.last_record, turn_term_, NewTicket());
   storage_.Write(file, EncodeRecordFile(record));
   Append(entry, file, {});
 }
@@ -206,7 +207,8 @@ std::vector<Entry> Journal::Read(JournalPosition first, JournalPosition last) {
   return entries;
 }
 
-void Journal::VisitRecords(catalog::LogSequence first, catalog::LogSequence last, const table::RecordLog::Visit& visit) {
+void Journal::VisitRecords(catalog::LogSequence first, catalog::LogSequence last,
+                           const table::RecordLog::Visit& visit) {
   for (; first <= last; first += kEntriesAtOnce) {
     std::vector<std::string> records(std::min(kEntriesAtOnce, last - first + 1));
     const PostgresRows files = pool_.Run(R"(

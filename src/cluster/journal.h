@@ -34,7 +34,8 @@ struct Entry {
 };
 
 // The one order of a cluster's commits and records. PostgreSQL has that order and the commits, and the storage has the
-// records. The latest entries are kept in memory. Thread-safe, but only one thread takes turns. It borrows its arguments.
+// records. The latest entries are kept in memory. Thread-safe, but only one thread takes turns. It borrows its
+// arguments.
 class Journal {
  public:
   Journal(PostgresPool& pool, store::Store& storage, const NodeOptions& options)

@@ -56,7 +56,8 @@ Found Find(const TableSnapshot& table, const Lookup& lookup) {
   for (const format::ColumnId id : lookup.columns) {
     const catalog::ColumnDefinition* column = table.Definition().FindColumn(id);
     if (column == nullptr) throw Error(kRefused, "the server does not have column {}", id);
-    catalog::ReadRows(table, table.Definition().PositionOf(id), places, found.rows.emplace_back(column->backfill.EmptyCopy()));
+    catalog::ReadRows(table, table.Definition().PositionOf(id), places,
+                      found.rows.emplace_back(column->backfill.EmptyCopy()));
   }
   return found;
 }

@@ -15,8 +15,8 @@ inline constexpr const char* kLookupCall = "lookup";
 
 // A table that holds just the live rows which have one of the keys. It asks the tablets' servers, and waits for them.
 catalog::TableSnapshot FetchRows(Scheduler& scheduler, const Member& self, const std::vector<Member>& servers,
- const catalog::TableSnapshot& table,
-                                 std::span<const format::Column* const> key, const std::function<void()>& check_cancelled);
+                                 const catalog::TableSnapshot& table, std::span<const format::Column* const> key,
+                                 const std::function<void()>& check_cancelled);
 
 // Refuses unless the snapshot has the tablets and the columns.
 std::string AnswerLookup(const catalog::Snapshot& latest, const std::string& request);

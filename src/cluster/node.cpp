@@ -29,13 +29,15 @@ void NoteView(Parts& parts, const View& view, Clock::time_point renewed, Member:
               std::vector<Term>& last_servers) {
   // Writers wait only for roots that have joined.
   const bool is_awaited = parts.options.roles.root && state != Member::State::kJoining;
-  parts.follower.NoteHead(view.head, renewed,
-                          is_awaited ? renewed + parts.options.lease * kPercentOfLeaseTrusted / 100 : Clock::time_point());
+  parts.follower.NoteHead(
+      view.head, renewed,
+      is_awaited ? renewed + parts.options.lease * kPercentOfLeaseTrusted / 100 : Clock::time_point());
   parts.follower.TrimHistory(0);
   parts.peers.ForgetLeavers(view);
   std::vector<Term> servers(view.data_servers.size());
   std::ranges::transform(view.data_servers, servers.begin(), &Member::term);
-  parts.owns_all = servers.empty() || (servers.size() <= 2 && std::ranges::count(servers, parts.membership.OwnTerm()) > 0);
+  parts.owns_all =
+      servers.empty() || (servers.size() <= 2 && std::ranges::count(servers, parts.membership.OwnTerm()) > 0);
   if (std::exchange(last_servers, servers) != servers) ++parts.placement_version;
   const std::scoped_lock lock(parts.open_mutex);
   if (parts.on_view) parts.on_view(view);
@@ -47,7 +49,8 @@ void AddHits(const std::string& cache, const HitCounts& counts, Readings& out) {
   out.Count("cache_hits", "Uses of a cache that found what they wanted", hits, {{"cache", cache}});
   out.Count("cache_misses", "Uses of a cache that did not", misses, {{"cache", cache}});
   if (hits + misses > 0) {
-    out.Level("cache_hit_ratio", "The share of hits since the server started", hits / (hits + misses), {{"cache", cache}});
+    out.Level("cache_hit_ratio", "The share of hits since the server started", hits / (hits + misses),
+              {{"cache", cache}});
   }
 }
 

@@ -69,7 +69,9 @@ std::optional<uint32_t> BucketLevel(const catalog::TableDefinition& table) {
   return found == table.partition_by.end() ? std::nullopt : std::optional<uint32_t>(found - table.partition_by.begin());
 }
 
-uint64_t PlacementKey(const std::optional<format::Key>& partition) { return partition ? format::HashKey(*partition) : 0; }
+uint64_t PlacementKey(const std::optional<format::Key>& partition) {
+  return partition ? format::HashKey(*partition) : 0;
+}
 
 uint64_t PlacementKey(const TableSnapshot& table, TabletPosition tablet, std::optional<uint32_t> level) {
   if (!level) return format::HashBytes(table.Stored()->At(tablet).file->Name());
@@ -82,7 +84,8 @@ Placement::Owners OwnersOfBuffer(const Placement& placement, const TableSnapshot
 }
 
 TableSnapshot Restricted(const TableSnapshot& table, const Share& share, const table::Partitioner& partition) {
-  const auto whole = std::make_shared<const TableSnapshot>(share.level ? WithOwnPartitions(table, share, partition) : table);
+  const auto whole =
+      std::make_shared<const TableSnapshot>(share.level ? WithOwnPartitions(table, share, partition) : table);
   return whole->Only([whole, share, placement = Placement(share.servers)](TabletPosition tablet) {
     if (tablet < whole->StoredTabletCount()) return Has(share, placement.Of(PlacementKey(*whole, tablet, share.level)));
     return share.level || Has(share, OwnersOfBuffer(placement, *whole));

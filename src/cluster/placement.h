@@ -36,11 +36,13 @@ class Placement {
 };
 
 // The first partition level that spreads rows over buckets, as `id % 16` does. The tablets of a bucket stay together,
-// so that joins on it move nothing. Those of other tables are spread one by one, so that all servers share a day's rows.
+// so that joins on it move nothing. Those of other tables are spread one by one, so that all servers share a day's
+// rows.
 std::optional<uint32_t> BucketLevel(const catalog::TableDefinition& table);
 
 // What decides the owners of a stored tablet: its value at a partition level, or else its file.
-uint64_t PlacementKey(const catalog::TableSnapshot& table, catalog::TabletPosition tablet, std::optional<uint32_t> level);
+uint64_t PlacementKey(const catalog::TableSnapshot& table, catalog::TabletPosition tablet,
+                      std::optional<uint32_t> level);
 // For a partition's value. Nothing stands for NULL.
 uint64_t PlacementKey(const std::optional<format::Key>& partition);
 

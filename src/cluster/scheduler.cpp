@@ -48,7 +48,8 @@ class Scheduler::Running {
       round_.check_cancelled();
       const std::optional<Clock::time_point> slow_at = SlowAt();
       if (slow_at && Clock::now() >= *slow_at) SendBackups();
-      for (Arrival& arrival : Wait(std::min(Clock::now() + kCancelInterval, SlowAt().value_or(Clock::time_point::max())))) {
+      for (Arrival& arrival :
+           Wait(std::min(Clock::now() + kCancelInterval, SlowAt().value_or(Clock::time_point::max())))) {
         Take(std::move(arrival));
       }
     }
@@ -227,7 +228,8 @@ void Scheduler::NoteAnswer(uint64_t kind, Term server, Clock::duration time) {
   std::deque<Clock::duration>& times = times_[kind];
   times.push_back(time);
   if (times.size() > kTimesKept) times.pop_front();
-  if (const auto found = standings_.find(server); found != standings_.end()) found->second.slowness *= 1 - kWeightOfLatest;
+  if (const auto found = standings_.find(server); found != standings_.end())
+    found->second.slowness *= 1 - kWeightOfLatest;
 }
 
 void Scheduler::NoteOvertaken(const Member& server) {

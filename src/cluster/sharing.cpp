@@ -106,6 +106,8 @@ class ClusterSharing final : public table::Sharing {
   bool IsFresh() const override { return !parts_.options.roles.root || parts_.follower.IsFresh(); }
 
   void AwaitFresh() override {
+    // It has no clients yet, and does not follow the journal.
+    if (parts_.membership.Self().state == Member::State::kJoining) return;
     const Clock::time_point now = Clock::now();
     parts_.membership.Hurry();
     if (parts_.follower.AwaitAsOf(now, now + parts_.options.Patience())) return;
@@ -160,8 +162,9 @@ class ClusterSharing final : public table::Sharing {
     const std::optional<Member> server = parts_.MetadataServer();
     if (!server) return {};
     try {
-      auto entries = DecodeFields<std::vector<Entry>>(parts_.peers.Ask(
-          *server, Lane::kReplication, JournalRequest::kCall, EncodeFields(JournalRequest{first, last}), kLongestReading));
+      auto entries = DecodeFields<std::vector<Entry>>(
+          parts_.peers.Ask(*server, Lane::kReplication, JournalRequest::kCall,
+                           EncodeFields(JournalRequest{first, last}), kLongestReading));
       for (const Entry& entry : entries) parts_.journal.Remember(entry);
       return entries;
     } catch (const Error&) {
@@ -179,7 +182,8 @@ void AnswerAnnouncement(Parts& parts, const std::string& body, const Reply& repl
   // No one waits for the others, whose answers would only hold up the next announcement.
   const bool is_awaited = parts.options.roles.root;
   parts.follower.When(news.position, [reply, is_awaited](bool is_reached) {
-    if (is_awaited) reply("", is_reached ? nullptr : std::make_exception_ptr(Error(kRefused, "the server is stopping")));
+    if (is_awaited)
+      reply("", is_reached ? nullptr : std::make_exception_ptr(Error(kRefused, "the server is stopping")));
   });
   if (!is_awaited) reply("", nullptr);
 }

@@ -207,7 +207,7 @@ void Committer::Run() {
     const Clock::time_point start = holds_up_writers ? Clock::now() : Clock::time_point();
     const auto has_work = [&] {
       return is_stopping_ || !jobs_.empty() || wanted_position_ > 0 || CanTakeCommits() ||
- (!holds_up_writers && !commits_.empty());
+             (!holds_up_writers && !commits_.empty());
     };
     bool is_idle = false;
     if (is_sealed_) {

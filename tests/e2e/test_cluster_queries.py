@@ -5,9 +5,10 @@ import threading
 import psycopg
 import pytest
 
+from driver.cluster import bytes_moved, stages
 from driver.polling import eventually
 from driver.reference import Answer, connect_duckdb
-from support.clusters import bytes_moved, distributing, stages
+from support.clusters import distributing
 from support.waiting import wait_for
 
 # A third of the keys of `facts` are 7, and a tenth of those of both tables are NULL.
@@ -55,7 +56,7 @@ SUBTLE_JOINS = [
     "SELECT count(*) FROM facts{0} f JOIN items{0} i USING (k) JOIN items j ON j.id = i.k JOIN facts g ON g.id = j.id",
 ]
 SHAPES = {
-    "SELECT name, count(*), sum(price), avg(weight), min(moment) FROM facts GROUP BY ALL": "partial aggregation",
+    "SELECT name, count(*), sum(price), avg(weight), epoch(min(moment)) FROM facts GROUP BY ALL": "partial aggregation",
     "SELECT count(*), sum(k), max(name), bool_or(k > 9), stddev(weight) FROM facts WHERE id < 0 OR k = -1 + id * 2": "",
     "SELECT k, stddev(weight), median(id), arg_max(name, id), count(*) FILTER (id > 9) FROM facts GROUP BY k": "final",
     "SELECT name, count(DISTINCT k), sum(DISTINCT price), count(*) FROM facts GROUP BY name": "a shard of",
@@ -164,9 +165,9 @@ def test_the_join_is_chosen_from_what_was_counted(root, check, sql, expected):
 def test_copartitioned_and_lookup_joins_move_less(root):
     connection = distributing(root)
     moved = {}
-    for strategy in ("shuffle", "copartitioned", "lookup"):
+    for strategy, suffix in (("shuffle", ""), ("copartitioned", "_bucketed"), ("lookup", "")):
         connection.execute(f"SET join_strategy = {strategy}")
-        join = "facts_bucketed f JOIN items_bucketed i USING (k) WHERE i.id % 100 = 3"
+        join = f"facts{suffix} f JOIN items{suffix} i USING (k) WHERE i.id % 100 = 3"
         moved[strategy] = bytes_moved(connection, f"SELECT max(f.name), sum(f.id), max(moment) FROM {join}")
     assert moved["shuffle"] > 10 * max(moved["copartitioned"], moved["lookup"]), moved
 
@@ -179,7 +180,7 @@ def test_a_shape(root, check, sql, expected):
     assert expected in stages(connection, sql)
 
 
-@pytest.mark.parametrize(("shard_rows", "servers"), [(20000, "1 server"), (14000, "2 servers"), (5000, "3 servers")])
+@pytest.mark.parametrize(("shard_rows", "servers"), [(20000, "the root"), (14000, "2 servers"), (5000, "3 servers")])
 def test_the_number_of_shards_follows_the_rows(root, shard_rows, servers):
     report = stages(distributing(root, shard_rows), "SELECT id, count(*) FROM facts GROUP BY id")
     assert f"Stage 2 on {servers}: " in report

@@ -7,10 +7,11 @@ import os
 import pytest
 
 from driver import binary
+from driver.cluster import stages
 from driver.reference import Answer, connect_duckdb, literal
 from driver.server import Server
 from driver.tpc import TPCDS, TPCH
-from support.clusters import distributing, stages
+from support.clusters import distributing
 
 SCALES = {TPCH: float(os.environ.get("TPCH_SCALE", 0.1)), TPCDS: float(os.environ.get("TPCDS_SCALE", 0.1))}
 

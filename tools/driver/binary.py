@@ -1,8 +1,10 @@
 """Finds and runs the `fulmar` binary."""
 
+import ctypes
 import os
 import shlex
 import subprocess
+import time
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -47,3 +49,10 @@ def run(
             f"{shlex.join(result.args)} exited with {result.returncode}, not {status}:\n{result.stderr}"
         )
     return result
+
+
+def cpu_seconds(process_id: int) -> float:
+    """By the process's own CPU clock, since an idle one runs for less than a tick of those in /proc."""
+    clock = ctypes.c_int()
+    ctypes.CDLL(None).clock_getcpuclockid(process_id, ctypes.byref(clock))
+    return time.clock_gettime(clock.value)

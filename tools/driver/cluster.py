@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import re
 import signal
 import urllib.request
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,7 +14,7 @@ import psycopg
 from driver import binary
 from driver.polling import eventually
 from driver.postgresql import PostgreSql
-from driver.server import WAIT_SECONDS, Server
+from driver.server import WAIT_SECONDS, Connection, Server
 
 ALL_ROLES = "root,data,metadata,ingest,compact"
 ALL_BUT_DATA = "root,metadata,ingest,compact"
@@ -27,6 +28,16 @@ def new_catalog(postgresql: PostgreSql) -> str:
     with psycopg.connect(postgresql.url, autocommit=True) as connection:
         connection.execute(f"CREATE DATABASE {name}")
     return f"{postgresql.url.rpartition('/')[0]}/{name}"
+
+
+def stages(connection: Connection, sql: str) -> str:
+    """What EXPLAIN ANALYZE says of the query's stages."""
+    lines = [line for (line,) in connection.execute(f"EXPLAIN ANALYZE {sql}")]
+    return "\n".join(line for line in lines if line.startswith(("Stage ", "Distributed: ")))
+
+
+def bytes_moved(connection: Connection, sql: str) -> int:
+    return sum(map(int, re.findall(r"Distributed: .* (\d+) bytes moved", stages(connection, sql))))
 
 
 class Node(Server):

@@ -69,15 +69,23 @@ def _authorization(method: str, path: str, query: str, headers: Mapping[str, str
 
 
 class Minio(Service):
-    """Runs in the empty `folder`, with one bucket, until its `with` block ends."""
+    """Runs in the empty `folder`, with one bucket, until its `with` block ends. `stop` keeps its data."""
 
     def __init__(self, folder: Path) -> None:
         super().__init__("minio", folder)
         self._numbers = itertools.count()
         self.address = self.reserve_address()
+        self.start()
+
+    def start(self) -> None:
+        folder = self.folder
         command = ["minio", "server", "--quiet", "--address", self.address, "--certs-dir", str(folder / "certs")]
         environment = {"PATH": os.environ["PATH"], "HOME": str(folder), **SETTINGS}
         self.launch([*command, folder / "data"], self._make_bucket, environment)
+
+    def stop(self) -> None:
+        self.process.kill()
+        self.process.wait()
 
     def fresh_url(self) -> str:
         """A prefix that holds nothing."""

@@ -35,7 +35,7 @@ def _same_value(value: Any, right: Any) -> bool:
     return bool(value == right)
 
 
-def _same_row(row: Row, right: Row) -> bool:
+def same_row(row: Row, right: Row) -> bool:
     return len(row) == len(right) and all(map(_same_value, row, right))
 
 
@@ -50,12 +50,14 @@ class Answer:
     def check(self, rows: Sequence[Row]) -> None:
         """Raises AssertionError unless `rows` is a right answer."""
         assert len(rows) == len(self.rows), f"{len(rows)} rows, where DuckDB has {len(self.rows)}"
-        if all(map(_same_row, rows, self.rows)):
+        if all(map(same_row, rows, self.rows)):
             return
         remaining = enumerate(rows)
         for tied in self._groups_of_ties():
-            for position, row in islice(remaining, len(tied)):
-                match = next((candidate for candidate in tied if _same_row(row, candidate)), None)
+            # In about the same order, each row's match is among the first that are left.
+            tied.sort(key=repr)
+            for position, row in sorted(islice(remaining, len(tied)), key=lambda numbered: repr(numbered[1])):
+                match = next((candidate for candidate in tied if same_row(row, candidate)), None)
                 assert match is not None, f"row {position + 1} is {row}, where DuckDB has {self.rows[position]}"
                 tied.remove(match)
 

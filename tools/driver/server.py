@@ -50,6 +50,10 @@ class Server:
         """Standard error so far, of all starts."""
         return "".join(self._log_lines)
 
+    @property
+    def cpu_seconds(self) -> float:
+        return binary.cpu_seconds(self.process.pid)
+
     def connect(self, autocommit: bool = True, **options: Any) -> Connection:
         """A psycopg connection, which is closed when the server ends."""
         connection = psycopg.connect(self.url, autocommit=autocommit, **options)

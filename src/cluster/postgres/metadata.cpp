@@ -48,7 +48,9 @@ catalog::MetadataStore::State PostgresMetadata::Load() {
 }
 
 // PostgreSQL checks its own pages, and each record has a checksum.
-void PostgresMetadata::Verify() { Changes("SELECT body FROM fulmar.objects UNION ALL SELECT body FROM fulmar.flushes"); }
+void PostgresMetadata::Verify() {
+  Changes("SELECT body FROM fulmar.objects UNION ALL SELECT body FROM fulmar.flushes");
+}
 
 void PostgresMetadata::Append(const catalog::Commit& commit) { journal_.Append(commit); }
 
@@ -98,9 +100,9 @@ std::optional<catalog::Mark> PostgresMetadata::ReadMark(catalog::TableId table, 
 
 void PostgresMetadata::VisitMarks(catalog::TableId table, const std::function<void(catalog::Mark)>& visit) {
   for (std::string last_read;;) {
-    const PostgresRows page =
-        Run("SELECT body, name_hash FROM fulmar.marks WHERE table_id = $1 AND name_hash > $2 ORDER BY name_hash LIMIT $3",
-            {table, PostgresValue::Bytes(last_read), kPageRecords});
+    const PostgresRows page = Run(
+        "SELECT body, name_hash FROM fulmar.marks WHERE table_id = $1 AND name_hash > $2 ORDER BY name_hash LIMIT $3",
+        {table, PostgresValue::Bytes(last_read), kPageRecords});
     for (size_t row = 0; row < page.Count(); ++row) {
       visit(std::get<catalog::Mark>(DecodeStoredChange(page.Bytes(row, 0))));
       last_read = page.Bytes(row, 1);

@@ -154,8 +154,8 @@ struct StateUpdate {
 void RequireKnownVersion(const char* what, uint64_t version, uint64_t newest) {
   if (version <= newest) return;
   throw Error(sqlstate::kUnsupported,
-              "the catalog in PostgreSQL has {} version {}, but Fulmar {} reads only up to {}; use a newer Fulmar", what,
-              version, Version(), newest);
+              "the catalog in PostgreSQL has {} version {}, but Fulmar {} reads only up to {}; use a newer Fulmar",
+              what, version, Version(), newest);
 }
 
 }  // namespace
@@ -204,10 +204,11 @@ void SetUp::RequireCurrentCatalog() {
   const catalog::CommitNumber last = session_.Run("SELECT last_commit FROM fulmar.head").Number(0, 0);
   const auto later = std::ranges::find_if(names, [&](const auto& name) { return catalog::CommitSeenBy(name) > last; });
   if (later == names.end()) return;
-  throw Error(sqlstate::kCorruptData,
-              "the catalog in PostgreSQL is at commit {}, but {} was written after a later one; restore the catalog, or "
-              "finish the migration that was cut short",
-              last, storage->Location(*later));
+  throw Error(
+      sqlstate::kCorruptData,
+      "the catalog in PostgreSQL is at commit {}, but {} was written after a later one; restore the catalog, or "
+      "finish the migration that was cut short",
+      last, storage->Location(*later));
 }
 
 void AddStateUpdate(const catalog::Change& change, const std::string& body, catalog::CommitNumber commit,

@@ -99,7 +99,8 @@ void Peers::Send(Link& link, std::vector<Waiting> batch) {
     failure = std::make_exception_ptr(Error(kUnreachable, "{}", error.what()));
   }
   for (const Waiting& each : batch) {
-    if (each.reply) each.reply({}, failure ? failure : std::make_exception_ptr(Error(kUnreachable, "a call was cut short")));
+    if (each.reply)
+      each.reply({}, failure ? failure : std::make_exception_ptr(Error(kUnreachable, "a call was cut short")));
   }
 }
 

@@ -117,10 +117,12 @@ class Listener::Server final : public flight::FlightServerBase {
   Server(std::string secret, Handler handler, Traffic& traffic)
       : secret_(std::move(secret)), handler_(std::move(handler)), traffic_(traffic) {}
 
-  arrow::Status DoExchange(const flight::ServerCallContext& context, std::unique_ptr<flight::FlightMessageReader> reader,
+  arrow::Status DoExchange(const flight::ServerCallContext& context,
+                           std::unique_ptr<flight::FlightMessageReader> reader,
                            std::unique_ptr<flight::FlightMessageWriter> writer) override {
     if (!IsMember(context)) {
-      return flight::MakeFlightError(flight::FlightStatusCode::Unauthenticated, "this port is for the cluster's servers");
+      return flight::MakeFlightError(flight::FlightStatusCode::Unauthenticated,
+                                     "this port is for the cluster's servers");
     }
     try {
       const std::shared_ptr<arrow::Buffer> body = Require(reader->Next(), context.peer()).app_metadata;
@@ -152,7 +154,8 @@ class Listener::Server final : public flight::FlightServerBase {
 Listener::Listener(const std::string& host, uint16_t port, std::string secret, Handler handler, Traffic& traffic)
     : server_(std::make_unique<Server>(std::move(secret), std::move(handler), traffic)) {
   const arrow::Result<flight::Location> location = flight::Location::ForGrpcTcp(host, port);
-  const arrow::Status status = location.ok() ? server_->Init(flight::FlightServerOptions(*location)) : location.status();
+  const arrow::Status status =
+      location.ok() ? server_->Init(flight::FlightServerOptions(*location)) : location.status();
   if (!status.ok()) throw Error(sqlstate::kIoError, "can't listen on {}:{}: {}", host, port, status.message());
 }
 

@@ -92,7 +92,8 @@ void Dealer::DealByRange(const duckdb::DataChunk& chunk) {
   duckdb::UnifiedVectorFormat keys;
   chunk.data.back().ToUnifiedFormat(keys);
   for (size_t row = 0; row < chunk.size(); ++row) {
-    const duckdb::string_t& key = duckdb::UnifiedVectorFormat::GetData<duckdb::string_t>(keys)[keys.sel->get_index(row)];
+    const duckdb::string_t& key =
+        duckdb::UnifiedVectorFormat::GetData<duckdb::string_t>(keys)[keys.sel->get_index(row)];
     const auto after = std::ranges::upper_bound(routing_.boundaries, std::string_view(key.GetData(), key.GetSize()));
     hands_[after - routing_.boundaries.begin()].Add(row);
   }

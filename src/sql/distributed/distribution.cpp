@@ -110,7 +110,8 @@ std::optional<Distribution::Steps> Distribution::StepsTo(size_t key, const Expre
 
 bool Distribution::KeepsTogether(const Expressions& expressions) const {
   return !scheme.empty() && std::ranges::all_of(std::views::iota(size_t{0}, keys.size()), [&](size_t key) {
-    return std::ranges::any_of(expressions, [&](const auto& expression) { return StepsTo(key, *expression).has_value(); });
+    return std::ranges::any_of(expressions,
+                               [&](const auto& expression) { return StepsTo(key, *expression).has_value(); });
   });
 }
 

@@ -50,7 +50,8 @@ FragmentAnswer HeldOutput::Answer() const {
     if (answer.is_held) continue;
     for (const Stored& stored : messages.list) bucket.carried += stored.bytes;
   }
-  answer.bloom_filter.assign(duckdb::const_char_ptr_cast(bloom_filter_.data()), bloom_filter_.size() * sizeof(uint64_t));
+  answer.bloom_filter.assign(duckdb::const_char_ptr_cast(bloom_filter_.data()),
+                             bloom_filter_.size() * sizeof(uint64_t));
   return answer;
 }
 

@@ -47,12 +47,13 @@ class PhysicalInputScan final : public duckdb::PhysicalOperator {
   }
 
   using PhysicalOperator::GetGlobalSourceState;
-  duckdb::unique_ptr<duckdb::GlobalSourceState> GetGlobalSourceState(duckdb::ClientContext& /*context*/) const override {
+  duckdb::unique_ptr<duckdb::GlobalSourceState> GetGlobalSourceState(
+      duckdb::ClientContext& /*context*/) const override {
     return duckdb::make_uniq<SharedReader>(scan_);
   }
 
-  duckdb::unique_ptr<duckdb::LocalSourceState> GetLocalSourceState(duckdb::ExecutionContext& /*context*/,
-                                                                   duckdb::GlobalSourceState& /*global*/) const override {
+  duckdb::unique_ptr<duckdb::LocalSourceState> GetLocalSourceState(
+      duckdb::ExecutionContext& /*context*/, duckdb::GlobalSourceState& /*global*/) const override {
     return duckdb::make_uniq<CurrentMessage>();
   }
 
@@ -60,7 +61,8 @@ class PhysicalInputScan final : public duckdb::PhysicalOperator {
                                            duckdb::OperatorSourceInput& input) const override {
     auto& message = input.local_state.Cast<CurrentMessage>();
     if (!message.chunks || message.chunks->AtEnd()) {
-      message.bytes = CalledByDuckDb([&] { return input.global_state.Cast<SharedReader>().Get(context.client).Next(); });
+      message.bytes =
+          CalledByDuckDb([&] { return input.global_state.Cast<SharedReader>().Get(context.client).Next(); });
       if (!message.bytes) return duckdb::SourceResultType::FINISHED;
       message.chunks.emplace(message.bytes->view);
     }

@@ -40,7 +40,8 @@ std::optional<JoinSide::KeyChoice> JoinSide::PlacingKeys() const {
 std::optional<JoinSide::ScanKey> JoinSide::FindScanKey() const {
   std::optional<ScanKey> best;
   for (size_t key = 0; may_filter && key < keys.size(); ++key) {
-    const std::optional<ScanColumn> column = matches_null[key] ? std::nullopt : ScanColumn::Behind(*relation.plan, *keys[key]);
+    const std::optional<ScanColumn> column =
+        matches_null[key] ? std::nullopt : ScanColumn::Behind(*relation.plan, *keys[key]);
     if (column && (!best || column->IsSorted())) best = {key, *column};
   }
   return best;
@@ -51,7 +52,8 @@ SpreadScan* JoinSide::SpreadScanOf(const std::optional<ScanKey>& key) {
   return found == relation.scans.end() ? nullptr : &*found;
 }
 
-void InlineKeys(Stages& stages, const JoinSide& side, const std::shared_ptr<Output>& rows, const JoinSide::ScanKey& other) {
+void InlineKeys(Stages& stages, const JoinSide& side, const std::shared_ptr<Output>& rows,
+                const JoinSide::ScanKey& other) {
   other.column.WantOnly(stages.ValuesOf(*stages.Run(KeysIn(stages, rows, side.Keys({other.key}), "keys to inline"))));
 }
 
@@ -66,11 +68,14 @@ void SendKeys(Stages& stages, const JoinSide& side, const std::shared_ptr<Output
   scan.key_column = other.column.index;
 }
 
-void InlineKeyRange(Stages& stages, const JoinSide& side, const std::shared_ptr<Output>& rows, const JoinSide::ScanKey& other) {
+void InlineKeyRange(Stages& stages, const JoinSide& side, const std::shared_ptr<Output>& rows,
+                    const JoinSide::ScanKey& other) {
   Expressions bounds;
-  for (const char* name : {"min", "max"}) bounds.push_back(BindAggregate(stages.Context(), name, side.keys[other.key]->Copy()));
+  for (const char* name : {"min", "max"})
+    bounds.push_back(BindAggregate(stages.Context(), name, side.keys[other.key]->Copy()));
   Relation range = stages.Reread(rows);
-  range.PutUnder(duckdb::make_uniq<duckdb::LogicalAggregate>(stages.NewTableIndex(), stages.NewTableIndex(), std::move(bounds)));
+  range.PutUnder(
+      duckdb::make_uniq<duckdb::LogicalAggregate>(stages.NewTableIndex(), stages.NewTableIndex(), std::move(bounds)));
   range.notes.emplace_back("key range");
   const duckdb::vector<duckdb::Value> values = stages.ValuesOf(*stages.Run(std::move(range)));
   if (values.empty()) return;

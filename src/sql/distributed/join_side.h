@@ -41,11 +41,13 @@ struct JoinSide {
 // Each makes `other` leave out rows that have no match in `rows`, which were those of `side`. Some may remain.
 //
 // The keys become a list in the plan, so that the root can prune with them.
-void InlineKeys(Stages& stages, const JoinSide& side, const std::shared_ptr<Output>& rows, const JoinSide::ScanKey& other);
+void InlineKeys(Stages& stages, const JoinSide& side, const std::shared_ptr<Output>& rows,
+                const JoinSide::ScanKey& other);
 // Each server gets only the keys that its tablets may have.
 void SendKeys(Stages& stages, const JoinSide& side, const std::shared_ptr<Output>& rows, const JoinSide::ScanKey& other,
               SpreadScan& scan);
-void InlineKeyRange(Stages& stages, const JoinSide& side, const std::shared_ptr<Output>& rows, const JoinSide::ScanKey& other);
+void InlineKeyRange(Stages& stages, const JoinSide& side, const std::shared_ptr<Output>& rows,
+                    const JoinSide::ScanKey& other);
 
 // For Routing::wanted.
 std::string BloomFilterOf(Stages& stages, const std::shared_ptr<Output>& rows, const Expressions& keys);

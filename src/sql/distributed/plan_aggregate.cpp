@@ -15,7 +15,8 @@ using duckdb::LogicalAggregate;
 constexpr const char* kCombineStates = "combine_aggr";
 
 ExpressionPointer ColumnAt(duckdb::TableIndex table, size_t index, const duckdb::LogicalType& type) {
-  return duckdb::make_uniq<duckdb::BoundColumnRefExpression>(type, duckdb::ColumnBinding(table, duckdb::ProjectionIndex(index)));
+  return duckdb::make_uniq<duckdb::BoundColumnRefExpression>(
+      type, duckdb::ColumnBinding(table, duckdb::ProjectionIndex(index)));
 }
 
 bool HasOneGroupingSet(const LogicalAggregate& aggregate) {
@@ -42,7 +43,8 @@ class SplitAggregate {
         partial_(duckdb::make_uniq<LogicalAggregate>(stages.NewTableIndex(), stages.NewTableIndex(), Expressions())) {}
 
   bool IsPossible() {
-    return std::ranges::all_of(whole_.expressions, [&](const auto& call) { return Add(call->template Cast<BoundAggregateExpression>()); });
+    return std::ranges::all_of(whole_.expressions,
+                               [&](const auto& call) { return Add(call->template Cast<BoundAggregateExpression>()); });
   }
 
   // `operation` is the whole aggregate, and becomes the one that merges.
@@ -59,7 +61,8 @@ class SplitAggregate {
     input.PutUnder(std::move(partial_));
     input.distribution = {};
     input.notes.emplace_back("partial aggregation");
-    Relation merged = HasOneGroupingSet(whole_) ? stages_.Colocate(std::move(input), whole_.groups) : stages_.Gather(std::move(input));
+    Relation merged = HasOneGroupingSet(whole_) ? stages_.Colocate(std::move(input), whole_.groups)
+                                                : stages_.Gather(std::move(input));
     merged.distribution = merged.distribution.Through(whole_.groups, whole_.group_index);
     merged.PutUnder(std::move(operation));
     merged.is_repeatable = false;
@@ -102,12 +105,15 @@ class SplitAggregate {
 
 }  // namespace
 
-ExpressionPointer BindAggregate(duckdb::ClientContext& context, const duckdb::Identifier& name, ExpressionPointer argument) {
+ExpressionPointer BindAggregate(duckdb::ClientContext& context, const duckdb::Identifier& name,
+                                ExpressionPointer argument) {
   auto function = duckdb::GetBuiltinAggregateFunction(context, name, {argument->GetReturnType()});
-  return duckdb::FunctionBinder(context).BindAggregateFunction(std::move(function), rollups::ListOf(std::move(argument)));
+  return duckdb::FunctionBinder(context).BindAggregateFunction(std::move(function),
+                                                               rollups::ListOf(std::move(argument)));
 }
 
-Relation PlanAggregate(Stages& stages, OperatorPointer operation, Relation input, duckdb::ColumnBindingReplacer& renames) {
+Relation PlanAggregate(Stages& stages, OperatorPointer operation, Relation input,
+                       duckdb::ColumnBindingReplacer& renames) {
   auto& aggregate = operation->Cast<LogicalAggregate>();
   const bool is_plain = HasOneGroupingSet(aggregate);
   if (input.is_spread && !input.is_ordered && !(is_plain && input.distribution.KeepsTogether(aggregate.groups))) {

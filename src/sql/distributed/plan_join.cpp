@@ -26,7 +26,8 @@ ExpressionPointer PartitionOf(const Distribution& distribution, const duckdb::Ex
   ExpressionPointer partition = distribution.partition->Copy();
   duckdb::ExpressionIterator::VisitExpressionMutable<duckdb::BoundReferenceExpression>(
       partition, [&](duckdb::BoundReferenceExpression& /*column*/, ExpressionPointer& owner) { owner = key.Copy(); });
-  auto attempt = duckdb::make_uniq<duckdb::BoundOperatorExpression>(duckdb::ExpressionType::OPERATOR_TRY, partition->GetReturnType());
+  auto attempt = duckdb::make_uniq<duckdb::BoundOperatorExpression>(duckdb::ExpressionType::OPERATOR_TRY,
+                                                                    partition->GetReturnType());
   attempt->GetChildrenMutable().push_back(std::move(partition));
   return attempt;
 }
@@ -91,7 +92,8 @@ class JoinPlanner {
   bool AreCopartitioned() const {
     const Distribution& left = left_.relation.distribution;
     const Distribution& right = right_.relation.distribution;
-    if (!left_.relation.is_spread || !right_.relation.is_spread || left.scheme.empty() || left.scheme != right.scheme) return false;
+    if (!left_.relation.is_spread || !right_.relation.is_spread || left.scheme.empty() || left.scheme != right.scheme)
+      return false;
     return std::ranges::all_of(std::views::iota(size_t{0}, left.keys.size()), [&](size_t placing) {
       return std::ranges::any_of(std::views::iota(size_t{0}, left_.keys.size()), [&](size_t key) {
         const std::optional<Distribution::Steps> steps = left.StepsTo(placing, *left_.keys[key]);
@@ -126,12 +128,14 @@ class JoinPlanner {
       first.relation = Relation::AllOf(rows);
     } else if (placing) {
       const Distribution& target = second.relation.distribution;
-      first.relation = Relation::ShardsOf(rows, target.partition ? stages_.ServerCount() : target.shards, target.By(first.Keys(choice)));
+      first.relation = Relation::ShardsOf(rows, target.partition ? stages_.ServerCount() : target.shards,
+                                          target.By(first.Keys(choice)));
     } else {
       const bool reduces = is_adaptive && strategy == JoinStrategy::kShuffle && IsWorthReducing(*rows, second);
       if (reduces && scan_key && scan_key->column.IsSorted()) InlineKeyRange(stages_, first, rows, *scan_key);
-      const std::shared_ptr<Output> others = stages_.RunByHash(
-          std::move(second.relation), second.Keys(choice), reduces ? BloomFilterOf(stages_, rows, first.Keys(choice)) : "");
+      const std::shared_ptr<Output> others =
+          stages_.RunByHash(std::move(second.relation), second.Keys(choice),
+                            reduces ? BloomFilterOf(stages_, rows, first.Keys(choice)) : "");
       if (is_adaptive && second.may_replicate && others->bytes * stages_.ServerCount() < rows->bytes) {
         first.relation = Relation::PiecesOf(rows);
         second.relation = Relation::AllOf(others);
@@ -150,7 +154,8 @@ class JoinPlanner {
     Routing routing{.kind = Routing::Kind::kByPartition,
                     .buckets = stages_.ServerCount(),
                     .servers = cluster::Placement::NamesOf(stages_.Servers())};
-    return stages_.Run(std::move(side.relation), std::move(routing), rollups::ListOf(PartitionOf(target, *side.keys[choice[0]])));
+    return stages_.Run(std::move(side.relation), std::move(routing),
+                       rollups::ListOf(PartitionOf(target, *side.keys[choice[0]])));
   }
 
   Relation SkipSecond(JoinSide& first, const std::shared_ptr<Output>& rows, JoinSide& second) {
@@ -165,12 +170,16 @@ class JoinPlanner {
   }
 
   JoinStrategy Choose(const JoinSide& first, const Output& rows, JoinSide& second) const {
-    const auto suits = [&](JoinStrategy strategy) { return IsPossible(strategy, first, second) && IsWithinLimits(strategy, rows); };
+    const auto suits = [&](JoinStrategy strategy) {
+      return IsPossible(strategy, first, second) && IsWithinLimits(strategy, rows);
+    };
     const uint64_t shard_rows = stages_.Options().shard_rows;
-    if (rows.rows <= std::min(kMostInlinedRows, shard_rows) && suits(JoinStrategy::kPipelined)) return JoinStrategy::kPipelined;
+    if (rows.rows <= std::min(kMostInlinedRows, shard_rows) && suits(JoinStrategy::kPipelined))
+      return JoinStrategy::kPipelined;
     if (suits(JoinStrategy::kLookup)) {
       const ScanColumn column = second.FindScanKey()->column;
-      if (column.IsSorted() && rows.rows * kLeastRowsForALookupKey <= TableOf(*column.get).Rows()) return JoinStrategy::kLookup;
+      if (column.IsSorted() && rows.rows * kLeastRowsForALookupKey <= TableOf(*column.get).Rows())
+        return JoinStrategy::kLookup;
     }
     // Each further copy is sent and then built into a hash table, which costs about twice what moving a row does.
     const uint64_t saved_rows = second.PlacingKeys() ? 0 : EstimateOf(second);
@@ -180,7 +189,8 @@ class JoinPlanner {
   }
 
   bool IsWorthReducing(const Output& rows, const JoinSide& second) const {
-    return second.may_filter && second.relation.is_spread && rows.rows <= kMostBloomKeys && 2 * rows.rows < EstimateOf(second);
+    return second.may_filter && second.relation.is_spread && rows.rows <= kMostBloomKeys &&
+           2 * rows.rows < EstimateOf(second);
   }
 
   uint64_t EstimateOf(const JoinSide& side) const { return side.relation.plan->EstimateCardinality(stages_.Context()); }
@@ -206,7 +216,8 @@ class JoinPlanner {
       for (const auto& [known, other] : {std::pair{&left_, &right_}, {&right_, &left_}}) {
         const std::optional<Distribution::Steps> steps = distribution.StepsTo(placing, *known->keys[key]);
         if (!steps || other->keys[key]->GetExpressionClass() != duckdb::ExpressionClass::BOUND_COLUMN_REF) continue;
-        distribution.keys[placing].push_back({other->keys[key]->Cast<duckdb::BoundColumnRefExpression>().Binding(), *steps});
+        distribution.keys[placing].push_back(
+            {other->keys[key]->Cast<duckdb::BoundColumnRefExpression>().Binding(), *steps});
       }
     }
   }

@@ -12,7 +12,9 @@ constexpr uint64_t kSamplesForAShard = 200;
 
 // Bytes that are in the order of the rows.
 ExpressionPointer SortKeyOf(duckdb::ClientContext& context, const duckdb::vector<duckdb::BoundOrderByNode>& orders) {
-  const auto text = [](const std::string& value) { return duckdb::make_uniq<duckdb::BoundConstantExpression>(duckdb::Value(value)); };
+  const auto text = [](const std::string& value) {
+    return duckdb::make_uniq<duckdb::BoundConstantExpression>(duckdb::Value(value));
+  };
   Expressions arguments;
   for (const duckdb::BoundOrderByNode& order : orders) {
     arguments.push_back(order.expression->Copy());
@@ -46,7 +48,8 @@ Relation InRanges(Stages& stages, Relation input, const duckdb::vector<duckdb::B
   const uint32_t shards = stages.ShardsFor(rows->rows);
   if (shards == 1) return Relation::AllOf(rows);
   const Expressions key = rollups::ListOf(SortKeyOf(stages.Context(), orders));
-  Routing routing{.kind = Routing::Kind::kByRange, .buckets = shards, .boundaries = Boundaries(stages, rows, *key[0], shards)};
+  Routing routing{
+      .kind = Routing::Kind::kByRange, .buckets = shards, .boundaries = Boundaries(stages, rows, *key[0], shards)};
   Relation dealt = Relation::PiecesOf(rows);
   dealt.notes.emplace_back("range partitioning");
   return Relation::ShardsOf(stages.Run(std::move(dealt), std::move(routing), key), shards, {});
@@ -92,7 +95,8 @@ Relation PlanLimit(Stages& stages, OperatorPointer operation, Relation input) {
   const std::optional<uint64_t> offset = CountOf(limit.offset_val);
   if (input.is_spread && offset && limit.limit_val.Type() == duckdb::LimitNodeType::CONSTANT_VALUE) {
     const auto rows = static_cast<int64_t>(std::min(limit.limit_val.GetConstantValue() + *offset, kMostLimit));
-    input.PutUnder(duckdb::make_uniq<duckdb::LogicalLimit>(duckdb::BoundLimitNode::ConstantValue(rows), duckdb::BoundLimitNode()));
+    input.PutUnder(
+        duckdb::make_uniq<duckdb::LogicalLimit>(duckdb::BoundLimitNode::ConstantValue(rows), duckdb::BoundLimitNode()));
     input.notes.emplace_back("partial limit");
   }
   input = stages.Gather(std::move(input));

@@ -21,7 +21,8 @@ Expressions CommonPartitions(const duckdb::LogicalOperator& windows) {
   Expressions common = rollups::CopyAll(partitions(windows.expressions.front()));
   for (const ExpressionPointer& window : windows.expressions) {
     std::erase_if(common, [&](const ExpressionPointer& key) {
-      return std::ranges::none_of(partitions(window), [&](const ExpressionPointer& other) { return other->Equals(*key); });
+      return std::ranges::none_of(partitions(window),
+                                  [&](const ExpressionPointer& other) { return other->Equals(*key); });
     });
   }
   return common;
@@ -112,7 +113,8 @@ class Planner {
   Relation PlanDistinct(OperatorPointer operation, Relation input) {
     const auto& distinct = operation->Cast<duckdb::LogicalDistinct>();
     if (input.is_spread && !input.is_ordered && !input.distribution.KeepsTogether(distinct.distinct_targets)) {
-      auto partial = duckdb::make_uniq<duckdb::LogicalDistinct>(rollups::CopyAll(distinct.distinct_targets), distinct.distinct_type);
+      auto partial = duckdb::make_uniq<duckdb::LogicalDistinct>(rollups::CopyAll(distinct.distinct_targets),
+                                                                distinct.distinct_type);
       if (distinct.order_by) partial->order_by = distinct.order_by->Copy();
       input.PutUnder(std::move(partial));
       input.notes.emplace_back("partial distinct");
@@ -125,7 +127,8 @@ class Planner {
   }
 
   Relation PlanSetOperation(OperatorPointer operation, std::vector<Relation> inputs) {
-    const bool only_appends = operation->type == LOGICAL_UNION && operation->Cast<duckdb::LogicalSetOperation>().setop_all;
+    const bool only_appends =
+        operation->type == LOGICAL_UNION && operation->Cast<duckdb::LogicalSetOperation>().setop_all;
     const bool is_ordered = std::ranges::any_of(inputs, &Relation::is_ordered);
     if (std::ranges::any_of(inputs, &Relation::is_spread)) {
       if (is_ordered || (!only_appends && !std::ranges::all_of(operation->types, IsHashable))) {
@@ -164,15 +167,14 @@ class Planner {
 }  // namespace
 
 bool CanBeStaged(duckdb::LogicalOperatorType type) {
-  constexpr std::array kTypes = {
-      LOGICAL_GET,        LOGICAL_CHUNK_GET,       LOGICAL_EXPRESSION_GET,
-      LOGICAL_DUMMY_SCAN, LOGICAL_EMPTY_RESULT,    LOGICAL_PROJECTION,
-      LOGICAL_FILTER,     LOGICAL_UNNEST,          LOGICAL_AGGREGATE_AND_GROUP_BY,
-      LOGICAL_DISTINCT,   LOGICAL_WINDOW,          LOGICAL_ORDER_BY,
-      LOGICAL_TOP_N,      LOGICAL_LIMIT,           LOGICAL_COMPARISON_JOIN,
-      LOGICAL_ANY_JOIN,   LOGICAL_CROSS_PRODUCT,   LOGICAL_ASOF_JOIN,
-      LOGICAL_UNION,      LOGICAL_EXCEPT,          LOGICAL_INTERSECT,
-      LOGICAL_CTE_REF,    LOGICAL_MATERIALIZED_CTE};
+  constexpr std::array kTypes = {LOGICAL_GET,        LOGICAL_CHUNK_GET,       LOGICAL_EXPRESSION_GET,
+                                 LOGICAL_DUMMY_SCAN, LOGICAL_EMPTY_RESULT,    LOGICAL_PROJECTION,
+                                 LOGICAL_FILTER,     LOGICAL_UNNEST,          LOGICAL_AGGREGATE_AND_GROUP_BY,
+                                 LOGICAL_DISTINCT,   LOGICAL_WINDOW,          LOGICAL_ORDER_BY,
+                                 LOGICAL_TOP_N,      LOGICAL_LIMIT,           LOGICAL_COMPARISON_JOIN,
+                                 LOGICAL_ANY_JOIN,   LOGICAL_CROSS_PRODUCT,   LOGICAL_ASOF_JOIN,
+                                 LOGICAL_UNION,      LOGICAL_EXCEPT,          LOGICAL_INTERSECT,
+                                 LOGICAL_CTE_REF,    LOGICAL_MATERIALIZED_CTE};
   return std::ranges::count(kTypes, type) > 0;
 }
 

@@ -16,12 +16,14 @@ std::shared_ptr<Output> RunInStages(Stages& stages, OperatorPointer plan);
 // These are its parts. Each takes an operator without its children.
 Relation PlanJoin(Stages& stages, OperatorPointer join, Relation left, Relation right);
 // If the result's columns have other bindings than the operator's, it adds those to `renames`.
-Relation PlanAggregate(Stages& stages, OperatorPointer operation, Relation input, duckdb::ColumnBindingReplacer& renames);
+Relation PlanAggregate(Stages& stages, OperatorPointer operation, Relation input,
+                       duckdb::ColumnBindingReplacer& renames);
 Relation PlanSort(Stages& stages, OperatorPointer operation, Relation input);
 Relation PlanTopN(Stages& stages, OperatorPointer operation, Relation input);
 Relation PlanLimit(Stages& stages, OperatorPointer operation, Relation input);
 
 // A call of a built-in aggregate function.
-ExpressionPointer BindAggregate(duckdb::ClientContext& context, const duckdb::Identifier& name, ExpressionPointer argument);
+ExpressionPointer BindAggregate(duckdb::ClientContext& context, const duckdb::Identifier& name,
+                                ExpressionPointer argument);
 
 }  // namespace fulmar::sql::distributed

@@ -32,7 +32,9 @@ Input OutputLeaf::InputOf(uint32_t part) const {
   return input;
 }
 
-Relation Relation::AllOf(std::shared_ptr<const Output> output) { return Read(std::move(output), Reach::kAll, 1, "all of"); }
+Relation Relation::AllOf(std::shared_ptr<const Output> output) {
+  return Read(std::move(output), Reach::kAll, 1, "all of");
+}
 
 Relation Relation::ShardsOf(std::shared_ptr<const Output> output, uint32_t shards, Distribution distribution) {
   if (shards == 1) return AllOf(std::move(output));

@@ -35,7 +35,8 @@ class FragmentOperator final : public duckdb::LogicalExtensionOperator {
   bool RequireOptimizer() const override { return false; }
   bool SupportSerialization() const override { return false; }
 
-  duckdb::PhysicalOperator& CreatePlan(duckdb::ClientContext& context, duckdb::PhysicalPlanGenerator& planner) override {
+  duckdb::PhysicalOperator& CreatePlan(duckdb::ClientContext& context,
+                                       duckdb::PhysicalPlanGenerator& planner) override {
     // The start of a query clears an earlier interruption.
     if (reading_.stop.stop_requested()) throw duckdb::InterruptException();
     plan_ = Unpack(context, fragment_.plan);
@@ -78,7 +79,8 @@ class FragmentOperator final : public duckdb::LogicalExtensionOperator {
   void Restrict(duckdb::LogicalGet& get, SharedScan& shared) const {
     const ScanPlan& whole = *ScanPlan::Of(get);
     auto share = cluster::Restricted(whole.program.Table(), shared.share, instance_.tables->Partitioning());
-    get.bind_data = duckdb::make_uniq<ScanPlan>(whole.table, std::make_shared<catalog::TableSnapshot>(std::move(share)));
+    get.bind_data =
+        duckdb::make_uniq<ScanPlan>(whole.table, std::make_shared<catalog::TableSnapshot>(std::move(share)));
     if (!shared.keys) return;
     const ScanColumn column{&get, duckdb::ProjectionIndex(shared.key_column)};
     column.WantOnly(InputReader(reading_, std::move(*shared.keys)).Values({column.Type()}));
@@ -102,7 +104,8 @@ class FragmentOperator final : public duckdb::LogicalExtensionOperator {
     auto& join = operation->Cast<duckdb::LogicalComparisonJoin>();
     if (!join.filter_pushdown || join.filter_pushdown->probe_info.empty()) return;
     ForEachOperator(join.children[1], [&](OperatorPointer& part) {
-      join.filter_pushdown->build_side_has_filter |= part->type == duckdb::LogicalOperatorType::LOGICAL_EXTENSION_OPERATOR;
+      join.filter_pushdown->build_side_has_filter |=
+          part->type == duckdb::LogicalOperatorType::LOGICAL_EXTENSION_OPERATOR;
     });
   }
 
@@ -115,7 +118,8 @@ class FragmentOperator final : public duckdb::LogicalExtensionOperator {
 
 }  // namespace
 
-void RunFragment(const Instance& instance, std::shared_ptr<const catalog::Snapshot> snapshot, Fragment fragment, const Reading& reading, HeldOutput& output) {
+void RunFragment(const Instance& instance, std::shared_ptr<const catalog::Snapshot> snapshot, Fragment fragment,
+                 const Reading& reading, HeldOutput& output) {
   try {
     PinnedSession session(instance, std::move(snapshot), fragment.settings);
     const std::stop_callback on_stop(reading.stop, [&] { session.Context().Interrupt(); });

@@ -8,6 +8,7 @@
 namespace fulmar::sql::distributed {
 
 // Runs a fragment with the same two engines as any query, on this thread and DuckDB's. Throws an Error.
-void RunFragment(const Instance& instance, std::shared_ptr<const catalog::Snapshot> snapshot, Fragment fragment, const Reading& reading, HeldOutput& output);
+void RunFragment(const Instance& instance, std::shared_ptr<const catalog::Snapshot> snapshot, Fragment fragment,
+                 const Reading& reading, HeldOutput& output);
 
 }  // namespace fulmar::sql::distributed

@@ -119,7 +119,8 @@ void ScanColumn::WantBetween(const duckdb::Value& least, const duckdb::Value& gr
   for (const auto& [comparison, bound] : {std::pair{duckdb::ExpressionType::COMPARE_GREATERTHANOREQUALTO, &least},
                                           {duckdb::ExpressionType::COMPARE_LESSTHANOREQUALTO, &greatest}}) {
     auto constant = duckdb::make_uniq<duckdb::BoundConstantExpression>(*bound);
-    AddOptionalFilter(*this, duckdb::BoundComparisonExpression::Create(comparison, ValueIn(*this), std::move(constant)));
+    AddOptionalFilter(*this,
+                      duckdb::BoundComparisonExpression::Create(comparison, ValueIn(*this), std::move(constant)));
   }
 }
 

@@ -30,7 +30,8 @@ constexpr uint64_t kLeastShards = 10;
 bool IsPortable(const duckdb::Expression& expression) {
   if (expression.HasParameter()) return false;
   if (expression.IsConsistent()) return true;
-  if (expression.GetExpressionClass() == duckdb::ExpressionClass::BOUND_FUNCTION && !IsCall(expression, "error", 1)) return false;
+  if (expression.GetExpressionClass() == duckdb::ExpressionClass::BOUND_FUNCTION && !IsCall(expression, "error", 1))
+    return false;
   bool has_parts = false;
   bool is_portable = true;
   duckdb::ExpressionIterator::EnumerateChildren(expression, [&](const duckdb::Expression& part) {
@@ -59,8 +60,14 @@ struct Subtree {
 
 class Selector {
  public:
-  Selector(Worker& worker, const Instance& instance, duckdb::Optimizer& optimizer, const Settings& settings, bool is_explained)
-      : worker_(worker), instance_(instance), optimizer_(optimizer), context_(optimizer.GetContext()), settings_(settings), is_explained_(is_explained) {}
+  Selector(Worker& worker, const Instance& instance, duckdb::Optimizer& optimizer, const Settings& settings,
+           bool is_explained)
+      : worker_(worker),
+        instance_(instance),
+        optimizer_(optimizer),
+        context_(optimizer.GetContext()),
+        settings_(settings),
+        is_explained_(is_explained) {}
 
   void Select(OperatorPointer& plan) {
     Survey(*plan);
@@ -70,10 +77,12 @@ class Selector {
  private:
   const Subtree& Survey(LogicalOperator& operation) {
     constexpr std::array kPassing = {LOGICAL_GET, LOGICAL_PROJECTION, LOGICAL_LIMIT, LOGICAL_UNION, LOGICAL_UNNEST};
-    Subtree subtree{.is_portable = CanBeStaged(operation.type), .does_work = std::ranges::count(kPassing, operation.type) == 0};
+    Subtree subtree{.is_portable = CanBeStaged(operation.type),
+                    .does_work = std::ranges::count(kPassing, operation.type) == 0};
     for (const OperatorPointer& child : operation.children) subtree.Add(Survey(*child));
-    duckdb::LogicalOperatorVisitor::EnumerateExpressions(
-        operation, [&](ExpressionPointer* expression) { subtree.is_portable = subtree.is_portable && IsPortable(**expression); });
+    duckdb::LogicalOperatorVisitor::EnumerateExpressions(operation, [&](ExpressionPointer* expression) {
+      subtree.is_portable = subtree.is_portable && IsPortable(**expression);
+    });
     if (operation.type == LOGICAL_GET) {
       auto& get = operation.Cast<duckdb::LogicalGet>();
       subtree.is_portable &= ReadsCommittedTable(get);
@@ -90,7 +99,8 @@ class Selector {
   // Only the root has what its transaction has changed, its rollups, and the meaning of a row's id.
   bool ReadsCommittedTable(duckdb::LogicalGet& get) {
     const ScanPlan* scan = ScanPlan::Of(get);
-    if (scan == nullptr || scan->rollup || std::ranges::any_of(get.GetColumnIds(), &duckdb::ColumnIndex::IsRowIdColumn)) return false;
+    if (scan == nullptr || scan->rollup || std::ranges::any_of(get.GetColumnIds(), &duckdb::ColumnIndex::IsRowIdColumn))
+      return false;
     for (const auto& filter : get.table_filters) {
       if (!IsPortable(*duckdb::ExpressionFilter::GetExpressionFilter(filter.Filter(), "Distribute").expr)) return false;
     }
@@ -103,7 +113,8 @@ class Selector {
     uint64_t rows = 0;
     for (duckdb::LogicalGet* get : subtree.scans) {
       const catalog::TableSnapshot& table = TableOf(*get);
-      for (const catalog::TabletPosition tablet : table.Prune(ConditionsOf(context_, *get))) rows += table.TabletRows(tablet);
+      for (const catalog::TabletPosition tablet : table.Prune(ConditionsOf(context_, *get)))
+        rows += table.TabletRows(tablet);
     }
     return subtree.does_work && rows >= kLeastShards * settings_.shard_rows;
   }
@@ -148,7 +159,8 @@ class Selector {
 
 bool HasOtherDataServer(const cluster::Parts& parts) {
   const auto view = parts.membership.LastView();
-  return std::ranges::any_of(view->data_servers, [&](const auto& server) { return server.term != parts.membership.OwnTerm(); });
+  return std::ranges::any_of(view->data_servers,
+                             [&](const auto& server) { return server.term != parts.membership.OwnTerm(); });
 }
 
 }  // namespace

@@ -15,14 +15,17 @@ void Service::Register(const Instance& instance) {
   Settings::Register(database.config);
   if (!instance.node) return;
   database.GetObjectCache().GetOrCreate<Service>(ObjectType(), instance);
-  const auto distribute = [](duckdb::OptimizerExtensionInput& input, duckdb::unique_ptr<duckdb::LogicalOperator>& plan) {
+  const auto distribute = [](duckdb::OptimizerExtensionInput& input,
+                             duckdb::unique_ptr<duckdb::LogicalOperator>& plan) {
     Service& service = *Of(*input.context.db);
     CalledByDuckDb([&] { Distribute(service.worker_, service.instance_, input.optimizer, plan); });
   };
   duckdb::OptimizerExtension::Register(database.config, {.optimize_function = distribute});
 }
 
-Service* Service::Of(duckdb::DatabaseInstance& database) { return database.GetObjectCache().Get<Service>(ObjectType()).get(); }
+Service* Service::Of(duckdb::DatabaseInstance& database) {
+  return database.GetObjectCache().Get<Service>(ObjectType()).get();
+}
 
 Service::Service(const Instance& instance) : instance_(instance), worker_(instance) { AnswerForStreams(instance); }
 

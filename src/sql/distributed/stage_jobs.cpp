@@ -55,7 +55,9 @@ Member StageJobs::ChooseOneServer() const {
   return setup_.servers[cluster::Placement(setup_.servers).Of(key).primary];
 }
 
-const Member& StageJobs::ServerOf(uint32_t part) const { return relation_.is_spread ? setup_.servers[part] : only_server_; }
+const Member& StageJobs::ServerOf(uint32_t part) const {
+  return relation_.is_spread ? setup_.servers[part] : only_server_;
+}
 
 cluster::Job StageJobs::JobOf(uint32_t part, bool is_urgent) {
   return {RequestFor(ServerOf(part), part, std::nullopt, is_urgent),
@@ -70,7 +72,8 @@ Request StageJobs::RequestFor(const Member& server, uint32_t part, std::optional
   for (const SpreadScan& scan : relation_.scans) {
     const std::optional<uint32_t> level = cluster::BucketLevel(TableOf(*scan.get).Definition());
     SharedScan& shared = fragment.scans.emplace_back(
-        scan.get->table_index.index, cluster::Share{cluster::Placement::NamesOf(setup_.servers), part, secondary, level});
+        scan.get->table_index.index,
+        cluster::Share{cluster::Placement::NamesOf(setup_.servers), part, secondary, level});
     if (!scan.keys) continue;
     shared.keys = scan.keys->Select([&](const Output::Piece& /*piece*/, uint32_t bucket) { return bucket == part; });
     shared.key_column = scan.key_column;

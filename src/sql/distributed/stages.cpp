@@ -30,7 +30,8 @@ uint64_t KindOf(Relation& relation, uint64_t rows) {
 
 void AddPieces(uint32_t part, const std::vector<cluster::Answer>& answers, Output& output) {
   for (const cluster::Answer& answer : answers) {
-    output.pieces.push_back({part, answer.request.server, answer.request.id, DecodeFields<FragmentAnswer>(answer.body)});
+    output.pieces.push_back(
+        {part, answer.request.server, answer.request.id, DecodeFields<FragmentAnswer>(answer.body)});
     for (const Bucket& bucket : output.pieces.back().answer.buckets) {
       output.rows += bucket.rows;
       output.bytes += bucket.bytes;
@@ -94,7 +95,8 @@ std::shared_ptr<Output> Stages::Run(Relation relation, Routing routing, const Ex
 }
 
 std::shared_ptr<Output> Stages::RunByHash(Relation relation, const Expressions& keys, std::string wanted) {
-  return Run(std::move(relation), {.kind = Routing::Kind::kByHash, .buckets = ServerCount(), .wanted = std::move(wanted)}, keys);
+  return Run(std::move(relation),
+             {.kind = Routing::Kind::kByHash, .buckets = ServerCount(), .wanted = std::move(wanted)}, keys);
 }
 
 cluster::Workload Stages::WorkloadOf(const Relation& relation) const {

@@ -27,7 +27,8 @@ struct Subquery {
 // it. It borrows its arguments; `context` is that of a PinnedSession.
 class Stages {
  public:
-  Stages(Worker& worker, duckdb::ClientContext& context, const Subquery& subquery, std::function<void()> check_cancelled);
+  Stages(Worker& worker, duckdb::ClientContext& context, const Subquery& subquery,
+         std::function<void()> check_cancelled);
 
   duckdb::ClientContext& Context() const { return context_; }
   const Settings& Options() const { return subquery_.settings; }

@@ -23,7 +23,8 @@ void AnswerForStreams(const Instance& instance) {
   cluster::Parts& parts = instance.node->Internals();
   parts.switchboard.HandleOn(*parts.waiting_work, kCall, [&instance](const std::string& /*body*/) {
     Statuses statuses;
-    for (StreamReport& report : ReportStreams(*instance.duckdb->instance, *instance.tables, *instance.tables->Latest())) {
+    for (StreamReport& report :
+         ReportStreams(*instance.duckdb->instance, *instance.tables, *instance.tables->Latest())) {
       statuses[report.definition.id] = std::move(report.status);
     }
     return EncodeFields(statuses);
@@ -36,9 +37,11 @@ void FetchStreamStatuses(duckdb::DatabaseInstance& database, std::vector<StreamR
   const cluster::Member* writer = view->Find(view->writer);
   if (writer == nullptr || reports.empty()) return;
   try {
-    const auto statuses = DecodeFields<Statuses>(parts.peers.Ask(*writer, cluster::Lane::kControl, kCall, {}, kLongestWait));
+    const auto statuses =
+        DecodeFields<Statuses>(parts.peers.Ask(*writer, cluster::Lane::kControl, kCall, {}, kLongestWait));
     for (StreamReport& report : reports) {
-      if (const auto found = statuses.find(report.definition.id); found != statuses.end()) report.status = found->second;
+      if (const auto found = statuses.find(report.definition.id); found != statuses.end())
+        report.status = found->second;
     }
   } catch (const Error& error) {
     Log(LogLevel::kWarning, "the state of the streams is not known: {}", error.what());

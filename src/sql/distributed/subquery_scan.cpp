@@ -64,7 +64,8 @@ struct SubqueryRunner {
         report = stages.Report(*result);
         return result;
       } catch (const Error& error) {
-        const bool is_outage = error.State() == kLostRows || error.State() == cluster::kUnreachable || error.State() == cluster::kRefused;
+        const bool is_outage =
+            error.State() == kLostRows || error.State() == cluster::kUnreachable || error.State() == cluster::kRefused;
         if (!is_outage) throw;
         if (attempt == kMostAttempts) throw Error(cluster::kUnavailable, "{}", error.what());
         Log(LogLevel::kWarning, "starting a query again: {}", error.what());

@@ -9,7 +9,8 @@ namespace {
 using duckdb::LogicalType;
 using duckdb::Value;
 
-void ListNodes(duckdb::ClientContext& context, const catalog::Transaction& /*transaction*/, const SystemTable::AddRow& add_row) {
+void ListNodes(duckdb::ClientContext& context, const catalog::Transaction& /*transaction*/,
+               const SystemTable::AddRow& add_row) {
   const Service* service = Service::Of(*context.db);
   if (service == nullptr) return;
   const cluster::Parts& parts = service->Parts();

@@ -78,7 +78,8 @@ std::string Worker::Run(const FragmentRequest& request, const std::stop_token& s
   return EncodeFields(answer);
 }
 
-std::shared_ptr<const catalog::Snapshot> Worker::KeepSnapshot(const FragmentKey& key, cluster::JournalPosition position) {
+std::shared_ptr<const catalog::Snapshot> Worker::KeepSnapshot(const FragmentKey& key,
+                                                              cluster::JournalPosition position) {
   std::shared_ptr<const catalog::Snapshot> snapshot = parts_.SnapshotAt(position);
   const std::scoped_lock lock(mutex_);
   if (!is_stopped_) snapshots_[{key.root, key.query}] = snapshot;

@@ -96,7 +96,11 @@ void Upkeep::Register(Instance& instance) {
 Upkeep& Upkeep::Of(duckdb::DatabaseInstance& database) { return *database.GetObjectCache().Get<Upkeep>(ObjectType()); }
 
 Upkeep::Upkeep(Instance& instance, rollups::Registry& registry)
-    : node_(instance.node.get()), tables_(*instance.tables), compactor_(tables_), rules_(instance), rollups_(registry) {}
+    : node_(instance.node.get()),
+      tables_(*instance.tables),
+      compactor_(tables_),
+      rules_(instance),
+      rollups_(registry) {}
 
 void Upkeep::Start(std::chrono::milliseconds interval) {
   const std::scoped_lock lock(mutex_);

@@ -52,7 +52,8 @@ bool HasChangedTemporaryObjects(duckdb::ClientContext& context) {
 
 }  // namespace
 
-void ForEachChangedSetting(duckdb::ClientContext& context, const std::function<void(size_t, const duckdb::Value&)>& visit) {
+void ForEachChangedSetting(duckdb::ClientContext& context,
+                           const std::function<void(size_t, const duckdb::Value&)>& visit) {
   duckdb::Value value;
   for (size_t index = 0; index < duckdb::GeneratedSettingInfo::MaxSettingIndex + kMostExtensionSettings; ++index) {
     if (context.TryGetCurrentUserSetting(index, value)) visit(index, value);

@@ -12,6 +12,7 @@ namespace fulmar::sql {
 std::optional<std::string> DescribeScope(duckdb::ClientContext& context);
 
 // Visits the settings that have been given a value, each with the number that DuckDB has for it.
-void ForEachChangedSetting(duckdb::ClientContext& context, const std::function<void(size_t, const duckdb::Value&)>& visit);
+void ForEachChangedSetting(duckdb::ClientContext& context,
+                           const std::function<void(size_t, const duckdb::Value&)>& visit);
 
 }  // namespace fulmar::sql

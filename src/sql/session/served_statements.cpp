@@ -37,7 +37,10 @@ StatementPointer MakeUnparsed(std::string_view script, std::optional<std::vector
 }  // namespace
 
 ServedStatements::ServedStatements(Instance& instance, Connection& connection)
-    : traffic_(*instance.traffic), inline_budget_{.node = instance.node.get()}, connection_(connection), plans_(*instance.plans, connection.Context()) {}
+    : traffic_(*instance.traffic),
+      inline_budget_{.node = instance.node.get()},
+      connection_(connection),
+      plans_(*instance.plans, connection.Context()) {}
 
 std::unique_ptr<Result> ServedStatements::TryQuery(std::string_view script) {
   if (!IsAvailable() || script.size() > kMaxTextBytes || !lifted_.Lift(script)) return nullptr;
@@ -140,7 +143,8 @@ Served ServedStatements::Select(const ServedRequest& request, Pace pace) {
   // In a cluster they may wait for other servers or the storage, and the more wait together, the fewer calls they take.
   Gate::Ticket turn(traffic_.small_turn);
   if (inline_budget_.node == nullptr) turn.Enter(Gate::Line::kNew, [] { return false; });
-  const ServedBudget budget{ServedBudget::kSmallQuery, [this] { connection_.ThrowIfInterrupted(); }, inline_budget_.node};
+  const ServedBudget budget{ServedBudget::kSmallQuery, [this] { connection_.ThrowIfInterrupted(); },
+                            inline_budget_.node};
   return ServeSelect(plans_, request, transaction.Base(), budget, answer_);
 }
 

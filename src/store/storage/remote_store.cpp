@@ -82,9 +82,7 @@ void RemoteStore::Send(const std::string& path, std::string_view bytes) {
   }
 }
 
-SharedBytes RemoteStore::Read(const std::string& name) const {
-  return SharedBytes::Own(Fetch(name));
-}
+SharedBytes RemoteStore::Read(const std::string& name) const { return SharedBytes::Own(Fetch(name)); }
 
 std::string RemoteStore::Fetch(const std::string& name) const {
   return UntilUndamaged(*retrier_, [&] {

@@ -27,7 +27,10 @@ std::optional<SharedBytes> Dispatch(End& end, std::string_view call, std::string
 
 struct Ends::Parts {
   Parts(const std::filesystem::path& folder, Tables& own_tables, Committer& committer)
-      : tables(own_tables), peers(folder, tables.Shared()), source(tables, committer, peers), target(tables, committer, peers) {}
+      : tables(own_tables),
+        peers(folder, tables.Shared()),
+        source(tables, committer, peers),
+        target(tables, committer, peers) {}
 
   std::vector<Listed> Answer(const List& request) { return ListObjects("", *tables.Latest(), request.patterns); }
 
@@ -38,7 +41,10 @@ struct Ends::Parts {
 };
 
 Ends::Ends(const std::filesystem::path& folder, Tables& tables, Committer& committer)
-    : folder_(folder), tables_(tables), committer_(committer), parts_(std::make_unique<Parts>(folder, tables, committer)) {}
+    : folder_(folder),
+      tables_(tables),
+      committer_(committer),
+      parts_(std::make_unique<Parts>(folder, tables, committer)) {}
 
 Ends::~Ends() = default;
 

@@ -33,7 +33,8 @@ class Ends {
  private:
   struct Parts;
 
-  // Keeps the parts from being replaced. They begin anew in each term as the writer, since others may have come between.
+  // Keeps the parts from being replaced. They begin anew in each term as the writer, since others may have come
+  // between.
   std::shared_lock<std::shared_mutex> HoldParts();
 
   const std::filesystem::path folder_;

@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import re
 
 from driver import binary
 from driver.cluster import ALL_BUT_DATA, Cluster, new_catalog
@@ -16,10 +15,10 @@ class Clusters(contextlib.ExitStack):
         self.minio = minio
         self._numbers = itertools.count()
 
-    def new(self, *arguments, storage=None):
+    def new(self, *arguments, storage=None, env=None):
         """One without servers. They compact in the background only if they are given --compaction-interval."""
         folder = self.folder / f"cluster-{next(self._numbers)}"
-        environment = {"FULMAR_COMPACTION_INTERVAL": "0", **self.minio.environment()}
+        environment = {"FULMAR_COMPACTION_INTERVAL": "0", **self.minio.environment(), **(env or {})}
         places = (new_catalog(self.postgresql), storage or self.minio.fresh_url())
         return self.enter_context(Cluster(folder, *places, *arguments, env=environment))
 
@@ -41,13 +40,3 @@ def distributing(root, shard_rows=1):
     connection = root.connect()
     connection.execute(f"SET distribution = on; SET shard_rows = {shard_rows}")
     return connection
-
-
-def stages(connection, sql):
-    """What EXPLAIN ANALYZE says of the query's stages."""
-    lines = [line for (line,) in connection.execute(f"EXPLAIN ANALYZE {sql}")]
-    return "\n".join(line for line in lines if line.startswith(("Stage ", "Distributed: ")))
-
-
-def bytes_moved(connection, sql):
-    return sum(map(int, re.findall(r"Distributed: .* (\d+) bytes moved", stages(connection, sql))))
