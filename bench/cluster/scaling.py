@@ -47,7 +47,8 @@ def _run_tpch(options: Options, is_bucketed: bool) -> list[Target]:
     }
     data = tpch_folder(options, is_bucketed)
     say(f"{title} on one server")
-    with Server(data, "--threads", options.threads) as server:
+    # With more threads it would use more CPU time, since one that has no task spins.
+    with Server(data, "--threads", 1) as server:
         alone = [cost_of(connect(server), sql, [server], options.runs) for sql in queries.values()]
     with migrated(data) as (cluster, root):
         cluster.start_data_servers(DATA_SERVERS, *ONE_THREAD)

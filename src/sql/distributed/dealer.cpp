@@ -9,7 +9,12 @@
 namespace fulmar::sql::distributed {
 namespace {
 
-namespace bloom = format::bloom;
+using format::bloom::WordOf;
+
+// Fewer than a tablet's filter sets, since every row of a large table is tested. A few in a hundred pass wrongly.
+uint64_t BitsOf(uint64_t hash) {
+  return uint64_t{1} << (hash & 63) | uint64_t{1} << (hash >> 6 & 63) | uint64_t{1} << (hash >> 12 & 63);
+}
 
 // DuckDB's hash tables use all parts of a hash, and would be skewed by buckets that were made of some.
 uint64_t Remixed(uint64_t hash) { return format::HashInteger(static_cast<int64_t>(hash)); }
@@ -41,6 +46,9 @@ const std::vector<Dealer::Hand>& Dealer::Deal(const duckdb::DataChunk& chunk) {
     case Routing::Kind::kByRange:
       DealByRange(chunk);
       break;
+    case Routing::Kind::kByKeyRange:
+      DealByKeyRange(chunk);
+      break;
     case Routing::Kind::kByValues:
       DealByValues(chunk);
       break;
@@ -66,16 +74,28 @@ const uint64_t* Dealer::HashKeys(const duckdb::DataChunk& chunk) {
 template <typename BucketOf>
 void Dealer::DealWanted(const duckdb::DataChunk& chunk, const BucketOf& bucket_of) {
   const uint64_t* hashes = HashKeys(chunk);
-  for (size_t row = 0, count = chunk.size(); row < count; ++row) {
-    if (routing_.wanted.empty() || IsWanted(hashes[row])) hands_[bucket_of(row, Remixed(hashes[row]))].Add(row);
+  const auto deal = [&](size_t row) { hands_[bucket_of(row, Remixed(hashes[row]))].Add(row); };
+  if (routing_.wanted.empty()) {
+    std::ranges::for_each(std::views::iota(size_t{0}, size_t{chunk.size()}), deal);
+  } else {
+    std::ranges::for_each(Wanted({hashes, chunk.size()}), deal);
   }
 }
 
-bool Dealer::IsWanted(uint64_t hash) const {
-  uint64_t word = 0;
-  const size_t index = bloom::WordOf(hash, routing_.wanted.size() / sizeof word);
-  std::memcpy(&word, routing_.wanted.data() + index * sizeof word, sizeof word);
-  return bloom::Has(word, bloom::BitsOf(hash));
+// The words are all loaded first, so that their cache misses overlap.
+std::span<const uint32_t> Dealer::Wanted(std::span<const uint64_t> hashes) {
+  std::array<uint64_t, STANDARD_VECTOR_SIZE> words;
+  const char* const filter = routing_.wanted.data();
+  const size_t word_count = routing_.wanted.size() / sizeof(uint64_t);
+  for (size_t row = 0; row < hashes.size(); ++row) {
+    std::memcpy(&words[row], filter + WordOf(hashes[row], word_count) * sizeof(uint64_t), sizeof(uint64_t));
+  }
+  size_t count = 0;
+  for (uint32_t row = 0; row < hashes.size(); ++row) {
+    wanted_[count] = row;
+    count += format::bloom::Has(words[row], BitsOf(hashes[row])) ? 1 : 0;
+  }
+  return {wanted_.data(), count};
 }
 
 uint32_t Dealer::OwnerOf(const duckdb::Vector& partitions, size_t row, uint64_t hash) {
@@ -99,6 +119,16 @@ void Dealer::DealByRange(const duckdb::DataChunk& chunk) {
   }
 }
 
+void Dealer::DealByKeyRange(const duckdb::DataChunk& chunk) {
+  duckdb::UnifiedVectorFormat keys;
+  chunk.data.back().ToUnifiedFormat(keys);
+  for (size_t row = 0; row < chunk.size(); ++row) {
+    const size_t index = keys.sel->get_index(row);
+    const int64_t key = keys.validity.RowIsValid(index) ? duckdb::UnifiedVectorFormat::GetData<int64_t>(keys)[index] : INT64_MIN;
+    hands_[routing_.owners[std::ranges::lower_bound(routing_.ends, key) - routing_.ends.begin()].primary].Add(row);
+  }
+}
+
 void Dealer::DealByValues(const duckdb::DataChunk& chunk) {
   for (size_t row = 0; row < chunk.size(); ++row) {
     const duckdb::Value value = chunk.data.back().GetValue(row);
@@ -112,7 +142,7 @@ void Dealer::DealByValues(const duckdb::DataChunk& chunk) {
 
 void Dealer::AddToBloomFilter(const duckdb::DataChunk& chunk) {
   for (const uint64_t hash : std::span(HashKeys(chunk), chunk.size())) {
-    bloom_filter_[bloom::WordOf(hash, bloom_filter_.size())] |= bloom::BitsOf(hash);
+    bloom_filter_[WordOf(hash, bloom_filter_.size())] |= BitsOf(hash);
   }
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <duckdb/common/types/data_chunk.hpp>
+#include <array>
+#include <span>
 #include <unordered_map>
 #include <vector>
 
@@ -29,15 +31,17 @@ class Dealer {
   const uint64_t* HashKeys(const duckdb::DataChunk& chunk);
   template <typename BucketOf>
   void DealWanted(const duckdb::DataChunk& chunk, const BucketOf& bucket_of);
-  bool IsWanted(uint64_t hash) const;
+  std::span<const uint32_t> Wanted(std::span<const uint64_t> hashes);
   uint32_t OwnerOf(const duckdb::Vector& partitions, size_t row, uint64_t hash);
   void DealByRange(const duckdb::DataChunk& chunk);
+  void DealByKeyRange(const duckdb::DataChunk& chunk);
   void DealByValues(const duckdb::DataChunk& chunk);
   void AddToBloomFilter(const duckdb::DataChunk& chunk);
 
   const Routing& routing_;
   std::vector<Hand> hands_;
   duckdb::DataChunk hashes_;
+  std::array<uint32_t, STANDARD_VECTOR_SIZE> wanted_{};
   // By the hash of a partition's value, which is an integer and so has a hash of its own.
   std::unordered_map<uint64_t, uint32_t> owners_;
   std::vector<uint64_t> bloom_filter_;

@@ -37,6 +37,18 @@ std::optional<size_t> DetachFromTable(ExpressionPointer& partition) {
   return positions.size() == 1 ? std::optional(*positions.begin()) : std::nullopt;
 }
 
+Distribution OfferOfRanges(duckdb::LogicalGet& get, const cluster::Placement& placement) {
+  const catalog::TableDefinition& table = TableOf(get).Definition();
+  if (table.sorted_by.empty()) return {};
+  const size_t position = table.PositionOf(table.sorted_by.front());
+  const duckdb::ProjectionIndex index = get.TryGetProjectionIndex(position);
+  using enum duckdb::LogicalTypeId;
+  const bool is_integer = std::ranges::count(std::array{TINYINT, SMALLINT, INTEGER, BIGINT}, get.returned_types[position].id()) > 0;
+  const auto ranges = index.IsValid() && is_integer ? KeyRanges::Of(TableOf(get), placement) : nullptr;
+  if (!ranges) return {};
+  return {.scheme = "ranges", .keys = {{Distribution::Column{{get.table_index, index}}}}, .ranges = ranges, .is_offer = true};
+}
+
 }  // namespace
 
 bool IsHashable(const duckdb::LogicalType& type) {
@@ -46,9 +58,9 @@ bool IsHashable(const duckdb::LogicalType& type) {
   });
 }
 
-Distribution Distribution::OfScan(duckdb::ClientContext& context, duckdb::LogicalGet& get) {
+Distribution Distribution::OfScan(duckdb::ClientContext& context, duckdb::LogicalGet& get, const cluster::Placement& placement) {
   const std::optional<uint32_t> level = cluster::BucketLevel(TableOf(get).Definition());
-  if (!level) return {};
+  if (!level) return OfferOfRanges(get, placement);
   PartitionKey key = std::move(BindPartitionKeys(context, ScanPlan::Of(get)->table).at(*level));
   const std::optional<size_t> position = DetachFromTable(key.expression);
   if (!position || key.depends_on_time_zone || !key.expression->GetReturnType().IsIntegral()) return {};
@@ -102,13 +114,14 @@ std::optional<Distribution::Steps> Distribution::StepsTo(size_t key, const Expre
   if (!steps || (widens && (steps->empty() || !steps->back().starts_with("narrowed")))) return std::nullopt;
   if (widens) {
     steps->pop_back();
-  } else {
+  } else if (!ranges || !duckdb::BoundCastExpression::IsCast(expression)) {
+    // Ranges are of numbers, whatever their type.
     steps->push_back(StepOf(expression));
   }
   return steps;
 }
 
-bool Distribution::KeepsTogether(const Expressions& expressions) const {
+bool Distribution::IsDecidedBy(const Expressions& expressions) const {
   return !scheme.empty() && std::ranges::all_of(std::views::iota(size_t{0}, keys.size()), [&](size_t key) {
     return std::ranges::any_of(expressions,
                                [&](const auto& expression) { return StepsTo(key, *expression).has_value(); });

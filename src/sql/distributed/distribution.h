@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "sql/distributed/key_ranges.h"
 #include "sql/distributed/plans.h"
 
 namespace fulmar::sql::distributed {
@@ -22,7 +23,7 @@ struct Distribution {
     Steps steps;
   };
 
-  static Distribution OfScan(duckdb::ClientContext& context, duckdb::LogicalGet& get);
+  static Distribution OfScan(duckdb::ClientContext& context, duckdb::LogicalGet& get, const cluster::Placement& placement);
   static Distribution ByHash(const Expressions& keys, uint32_t shards);
 
   // The same way of placing rows, by other keys of the same types.
@@ -32,17 +33,20 @@ struct Distribution {
 
   // Nothing unless the expression stands for that key.
   std::optional<Steps> StepsTo(size_t key, const duckdb::Expression& expression) const;
-  // Whether rows that agree in these expressions are on one server.
-  bool KeepsTogether(const Expressions& expressions) const;
+  // Whether each key is among the expressions.
+  bool IsDecidedBy(const Expressions& expressions) const;
 
-  // Rows with equal keys under equal schemes are on the same server. Empty if nothing is known.
+  // Rows with equal keys under equal schemes and ranges are on the same server. Empty if nothing is known.
   std::string scheme;
   // For each key, the columns that hold it.
   std::vector<std::vector<Column>> keys;
-  // Either the rows are on the first `shards` servers, by hash, or they are where a table has the partition that this
-  // expression gives. It reads the one key through BoundReferenceExpressions.
+  // One of these is set. The rows are on so many of the first servers, by hash.
   uint32_t shards = 0;
+  // They are where a table has the partition that this gives. It reads the key through BoundReferenceExpressions.
   std::shared_ptr<const duckdb::Expression> partition;
+  std::shared_ptr<const KeyRanges> ranges;
+  // With ranges: the rows are not yet placed so, but will be on Relation::PlaceByRanges.
+  bool is_offer = false;
 };
 
 }  // namespace fulmar::sql::distributed

@@ -1,6 +1,7 @@
 #include "sql/distributed/input_scan.h"
 
 #include <duckdb/planner/operator/logical_extension_operator.hpp>
+#include <future>
 
 #include "sql/distributed/serialization.h"
 #include "sql/errors.h"
@@ -11,19 +12,39 @@ namespace {
 class SharedReader final : public duckdb::GlobalSourceState {
  public:
   explicit SharedReader(const InputScan& scan) : scan_(scan) {}
+  SharedReader(const SharedReader&) = delete;
+  SharedReader& operator=(const SharedReader&) = delete;
+
+  ~SharedReader() override {
+    stop_.request_stop();
+    if (reader_.valid()) reader_.wait();
+  }
 
   duckdb::idx_t MaxThreads() override { return scan_.is_ordered ? 1 : scan_.most_threads; }
 
-  InputReader& Get(duckdb::ClientContext& context) {
+  // Null if it is being opened. The task is then woken when it is.
+  InputReader* Get(duckdb::ClientContext& context, const duckdb::InterruptState& task) {
     const std::scoped_lock lock(mutex_);
-    if (!reader_) reader_ = scan_.open(context);
-    return *reader_;
+    if (reader_.valid()) return reader_.get().get();
+    const auto open = std::make_shared<std::packaged_task<std::shared_ptr<InputReader>()>>(
+        [this, &context] { return scan_.open(context, stop_.get_token()); });
+    reader_ = open->get_future();
+    if (scan_.opener == nullptr || !task.CanCallback()) {
+      (*open)();
+      return reader_.get().get();
+    }
+    scan_.opener->Run([open, task] {
+      (*open)();
+      task.Callback();
+    });
+    return nullptr;
   }
 
  private:
   const InputScan& scan_;
+  std::stop_source stop_;
   std::mutex mutex_;
-  std::shared_ptr<InputReader> reader_;
+  std::shared_future<std::shared_ptr<InputReader>> reader_;
 };
 
 struct CurrentMessage final : duckdb::LocalSourceState {
@@ -61,8 +82,10 @@ class PhysicalInputScan final : public duckdb::PhysicalOperator {
                                            duckdb::OperatorSourceInput& input) const override {
     auto& message = input.local_state.Cast<CurrentMessage>();
     if (!message.chunks || message.chunks->AtEnd()) {
-      message.bytes =
-          CalledByDuckDb([&] { return input.global_state.Cast<SharedReader>().Get(context.client).Next(); });
+      auto& shared = input.global_state.Cast<SharedReader>();
+      InputReader* reader = CalledByDuckDb([&] { return shared.Get(context.client, input.interrupt_state); });
+      if (reader == nullptr) return duckdb::SourceResultType::BLOCKED;
+      message.bytes = CalledByDuckDb([&] { return reader->Next(); });
       if (!message.bytes) return duckdb::SourceResultType::FINISHED;
       message.chunks.emplace(message.bytes->view);
     }

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "base/elastic_pool.h"
 #include "sql/distributed/input_reader.h"
 #include "sql/distributed/plans.h"
 
@@ -17,7 +18,9 @@ struct InputScan {
   bool is_ordered = false;
   size_t most_threads = 1;
   // Called once for each time that the rows are read, when the first is wanted.
-  std::function<std::shared_ptr<InputReader>(duckdb::ClientContext&)> open;
+  std::function<std::shared_ptr<InputReader>(duckdb::ClientContext&, const std::stop_token&)> open;
+  // Where to call that, if it takes long. While one of DuckDB's threads waits, the query's own thread spins.
+  ElasticPool* opener = nullptr;
 };
 
 // A leaf with the columns of `replaced`, which reads rows that fragments have put out.

@@ -61,9 +61,11 @@ void SendKeys(Stages& stages, const JoinSide& side, const std::shared_ptr<Output
               SpreadScan& scan) {
   Relation keys = KeysIn(stages, rows, side.Keys({other.key}), "keys to look up");
   const Expressions columns = ColumnsOf(*keys.plan);
-  Routing routing{.kind = Routing::Kind::kByValues,
-                  .buckets = stages.ServerCount(),
-                  .values = other.column.ValuesByOwner(stages.Servers())};
+  Routing routing{.kind = Routing::Kind::kByValues, .buckets = stages.ServerCount()};
+  if (!scan.ranges) routing.values = other.column.ValuesByOwner(stages.Servers());
+  for (uint32_t server = 0; scan.ranges && server < routing.buckets; ++server) {
+    routing.values.push_back(other.column.IsSorted() ? scan.ranges->ValuesOf(server, std::nullopt) : other.column.EveryValue());
+  }
   scan.keys = stages.Run(std::move(keys), std::move(routing), columns);
   scan.key_column = other.column.index;
 }
@@ -86,11 +88,15 @@ void InlineKeyRange(Stages& stages, const JoinSide& side, const std::shared_ptr<
 std::string BloomFilterOf(Stages& stages, const std::shared_ptr<Output>& rows, const Expressions& keys) {
   Relation relation = KeysIn(stages, rows, rollups::CopyAll(keys), "Bloom filter");
   const Expressions columns = ColumnsOf(*relation.plan);
-  const Routing routing{.kind = Routing::Kind::kBloomFilter, .size = format::bloom::WordCount(rows->rows)};
+  const Routing routing{.kind = Routing::Kind::kBloomFilter, .size = format::bloom::WordCount(rows->rows * 3 / 4)};
   std::string filter(routing.size * sizeof(uint64_t), '\0');
   const std::shared_ptr<Output> output = stages.Run(std::move(relation), routing, columns);
   for (const Output::Piece& piece : output->pieces) {
-    std::ranges::transform(piece.answer.bloom_filter, filter, filter.begin(), std::bit_or<char>());
+    const std::string& bits = piece.answer.bloom_filter;
+    for (size_t offset = 0; offset < bits.size(); offset += sizeof(uint64_t)) {
+      const auto word = duckdb::data_ptr_cast(filter.data() + offset);
+      duckdb::Store(duckdb::Load<uint64_t>(word) | duckdb::Load<uint64_t>(duckdb::const_data_ptr_cast(bits.data() + offset)), word);
+    }
   }
   return filter;
 }

@@ -61,6 +61,8 @@ struct Routing {
     kByPartition,
     // The key is a sort key. A bucket takes those from the boundary before it.
     kByRange,
+    // The key is a BIGINT, and goes where KeyRanges with these `ends` and `owners` have it.
+    kByKeyRange,
     // A row goes to each bucket whose set has its key.
     kByValues,
     // Only every `size`th row is kept.
@@ -75,6 +77,8 @@ struct Routing {
   uint64_t size = 0;
   std::vector<std::string> servers;
   std::vector<std::string> boundaries;
+  std::vector<int64_t> ends;
+  std::vector<cluster::Placement::Owners> owners;
   std::vector<format::ValueSet> values;
   // Unless it is empty, rows whose keys are not in this Bloom filter may be left out.
   std::string wanted;
@@ -84,6 +88,8 @@ struct Routing {
 struct SharedScan {
   uint64_t table_index = 0;
   cluster::Share share;
+  // If set, the share is instead the rows with these values in the table's first sort column.
+  std::optional<format::ValueSet> key_range;
   // If there are keys, only rows that have one of them in this column of the scan are needed.
   std::optional<Input> keys;
   uint64_t key_column = 0;

@@ -57,6 +57,9 @@ struct Output {
   // Of the rows among the parts.
   Distribution distribution;
   bool is_ordered = false;
+  bool is_filtered = false;
+  // What DuckDB's optimizer expected.
+  double planned_rows = 0;
   // In the order of their parts.
   std::vector<Piece> pieces;
   uint64_t rows = 0;

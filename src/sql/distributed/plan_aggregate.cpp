@@ -116,7 +116,7 @@ Relation PlanAggregate(Stages& stages, OperatorPointer operation, Relation input
                        duckdb::ColumnBindingReplacer& renames) {
   auto& aggregate = operation->Cast<LogicalAggregate>();
   const bool is_plain = HasOneGroupingSet(aggregate);
-  if (input.is_spread && !input.is_ordered && !(is_plain && input.distribution.KeepsTogether(aggregate.groups))) {
+  if (input.is_spread && !input.is_ordered && !(is_plain && input.KeepTogether(aggregate.groups))) {
     SplitAggregate split(stages, aggregate);
     if (split.IsPossible()) return split.Plan(std::move(operation), std::move(input), renames);
   }

@@ -1,6 +1,6 @@
-#include <duckdb/planner/expression_iterator.hpp>
 #include <duckdb/planner/operator/logical_comparison_join.hpp>
 
+#include "sql/distributed/estimate.h"
 #include "sql/distributed/join_side.h"
 #include "sql/distributed/planner.h"
 
@@ -19,18 +19,21 @@ constexpr uint64_t kLeastRowsForALookupKey = 500;
 constexpr uint64_t kMostBroadcastBytes = uint64_t{256} << 20;
 constexpr uint64_t kMostBloomKeys = 8'000'000;
 
-bool IsAnyOf(JoinType type, std::initializer_list<JoinType> types) { return std::ranges::count(types, type) > 0; }
+constexpr double kUsualRowBytes = 16;
 
-// The partition that a table would give a row with this key. A key for which that fails matches no row of the table.
-ExpressionPointer PartitionOf(const Distribution& distribution, const duckdb::Expression& key) {
-  ExpressionPointer partition = distribution.partition->Copy();
-  duckdb::ExpressionIterator::VisitExpressionMutable<duckdb::BoundReferenceExpression>(
-      partition, [&](duckdb::BoundReferenceExpression& /*column*/, ExpressionPointer& owner) { owner = key.Copy(); });
-  auto attempt = duckdb::make_uniq<duckdb::BoundOperatorExpression>(duckdb::ExpressionType::OPERATOR_TRY,
-                                                                    partition->GetReturnType());
-  attempt->GetChildrenMutable().push_back(std::move(partition));
-  return attempt;
-}
+// About in nanoseconds, as measured on TPC-H. Only their ratios matter.
+namespace cost {
+// Sent to one more server, and built into its hash table.
+constexpr double kCopiedRow = 40;
+constexpr double kCopiedByte = 1.5;
+constexpr double kShuffledRow = 20;
+// Tested with a Bloom filter.
+constexpr double kTestedRow = 4;
+// Put into one, together with the shuffling of the rows that match it.
+constexpr double kBloomKey = 60;
+}  // namespace cost
+
+bool IsAnyOf(JoinType type, std::initializer_list<JoinType> types) { return std::ranges::count(types, type) > 0; }
 
 class JoinPlanner {
  public:
@@ -49,15 +52,14 @@ class JoinPlanner {
 
   Relation Plan() && {
     if (!left_.relation.is_spread && !right_.relation.is_spread) return Finish("local");
-    // DuckDB puts the side that it expects to be smaller on the right.
-    const bool is_left_smaller = !left_.relation.is_spread;
+    const bool is_left_smaller = ShouldLeftGoFirst();
     JoinSide& smaller = is_left_smaller ? left_ : right_;
     JoinSide& larger = is_left_smaller ? right_ : left_;
     const JoinStrategy forced = stages_.Options().join_strategy;
     if (IsPossible(forced, smaller, larger)) return RunFirst(smaller, larger, forced);
     if (IsPossible(forced, larger, smaller)) return RunFirst(larger, smaller, forced);
 
-    if (AreCopartitioned()) return Finish(NameOf(JoinStrategy::kCopartitioned));
+    if (Copartition()) return Finish(NameOf(JoinStrategy::kCopartitioned));
     if (smaller.may_replicate && (!smaller.relation.is_spread || left_.keys.empty())) return Broadcast(smaller);
     if (!left_.keys.empty()) return RunFirst(smaller, larger, JoinStrategy::kAuto);
     if (larger.may_replicate && smaller.relation.is_spread) return Broadcast(larger);
@@ -80,6 +82,17 @@ class JoinPlanner {
     right_.matches_null = left_.matches_null;
   }
 
+  // DuckDB puts the side that it expects to be smaller on the right. But a large side that has all rows of its table
+  // tells nothing of the other, and is itself better cut down first.
+  bool ShouldLeftGoFirst() const {
+    if (!left_.relation.is_spread || !right_.relation.is_spread) return !left_.relation.is_spread;
+    if (left_.keys.empty() || !right_.may_filter || left_.PlacingKeys()) return false;
+    const double right_rows = ExpectedRows(right_);
+    if (2 * ExpectedRows(left_) < right_rows) return true;
+    return left_.relation.is_filtered && !right_.relation.is_filtered &&
+           !IsBroadcastCheaper(right_rows, right_rows * kUsualRowBytes, /*reduces=*/false, left_);
+  }
+
   // For those that begin with running one side.
   static bool IsPossible(JoinStrategy strategy, const JoinSide& first, JoinSide& second) {
     if (strategy == JoinStrategy::kShuffle) return !first.keys.empty();
@@ -89,7 +102,20 @@ class JoinPlanner {
     return strategy == JoinStrategy::kLookup && second.SpreadScanOf(second.FindScanKey()) != nullptr;
   }
 
-  bool AreCopartitioned() const {
+  // Whether rows that match are on the same server, which it brings about if no row has to move for that.
+  bool Copartition() {
+    if (!HaveLikeDistributions()) return false;
+    const Distribution& left = left_.relation.distribution;
+    const Distribution& right = right_.relation.distribution;
+    if (!left.ranges) return true;
+    if (!left.is_offer && !right.is_offer) return left.ranges->table == right.ranges->table;
+    const bool left_leads = !left.is_offer || (right.is_offer && left.ranges->rows >= right.ranges->rows);
+    const std::shared_ptr<const KeyRanges> ranges = left_leads ? left.ranges : right.ranges;
+    for (JoinSide* side : {&left_, &right_}) side->relation.PlaceByRanges(ranges);
+    return true;
+  }
+
+  bool HaveLikeDistributions() const {
     const Distribution& left = left_.relation.distribution;
     const Distribution& right = right_.relation.distribution;
     if (!left_.relation.is_spread || !right_.relation.is_spread || left.scheme.empty() || left.scheme != right.scheme)
@@ -110,11 +136,13 @@ class JoinPlanner {
 
   // Runs one side, dealt out as a shuffle would need it, and goes on as its size suggests.
   Relation RunFirst(JoinSide& first, JoinSide& second, JoinStrategy strategy) {
+    // A strategy that is forced is run plainly.
+    if (strategy != JoinStrategy::kAuto && second.relation.distribution.is_offer) second.relation.distribution = {};
     const std::optional<KeyChoice> placing = second.PlacingKeys();
     KeyChoice all(first.keys.size());
     std::iota(all.begin(), all.end(), 0);
     const KeyChoice choice = placing ? *placing : first.PlacingKeys().value_or(all);
-    const std::shared_ptr<Output> rows = Deal(first, choice, placing ? second.relation.distribution : Distribution());
+    const std::shared_ptr<Output> rows = stages_.RunTowards(placing ? second.relation.distribution : Distribution(), std::move(first.relation), first.Keys(choice));
     const std::optional<JoinSide::ScanKey> scan_key = second.FindScanKey();
     if (rows->rows == 0 && second.may_filter && strategy == JoinStrategy::kAuto) return SkipSecond(first, rows, second);
 
@@ -122,16 +150,18 @@ class JoinPlanner {
     if (is_adaptive) strategy = Choose(first, *rows, second);
     if (strategy == JoinStrategy::kPipelined) stages_.Carry(*rows);
     if (strategy == JoinStrategy::kPipelined && scan_key) InlineKeys(stages_, first, rows, *scan_key);
+    const bool replicates = first.may_replicate && (strategy == JoinStrategy::kBroadcast || strategy == JoinStrategy::kPipelined);
+    if (placing && !replicates) second.relation.PlaceByRanges(second.relation.distribution.ranges);
     if (strategy == JoinStrategy::kLookup) SendKeys(stages_, first, rows, *scan_key, *second.SpreadScanOf(scan_key));
 
-    if (first.may_replicate && (strategy == JoinStrategy::kBroadcast || strategy == JoinStrategy::kPipelined)) {
+    if (replicates) {
       first.relation = Relation::AllOf(rows);
     } else if (placing) {
       const Distribution& target = second.relation.distribution;
-      first.relation = Relation::ShardsOf(rows, target.partition ? stages_.ServerCount() : target.shards,
+      first.relation = Relation::ShardsOf(rows, target.shards > 0 ? target.shards : stages_.ServerCount(),
                                           target.By(first.Keys(choice)));
     } else {
-      const bool reduces = is_adaptive && strategy == JoinStrategy::kShuffle && IsWorthReducing(*rows, second);
+      const bool reduces = is_adaptive && strategy == JoinStrategy::kShuffle && CanReduce(*rows, second);
       if (reduces && scan_key && scan_key->column.IsSorted()) InlineKeyRange(stages_, first, rows, *scan_key);
       const std::shared_ptr<Output> others =
           stages_.RunByHash(std::move(second.relation), second.Keys(choice),
@@ -146,16 +176,6 @@ class JoinPlanner {
       second.relation = Relation::ShardsOf(others, shards, Distribution::ByHash(second.Keys(choice), shards));
     }
     return Finish(NameOf(strategy));
-  }
-
-  std::shared_ptr<Output> Deal(JoinSide& side, const KeyChoice& choice, const Distribution& target) {
-    if (choice.empty()) return stages_.Run(std::move(side.relation));
-    if (!target.partition) return stages_.RunByHash(std::move(side.relation), side.Keys(choice));
-    Routing routing{.kind = Routing::Kind::kByPartition,
-                    .buckets = stages_.ServerCount(),
-                    .servers = cluster::Placement::NamesOf(stages_.Servers())};
-    return stages_.Run(std::move(side.relation), std::move(routing),
-                       rollups::ListOf(PartitionOf(target, *side.keys[choice[0]])));
   }
 
   Relation SkipSecond(JoinSide& first, const std::shared_ptr<Output>& rows, JoinSide& second) {
@@ -173,27 +193,31 @@ class JoinPlanner {
     const auto suits = [&](JoinStrategy strategy) {
       return IsPossible(strategy, first, second) && IsWithinLimits(strategy, rows);
     };
-    const uint64_t shard_rows = stages_.Options().shard_rows;
-    if (rows.rows <= std::min(kMostInlinedRows, shard_rows) && suits(JoinStrategy::kPipelined))
+    if (rows.rows <= std::min(kMostInlinedRows, stages_.Options().shard_rows) && suits(JoinStrategy::kPipelined))
       return JoinStrategy::kPipelined;
     if (suits(JoinStrategy::kLookup)) {
       const ScanColumn column = second.FindScanKey()->column;
       if (column.IsSorted() && rows.rows * kLeastRowsForALookupKey <= TableOf(*column.get).Rows())
         return JoinStrategy::kLookup;
     }
-    // Each further copy is sent and then built into a hash table, which costs about twice what moving a row does.
-    const uint64_t saved_rows = second.PlacingKeys() ? 0 : EstimateOf(second);
-    const bool is_cheaper = rows.rows < shard_rows || 2 * rows.rows * (stages_.ServerCount() - 1) < saved_rows;
+    const bool is_cheaper = IsBroadcastCheaper(static_cast<double>(rows.rows), static_cast<double>(rows.bytes), CanReduce(rows, second), second);
     const bool broadcasts = first.keys.empty() || (is_cheaper && rows.bytes <= kMostBroadcastBytes);
     return broadcasts && suits(JoinStrategy::kBroadcast) ? JoinStrategy::kBroadcast : JoinStrategy::kShuffle;
   }
 
-  bool IsWorthReducing(const Output& rows, const JoinSide& second) const {
-    return second.may_filter && second.relation.is_spread && rows.rows <= kMostBloomKeys &&
-           2 * rows.rows < EstimateOf(second);
+  bool IsBroadcastCheaper(double rows, double bytes, bool reduces, const JoinSide& other) const {
+    if (rows < static_cast<double>(stages_.Options().shard_rows)) return true;
+    if (other.PlacingKeys()) return false;
+    const double copies = (stages_.ServerCount() - 1) * (cost::kCopiedRow * rows + cost::kCopiedByte * bytes);
+    return copies < (reduces ? cost::kTestedRow * ExpectedRows(other) + cost::kBloomKey * rows : cost::kShuffledRow * ExpectedRows(other));
   }
 
-  uint64_t EstimateOf(const JoinSide& side) const { return side.relation.plan->EstimateCardinality(stages_.Context()); }
+  static bool CanReduce(const Output& rows, const JoinSide& other) {
+    return rows.is_filtered && rows.rows <= kMostBloomKeys && other.may_filter && other.relation.is_spread &&
+           2 * static_cast<double>(rows.rows) < ExpectedRows(other);
+  }
+
+  static double ExpectedRows(const JoinSide& side) { return EstimateOf(*side.relation.plan).expected; }
 
   // A side whose columns may be made NULL no longer tells where a row is.
   Distribution DistributionOfResult() const {

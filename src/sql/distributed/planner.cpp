@@ -72,6 +72,9 @@ class Planner {
         input.is_repeatable = false;
         input.notes.emplace_back("window");
         break;
+      case LOGICAL_FILTER:
+        input.is_filtered = true;
+        break;
       case LOGICAL_PROJECTION:
         input.distribution = input.distribution.Through(operation->expressions, operation->GetTableIndex().front());
         break;
@@ -86,10 +89,10 @@ class Planner {
   Relation PlanScan(OperatorPointer operation) {
     auto& get = operation->Cast<duckdb::LogicalGet>();
     const catalog::TableSnapshot& table = TableOf(get);
-    Relation scan{.plan = std::move(operation), .notes = {"scan " + table.Definition().name}};
+    Relation scan{.plan = std::move(operation), .is_filtered = get.table_filters.HasFilters(), .notes = {"scan " + table.Definition().name}};
     if (stages_.ServerCount() == 1 || table.Rows() < stages_.Options().shard_rows) return scan;
     scan.is_spread = true;
-    scan.distribution = Distribution::OfScan(stages_.Context(), get);
+    scan.distribution = Distribution::OfScan(stages_.Context(), get, cluster::Placement(stages_.Servers()));
     scan.scans.push_back({&get});
     return scan;
   }
@@ -112,7 +115,7 @@ class Planner {
 
   Relation PlanDistinct(OperatorPointer operation, Relation input) {
     const auto& distinct = operation->Cast<duckdb::LogicalDistinct>();
-    if (input.is_spread && !input.is_ordered && !input.distribution.KeepsTogether(distinct.distinct_targets)) {
+    if (!input.is_ordered && !input.KeepTogether(distinct.distinct_targets)) {
       auto partial = duckdb::make_uniq<duckdb::LogicalDistinct>(rollups::CopyAll(distinct.distinct_targets),
                                                                 distinct.distinct_type);
       if (distinct.order_by) partial->order_by = distinct.order_by->Copy();

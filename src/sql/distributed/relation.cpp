@@ -10,6 +10,7 @@ using Reach = OutputLeaf::Reach;
 Relation Read(std::shared_ptr<const Output> output, Reach reach, uint32_t shards, const char* how) {
   Relation relation{.is_spread = reach != Reach::kAll,
                     .is_ordered = output->is_ordered,
+.is_filtered = output->is_filtered,
                     .notes = {fmt::format("{} stage {}", how, output->stage)}};
   relation.plan = duckdb::make_uniq<OutputLeaf>(std::move(output), reach, shards);
   return relation;
@@ -50,6 +51,18 @@ Relation Relation::PiecesOf(std::shared_ptr<const Output> output) {
   return relation;
 }
 
+// An offer lasts only while the one scan that made it is all that is spread.
+void Relation::PlaceByRanges(std::shared_ptr<const KeyRanges> ranges) {
+  if (std::exchange(distribution.is_offer, false)) scans.front().ranges = distribution.ranges = std::move(ranges);
+}
+
+bool Relation::KeepTogether(const Expressions& keys) {
+  if (!is_spread) return true;
+  if (is_ordered || !distribution.IsDecidedBy(keys)) return false;
+  PlaceByRanges(distribution.ranges);
+  return true;
+}
+
 void Relation::PutUnder(OperatorPointer operation) {
   operation->children.push_back(std::move(plan));
   plan = std::move(operation);
@@ -58,6 +71,7 @@ void Relation::PutUnder(OperatorPointer operation) {
 void Relation::Adopt(Relation other) {
   plan->children.push_back(std::move(other.plan));
   is_spread |= other.is_spread;
+  is_filtered |= other.is_filtered;
   is_repeatable &= other.is_repeatable;
   std::ranges::move(other.scans, std::back_inserter(scans));
   std::ranges::move(other.notes, std::back_inserter(notes));

@@ -33,6 +33,8 @@ struct SpreadScan {
   // For a lookup: in each part's bucket, the only values that it needs in this column.
   std::shared_ptr<const Output> keys;
   duckdb::ProjectionIndex key_column;
+  // If set, it is shared out by these, in the table's first sort column, and not by tablets.
+  std::shared_ptr<const KeyRanges> ranges;
 };
 
 // Rows that have not been computed yet: the plan of a stage that is still growing.
@@ -41,6 +43,11 @@ struct Relation {
   // With one shard it is not spread.
   static Relation ShardsOf(std::shared_ptr<const Output> output, uint32_t shards, Distribution distribution);
   static Relation PiecesOf(std::shared_ptr<const Output> output);
+
+  // Takes up the distribution's offer, if it is one, with these ranges in place of its own.
+  void PlaceByRanges(std::shared_ptr<const KeyRanges> ranges);
+  // Whether rows that agree in the keys are on one server, which it brings about if no row has to move for that.
+  bool KeepTogether(const Expressions& keys);
 
   // Makes the plan the operator's next child. The relation keeps its other facts.
   void PutUnder(OperatorPointer operation);
@@ -55,6 +62,8 @@ struct Relation {
   bool is_ordered = false;
   // Whether each run gives the same rows, so that every server may make its own copy.
   bool is_repeatable = true;
+  // Whether some rows of its tables are probably left out.
+  bool is_filtered = false;
   Distribution distribution;
   std::vector<SpreadScan> scans;
   // What it does, for EXPLAIN ANALYZE.

@@ -13,6 +13,7 @@
 #include "sql/distributed/scans.h"
 #include "sql/errors.h"
 #include "sql/native/lowering.h"
+#include "sql/scan/expression_lowerer.h"
 #include "sql/scan/scan_plan.h"
 #include "table/tables.h"
 
@@ -20,6 +21,13 @@ namespace fulmar::sql::distributed {
 namespace {
 
 constexpr uint64_t kBytesForAThread = uint64_t{1} << 20;
+
+void KeepKeyRange(ScanPlan& scan, const format::ValueSet& keys) {
+  const catalog::TableDefinition& table = scan.program.Table().Definition();
+  const size_t position = table.PositionOf(table.sorted_by.front());
+  const duckdb::BoundReferenceExpression column(scan.table.GetColumn(duckdb::LogicalIndex(position)).Type(), position);
+  scan.filters.push_back(scan.program.In(ExpressionLowerer(scan.program).Value(column).value(), keys));
+}
 
 // A whole fragment. To DuckDB it is a leaf, so that the plan is not rewritten a second time.
 class FragmentOperator final : public duckdb::LogicalExtensionOperator {
@@ -70,17 +78,20 @@ class FragmentOperator final : public duckdb::LogicalExtensionOperator {
     uint64_t bytes = 0;
     for (const Source& source : input.sources) bytes += source.content.bytes;
     InputScan scan{.name = "EXCHANGE", .is_ordered = input.is_ordered, .most_threads = bytes / kBytesForAThread + 1};
-    scan.open = [reading = reading_, input = std::move(input)](duckdb::ClientContext& /*context*/) {
+    scan.open = [reading = reading_, input = std::move(input)](duckdb::ClientContext& /*context*/, const std::stop_token& /*stop*/) {
       return std::make_shared<InputReader>(reading, input);
     };
     return scan;
   }
 
   void Restrict(duckdb::LogicalGet& get, SharedScan& shared) const {
-    const ScanPlan& whole = *ScanPlan::Of(get);
-    auto share = cluster::Restricted(whole.program.Table(), shared.share, instance_.tables->Partitioning());
-    get.bind_data =
-        duckdb::make_uniq<ScanPlan>(whole.table, std::make_shared<catalog::TableSnapshot>(std::move(share)));
+    ScanPlan& scan = *ScanPlan::Of(get);
+    if (shared.key_range) {
+      KeepKeyRange(scan, *shared.key_range);
+    } else {
+      auto share = cluster::Restricted(scan.program.Table(), shared.share, instance_.tables->Partitioning());
+      get.bind_data = duckdb::make_uniq<ScanPlan>(scan.table, std::make_shared<catalog::TableSnapshot>(std::move(share)));
+    }
     if (!shared.keys) return;
     const ScanColumn column{&get, duckdb::ProjectionIndex(shared.key_column)};
     column.WantOnly(InputReader(reading_, std::move(*shared.keys)).Values({column.Type()}));

@@ -86,13 +86,17 @@ bool ScanColumn::IsSorted() const {
   return !sorted_by.empty() && sorted_by.front() == DefinitionOf(*this).id;
 }
 
+format::ValueSet ScanColumn::EveryValue() const {
+  const bool is_bytes = DefinitionOf(*this).backfill.kind == format::Kind::kBytes;
+  return format::ValueSet::Every(is_bytes ? format::Key(std::string()) : format::Key(0));
+}
+
 std::vector<format::ValueSet> ScanColumn::ValuesByOwner(const std::vector<cluster::Member>& servers) const {
   using format::ValueSet;
   const catalog::TableSnapshot& table = TableOf(*get);
   const cluster::Placement placement(servers);
   const std::optional<uint32_t> level = cluster::BucketLevel(table.Definition());
-  const bool is_bytes = DefinitionOf(*this).backfill.kind == format::Kind::kBytes;
-  const ValueSet every = ValueSet::Every(is_bytes ? format::Key(std::string()) : format::Key(0));
+  const ValueSet every = EveryValue();
   std::vector<std::vector<ValueSet>> owned(servers.size());
   for (catalog::TabletPosition tablet = 0; tablet < table.StoredTabletCount(); ++tablet) {
     const catalog::Zone zone = table.Stored()->ColumnZone(tablet, DefinitionOf(*this));

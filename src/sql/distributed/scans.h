@@ -24,6 +24,7 @@ struct ScanColumn {
   const duckdb::LogicalType& Type() const { return get->GetColumnType(get->GetColumnIds()[index]); }
   // Whether the table's tablets are sorted by it first.
   bool IsSorted() const;
+  format::ValueSet EveryValue() const;
   // For each server, values that include all that it has in this column.
   std::vector<format::ValueSet> ValuesByOwner(const std::vector<cluster::Member>& servers) const;
 

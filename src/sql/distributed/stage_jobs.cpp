@@ -74,6 +74,7 @@ Request StageJobs::RequestFor(const Member& server, uint32_t part, std::optional
     SharedScan& shared = fragment.scans.emplace_back(
         scan.get->table_index.index,
         cluster::Share{cluster::Placement::NamesOf(setup_.servers), part, secondary, level});
+    if (scan.ranges) shared.key_range = scan.ranges->ValuesOf(part, secondary);
     if (!scan.keys) continue;
     shared.keys = scan.keys->Select([&](const Output::Piece& /*piece*/, uint32_t bucket) { return bucket == part; });
     shared.key_column = scan.key_column;

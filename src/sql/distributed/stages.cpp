@@ -2,9 +2,12 @@
 
 #include <fmt/ranges.h>
 
+#include <duckdb/planner/expression_iterator.hpp>
+
 #include "base/struct_codec.h"
 #include "cluster/parts.h"
 #include "format/hash.h"
+#include "sql/distributed/estimate.h"
 #include "sql/distributed/scans.h"
 #include "sql/distributed/stage_jobs.h"
 #include "sql/distributed/worker.h"
@@ -28,6 +31,17 @@ uint64_t KindOf(Relation& relation, uint64_t rows) {
   return format::HashBytes(shape);
 }
 
+// The partition that a table would give a row with this key. A key for which that fails matches no row of the table.
+ExpressionPointer PartitionOf(const Distribution& distribution, const duckdb::Expression& key) {
+  ExpressionPointer partition = distribution.partition->Copy();
+  duckdb::ExpressionIterator::VisitExpressionMutable<duckdb::BoundReferenceExpression>(
+      partition, [&](duckdb::BoundReferenceExpression& /*column*/, ExpressionPointer& owner) { owner = key.Copy(); });
+  auto attempt = duckdb::make_uniq<duckdb::BoundOperatorExpression>(duckdb::ExpressionType::OPERATOR_TRY,
+                                                                    partition->GetReturnType());
+  attempt->GetChildrenMutable().push_back(std::move(partition));
+  return attempt;
+}
+
 void AddPieces(uint32_t part, const std::vector<cluster::Answer>& answers, Output& output) {
   for (const cluster::Answer& answer : answers) {
     output.pieces.push_back(
@@ -42,16 +56,22 @@ void AddPieces(uint32_t part, const std::vector<cluster::Answer>& answers, Outpu
 }  // namespace
 
 Stages::Stages(Worker& worker, duckdb::ClientContext& context, const Subquery& subquery,
-               std::function<void()> check_cancelled)
+               duckdb::ClientContext& client, std::stop_token stop)
     : worker_(worker),
       parts_(worker.Parts()),
       context_(context),
       subquery_(subquery),
-      check_cancelled_(std::move(check_cancelled)),
+      client_(client),
+      stop_(std::move(stop)),
       query_(std::make_shared<RunningQuery>(parts_)),
       servers_(parts_.scheduler.DataServers()),
       next_table_index_(subquery.next_table_index) {
   if (servers_.empty()) servers_.push_back(parts_.membership.Self());
+}
+
+void Stages::CheckCancelled() const {
+  client_.BlockingInterruptCheck();
+  if (stop_.stop_requested()) throw duckdb::InterruptException();
 }
 
 uint32_t Stages::ShardsFor(uint64_t rows) const {
@@ -64,7 +84,9 @@ std::shared_ptr<Output> Stages::Run(Relation relation, Routing routing, const Ex
   output->stage = report_.size() + 1;
   output->types = relation.plan->types;
   output->bindings = relation.plan->GetColumnBindings();
-  output->distribution = relation.distribution;
+  if (!relation.distribution.is_offer) output->distribution = relation.distribution;
+  output->planned_rows = EstimateOf(*relation.plan).planned;
+  output->is_filtered = relation.is_filtered;
   output->is_ordered = routing.is_ordered = relation.is_ordered && routing.kind == Routing::Kind::kTogether;
   routing.key_count = static_cast<uint32_t>(keys.size());
   for (const ExpressionPointer& key : keys) columns.push_back(key->Copy());
@@ -86,7 +108,7 @@ std::shared_ptr<Output> Stages::Run(Relation relation, Routing routing, const Ex
       .lane = is_urgent ? cluster::Lane::kHighPriority : cluster::Lane::kLowPriority,
       .kind = KindOf(relation, plan.Rows()),
       .sends_backups = Options().hedging,
-      .check_cancelled = check_cancelled_,
+      .check_cancelled = [this] { CheckCancelled(); },
       .abandon = [&](const cluster::Request& request) { query_->Release(request.server, request.id); }};
   const cluster::RoundOutcome outcome = parts_.scheduler.Run(round, std::move(jobs));
   for (size_t job = 0; job < plan.Parts().size(); ++job) AddPieces(plan.Parts()[job], outcome.answers[job], *output);
@@ -99,19 +121,30 @@ std::shared_ptr<Output> Stages::RunByHash(Relation relation, const Expressions& 
              {.kind = Routing::Kind::kByHash, .buckets = ServerCount(), .wanted = std::move(wanted)}, keys);
 }
 
+std::shared_ptr<Output> Stages::RunTowards(const Distribution& target, Relation relation, const Expressions& keys) {
+  if (keys.empty()) return Run(std::move(relation));
+  if (target.partition) {
+    Routing routing{.kind = Routing::Kind::kByPartition, .buckets = ServerCount(), .servers = cluster::Placement::NamesOf(servers_)};
+    return Run(std::move(relation), std::move(routing), rollups::ListOf(PartitionOf(target, *keys[0])));
+  }
+  if (!target.ranges) return RunByHash(std::move(relation), keys);
+  Routing routing{.kind = Routing::Kind::kByKeyRange, .buckets = ServerCount(), .ends = target.ranges->ends, .owners = target.ranges->owners};
+  auto key = duckdb::BoundCastExpression::AddCastToType(context_, keys[0]->Copy(), duckdb::LogicalType::BIGINT, /*try_cast=*/true);
+  return Run(std::move(relation), std::move(routing), rollups::ListOf(std::move(key)));
+}
+
 cluster::Workload Stages::WorkloadOf(const Relation& relation) const {
   cluster::Workload workload;
-  const cluster::Placement placement(servers_);
   for (const SpreadScan& scan : relation.scans) {
-    const catalog::TableSnapshot& table = TableOf(*scan.get);
-    const cluster::Survivors survivors =
-        parts_.Prune(table, {subquery_.position, table.Definition().id, ConditionsOf(context_, *scan.get)});
-    const std::optional<uint32_t> level = cluster::BucketLevel(table.Definition());
-    for (const auto& [owners, rows] : cluster::Deal(table, survivors, servers_.size(), placement, level)) {
-      workload[owners] += rows;
-    }
+    for (const auto& [owners, rows] : scan.ranges ? scan.ranges->workload : WorkloadOf(*scan.get)) workload[owners] += rows;
   }
   return workload;
+}
+
+cluster::Workload Stages::WorkloadOf(duckdb::LogicalGet& get) const {
+  const catalog::TableSnapshot& table = TableOf(get);
+  const cluster::Survivors survivors = parts_.Prune(table, {subquery_.position, table.Definition().id, ConditionsOf(context_, get)});
+  return cluster::Deal(table, survivors, servers_.size(), cluster::Placement(servers_), cluster::BucketLevel(table.Definition()));
 }
 
 void Stages::Record(const Relation& relation, const cluster::RoundOutcome& outcome, const Output& output) {
@@ -135,7 +168,7 @@ void Stages::Carry(Output& output) {
       InputReader reader(ReadingHere(), output.Select([&](const Output::Piece& other, uint32_t bucket) {
         return &other == &piece && bucket == index;
       }));
-      for (; const std::optional<SharedBytes> message = reader.Next(); check_cancelled_()) {
+      for (; const std::optional<SharedBytes> message = reader.Next(); CheckCancelled()) {
         piece.answer.buckets[index].carried += message->view;
       }
     }
@@ -158,7 +191,7 @@ Relation Stages::Gather(Relation relation) {
 }
 
 Relation Stages::Colocate(Relation relation, const Expressions& keys) {
-  if (!relation.is_spread || (!relation.is_ordered && relation.distribution.KeepsTogether(keys))) return relation;
+  if (relation.KeepTogether(keys)) return relation;
   Expressions hashed;
   for (const ExpressionPointer& key : keys) {
     if (IsHashable(key->GetReturnType())) hashed.push_back(key->Copy());

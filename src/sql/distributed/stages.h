@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -24,11 +23,11 @@ struct Subquery {
 };
 
 // Runs the stages of one attempt at a subquery, one after another, on the data servers of that moment. One thread uses
-// it. It borrows its arguments; `context` is that of a PinnedSession.
+// it. It borrows its arguments; `context` is that of a PinnedSession. It ends when `client` is interrupted, or on `stop`.
 class Stages {
  public:
   Stages(Worker& worker, duckdb::ClientContext& context, const Subquery& subquery,
-         std::function<void()> check_cancelled);
+         duckdb::ClientContext& client, std::stop_token stop);
 
   duckdb::ClientContext& Context() const { return context_; }
   const Settings& Options() const { return subquery_.settings; }
@@ -42,6 +41,8 @@ class Stages {
   std::shared_ptr<Output> Run(Relation relation, Routing routing = {}, const Expressions& keys = {});
   // Into a bucket for each server.
   std::shared_ptr<Output> RunByHash(Relation relation, const Expressions& keys, std::string wanted = {});
+  // Into the buckets of the servers that have equal keys under `target`, or by hash if that is not known.
+  std::shared_ptr<Output> RunTowards(const Distribution& target, Relation relation, const Expressions& keys);
   // Brings the rows to the root, so that they travel with requests.
   void Carry(Output& output);
   // All that are not NULL, in all columns.
@@ -58,14 +59,17 @@ class Stages {
 
  private:
   cluster::Workload WorkloadOf(const Relation& relation) const;
+  cluster::Workload WorkloadOf(duckdb::LogicalGet& get) const;
   void Record(const Relation& relation, const cluster::RoundOutcome& outcome, const Output& output);
-  Reading ReadingHere() { return {worker_, {}, fetched_bytes_}; }
+  void CheckCancelled() const;
+  Reading ReadingHere() { return {worker_, stop_, fetched_bytes_}; }
 
   Worker& worker_;
   cluster::Parts& parts_;
   duckdb::ClientContext& context_;
   const Subquery& subquery_;
-  std::function<void()> check_cancelled_;
+  duckdb::ClientContext& client_;
+  std::stop_token stop_;
   std::shared_ptr<const RunningQuery> query_;
   std::vector<cluster::Member> servers_;
   uint64_t next_table_index_;

@@ -40,25 +40,25 @@ struct SessionState final : duckdb::ClientContextState {
 };
 
 struct SubqueryRunner {
-  std::shared_ptr<InputReader> Open(duckdb::ClientContext& context) const {
+  std::shared_ptr<InputReader> Open(duckdb::ClientContext& context, const std::stop_token& stop) const {
     SessionState& state = SessionState::Of(context);
     std::unique_lock lock(state.mutex);
     if (!state.results.contains(this)) {
       lock.unlock();
       std::vector<std::string> report;
-      std::shared_ptr<const Output> result = Run(context, report);
+      std::shared_ptr<const Output> result = Run(context, stop, report);
       lock.lock();
       state.results.emplace(this, std::move(result));
       if (is_explained) std::ranges::move(report, std::back_inserter(state.report));
     }
-    return std::make_shared<InputReader>(Reading{worker, {}, state.fetched_bytes}, state.results[this]->All());
+    return std::make_shared<InputReader>(Reading{worker, stop, state.fetched_bytes}, state.results[this]->All());
   }
 
-  std::shared_ptr<const Output> Run(duckdb::ClientContext& client, std::vector<std::string>& report) const {
+  std::shared_ptr<const Output> Run(duckdb::ClientContext& client, const std::stop_token& stop, std::vector<std::string>& report) const {
     const PinnedSession session(instance, worker.Parts().SnapshotAt(subquery.position), subquery.setting_values);
     for (int attempt = 1;; ++attempt) {
       try {
-        Stages stages(worker, session.Context(), subquery, [&] { client.BlockingInterruptCheck(); });
+        Stages stages(worker, session.Context(), subquery, client, stop);
         const std::shared_ptr<Output> result = RunInStages(stages, Unpack(session.Context(), subquery.plan));
         if (result->bytes <= kMostCarriedResultBytes) stages.Carry(*result);
         report = stages.Report(*result);
@@ -66,7 +66,7 @@ struct SubqueryRunner {
       } catch (const Error& error) {
         const bool is_outage =
             error.State() == kLostRows || error.State() == cluster::kUnreachable || error.State() == cluster::kRefused;
-        if (!is_outage) throw;
+        if (!is_outage || stop.stop_requested()) throw;
         if (attempt == kMostAttempts) throw Error(cluster::kUnavailable, "{}", error.what());
         Log(LogLevel::kWarning, "starting a query again: {}", error.what());
       }
@@ -83,7 +83,7 @@ struct SubqueryRunner {
 
 OperatorPointer ScanOfSubquery(Worker& worker, const Instance& instance, OperatorPointer& replaced, Subquery subquery,
                                bool is_explained) {
-  InputScan scan{.name = "DISTRIBUTED"};
+  InputScan scan{.name = "DISTRIBUTED", .opener = &worker.Coordinators()};
   std::set<std::string> tables;
   ForEachOperator(replaced, [&](OperatorPointer& operation) {
     scan.is_ordered |= operation->type == duckdb::LogicalOperatorType::LOGICAL_ORDER_BY ||

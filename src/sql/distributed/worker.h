@@ -24,6 +24,8 @@ class Worker {
   explicit Worker(const Instance& instance);
 
   cluster::Parts& Parts() const { return parts_; }
+  // Where a root's queries wait for their stages.
+  ElasticPool& Coordinators() { return coordinators_; }
   // Null if it is not held.
   std::shared_ptr<const HeldOutput> Find(const FragmentKey& key) const;
   // Cancels all fragments, and refuses later ones.
@@ -54,6 +56,7 @@ class Worker {
   // By the key of no fragment. A query's later stages need its snapshot, however many commits there are meanwhile.
   std::map<FragmentKey, std::shared_ptr<const catalog::Snapshot>> snapshots_;
   bool is_stopped_ = false;
+  ElasticPool coordinators_;
 };
 
 }  // namespace fulmar::sql::distributed
