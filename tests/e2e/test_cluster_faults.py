@@ -26,8 +26,10 @@ STEADY_ANSWER = [(STEADY_ROWS, sum(range(STEADY_ROWS)))]
 ROWS_IN_A_WRITE = 3
 
 
-def create_steady(connection):
-    connection.execute("CREATE TABLE steady (id BIGINT, mirrored BIGINT, text TEXT) WITH (tablet_rows = 2000)")
+def create_steady(connection, layout=""):
+    connection.execute(
+        f"CREATE TABLE steady (id BIGINT, mirrored BIGINT, text TEXT) {layout} WITH (tablet_rows = 2000)"
+    )
     numbers = f"range({STEADY_ROWS}) numbers(i)"
     connection.execute(f"INSERT INTO steady SELECT i, {STEADY_ROWS - 1} - i, md5(i::TEXT) FROM {numbers}")
     connection.execute("CALL flush('steady')")
@@ -202,13 +204,17 @@ def test_a_write_that_a_paused_writer_had_received_is_committed_once(clusters):
     assert cluster.start("new").connect().execute("FROM t ORDER BY id").fetchall() == [(0,), (1,), (2,)]
 
 
-def test_the_root_does_the_work_when_all_data_servers_have_died(clusters):
+@pytest.mark.parametrize("layout", ["", "SORTED BY (id)", "PARTITIONED BY (id % 16)"])
+def test_others_and_at_last_the_root_do_the_work_of_dead_data_servers(clusters, layout):
     cluster, root = clusters.with_three_data_servers()
     connection = distributing(root)
-    create_steady(connection)
+    create_steady(connection, layout)
+    on_one_key = "SELECT count(*), sum(b.mirrored) FROM steady a FULL JOIN steady b USING (id)"
+    assert ("copartitioned" in stages(connection, on_one_key)) == bool(layout)
     for node in cluster.running("data"):
         node.kill()
-        assert connection.execute(STEADY_QUERY).fetchall() == STEADY_ANSWER
+        for sql in (on_one_key, STEADY_QUERY):
+            assert connection.execute(sql).fetchall() == STEADY_ANSWER
     assert root.metric("cluster_retries") > 0
 
 

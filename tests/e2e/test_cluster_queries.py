@@ -23,7 +23,12 @@ CONTENTS = {
                'Name ' || i % 50 AS name
         FROM range(2500) numbers(i)""",
 }
-LAYOUTS = {"": "SORTED BY (k) WITH (tablet_rows = 1000)", "_bucketed": "PARTITIONED BY (k % 12) SORTED BY (k)"}
+# Each with the number of flushes. After two, the tablets overlap, and so can't be shared out by ranges of keys.
+LAYOUTS = {
+    "": ("SORTED BY (k) WITH (tablet_rows = 1000)", 2),
+    "_ranged": ("SORTED BY (k) WITH (tablet_rows = 1000)", 1),
+    "_bucketed": ("PARTITIONED BY (k % 12) SORTED BY (k)", 1),
+}
 
 TOTALS = "count(*), count(f.k), sum(f.id), count(i.k), sum(i.id), sum(f.id * i.id)"
 JOINS = {
@@ -67,6 +72,8 @@ SHAPES = {
     "SELECT lower(name), count(*) FROM (SELECT name COLLATE nocase AS name FROM (SELECT name FROM facts"
     " UNION ALL SELECT name FROM items) GROUP BY 1) GROUP BY 1": "union",
     "SELECT k, count(*) FROM facts_bucketed GROUP BY k": "on 3 servers: scan facts_bucketed, aggregation",
+    "SELECT k, count(*) FROM facts_ranged GROUP BY k": "on 3 servers: scan facts_ranged, aggregation",
+    "SELECT k, rank() OVER (PARTITION BY k ORDER BY id) FROM facts_ranged": "on 3 servers: scan facts_ranged, window",
     "SELECT tag, count(*) FROM (SELECT unnest(tags) AS tag FROM facts) GROUP BY tag": "partial aggregation",
     "SELECT DISTINCT name, k % 5 FROM facts": "a shard of",
     "SELECT DISTINCT ON (k) k, id FROM facts ORDER BY k, id DESC": "a shard of",
@@ -94,13 +101,14 @@ def loaded(module_clusters):
     """Some rows of each table are in tablets, some are in the buffer, and some have been deleted from each."""
     cluster, root = module_clusters.with_three_data_servers()
     connection, reference = root.connect(), connect_duckdb()
-    for suffix, layout in LAYOUTS.items():
+    for suffix, (layout, flushes) in LAYOUTS.items():
         for name, rows in CONTENTS.items():
             table = name + suffix
             columns = ", ".join(f"{column} {kind}" for column, kind, *_ in reference.sql(f"DESCRIBE {rows}").fetchall())
             connection.execute(f"CREATE TABLE {table} ({columns}) {layout}")
-            connection.execute(f"INSERT INTO {table} {rows} WHERE i % 20 > 0")
-            connection.execute(f"CALL flush('{table}')")
+            for flush in range(flushes):
+                connection.execute(f"INSERT INTO {table} {rows} WHERE i % 20 > 0 AND i // 20 % {flushes} = {flush}")
+                connection.execute(f"CALL flush('{table}')")
             connection.execute(f"INSERT INTO {table} {rows} WHERE i % 20 = 0")
             reference.execute(f"CREATE TABLE {table} AS {rows}")
             for database in (connection, reference):
@@ -147,7 +155,10 @@ def test_all_joins_in_all_layouts(root, check, strategy, suffix, shard_rows):
         ("facts f JOIN items i USING (k) WHERE i.id % 900 = 3", ["keys to inline", "pipelined join"]),
         ("facts f JOIN items i USING (k) WHERE i.id % 60 = 3", ["keys to look up", "lookup join"]),
         ("facts f JOIN items i ON f.id = i.k", ["broadcast join"]),
-        ("facts f RIGHT JOIN items i USING (k)", ["key range", "Bloom filter", "shuffle join"]),
+        ("facts f RIGHT JOIN (FROM items WHERE id < 900) i USING (k)", ["key range", "Bloom filter", "shuffle join"]),
+        ("facts_ranged f FULL JOIN items_ranged i USING (k)", ["copartitioned join"]),
+        ("facts_ranged f JOIN items i USING (k)", ["scan facts_ranged, a shard of stage 1, shuffle join"]),
+        ("facts_ranged f JOIN items i USING (k) WHERE i.id % 60 = 3", ["a shard of stage 1, lookup join"]),
         ("facts f JOIN facts g USING (id)", ["shuffle join"]),
         ("facts_bucketed f JOIN items_bucketed i USING (k)", ["copartitioned join"]),
         ("facts_bucketed f JOIN items i USING (k)", ["scan facts_bucketed, a shard of stage 1, shuffle join"]),

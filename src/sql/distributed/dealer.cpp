@@ -124,7 +124,8 @@ void Dealer::DealByKeyRange(const duckdb::DataChunk& chunk) {
   chunk.data.back().ToUnifiedFormat(keys);
   for (size_t row = 0; row < chunk.size(); ++row) {
     const size_t index = keys.sel->get_index(row);
-    const int64_t key = keys.validity.RowIsValid(index) ? duckdb::UnifiedVectorFormat::GetData<int64_t>(keys)[index] : INT64_MIN;
+    const int64_t key =
+        keys.validity.RowIsValid(index) ? duckdb::UnifiedVectorFormat::GetData<int64_t>(keys)[index] : INT64_MIN;
     hands_[routing_.owners[std::ranges::lower_bound(routing_.ends, key) - routing_.ends.begin()].primary].Add(row);
   }
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <duckdb/common/types/data_chunk.hpp>
 #include <array>
+#include <duckdb/common/types/data_chunk.hpp>
 #include <span>
 #include <unordered_map>
 #include <vector>

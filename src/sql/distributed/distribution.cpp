@@ -43,10 +43,14 @@ Distribution OfferOfRanges(duckdb::LogicalGet& get, const cluster::Placement& pl
   const size_t position = table.PositionOf(table.sorted_by.front());
   const duckdb::ProjectionIndex index = get.TryGetProjectionIndex(position);
   using enum duckdb::LogicalTypeId;
-  const bool is_integer = std::ranges::count(std::array{TINYINT, SMALLINT, INTEGER, BIGINT}, get.returned_types[position].id()) > 0;
+  const bool is_integer =
+      std::ranges::count(std::array{TINYINT, SMALLINT, INTEGER, BIGINT}, get.returned_types[position].id()) > 0;
   const auto ranges = index.IsValid() && is_integer ? KeyRanges::Of(TableOf(get), placement) : nullptr;
   if (!ranges) return {};
-  return {.scheme = "ranges", .keys = {{Distribution::Column{{get.table_index, index}}}}, .ranges = ranges, .is_offer = true};
+  return {.scheme = "ranges",
+          .keys = {{Distribution::Column{{get.table_index, index}}}},
+          .ranges = ranges,
+          .is_offer = true};
 }
 
 }  // namespace
@@ -58,7 +62,8 @@ bool IsHashable(const duckdb::LogicalType& type) {
   });
 }
 
-Distribution Distribution::OfScan(duckdb::ClientContext& context, duckdb::LogicalGet& get, const cluster::Placement& placement) {
+Distribution Distribution::OfScan(duckdb::ClientContext& context, duckdb::LogicalGet& get,
+                                  const cluster::Placement& placement) {
   const std::optional<uint32_t> level = cluster::BucketLevel(TableOf(get).Definition());
   if (!level) return OfferOfRanges(get, placement);
   PartitionKey key = std::move(BindPartitionKeys(context, ScanPlan::Of(get)->table).at(*level));

@@ -23,7 +23,8 @@ struct Distribution {
     Steps steps;
   };
 
-  static Distribution OfScan(duckdb::ClientContext& context, duckdb::LogicalGet& get, const cluster::Placement& placement);
+  static Distribution OfScan(duckdb::ClientContext& context, duckdb::LogicalGet& get,
+                             const cluster::Placement& placement);
   static Distribution ByHash(const Expressions& keys, uint32_t shards);
 
   // The same way of placing rows, by other keys of the same types.

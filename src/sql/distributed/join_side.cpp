@@ -64,7 +64,8 @@ void SendKeys(Stages& stages, const JoinSide& side, const std::shared_ptr<Output
   Routing routing{.kind = Routing::Kind::kByValues, .buckets = stages.ServerCount()};
   if (!scan.ranges) routing.values = other.column.ValuesByOwner(stages.Servers());
   for (uint32_t server = 0; scan.ranges && server < routing.buckets; ++server) {
-    routing.values.push_back(other.column.IsSorted() ? scan.ranges->ValuesOf(server, std::nullopt) : other.column.EveryValue());
+    routing.values.push_back(other.column.IsSorted() ? scan.ranges->ValuesOf(server, std::nullopt)
+                                                     : other.column.EveryValue());
   }
   scan.keys = stages.Run(std::move(keys), std::move(routing), columns);
   scan.key_column = other.column.index;
@@ -95,7 +96,9 @@ std::string BloomFilterOf(Stages& stages, const std::shared_ptr<Output>& rows, c
     const std::string& bits = piece.answer.bloom_filter;
     for (size_t offset = 0; offset < bits.size(); offset += sizeof(uint64_t)) {
       const auto word = duckdb::data_ptr_cast(filter.data() + offset);
-      duckdb::Store(duckdb::Load<uint64_t>(word) | duckdb::Load<uint64_t>(duckdb::const_data_ptr_cast(bits.data() + offset)), word);
+      duckdb::Store(
+          duckdb::Load<uint64_t>(word) | duckdb::Load<uint64_t>(duckdb::const_data_ptr_cast(bits.data() + offset)),
+          word);
     }
   }
   return filter;

@@ -29,7 +29,8 @@ std::vector<Span> SpansOf(const catalog::TableSnapshot& table) {
 
 }  // namespace
 
-std::shared_ptr<const KeyRanges> KeyRanges::Of(const catalog::TableSnapshot& table, const cluster::Placement& placement) {
+std::shared_ptr<const KeyRanges> KeyRanges::Of(const catalog::TableSnapshot& table,
+                                               const cluster::Placement& placement) {
   const std::vector<Span> spans = SpansOf(table);
   KeyRanges ranges{.table = table.Definition().id, .rows = table.Rows()};
   uint64_t shared_rows = table.BufferEnd() - table.BufferStart();
@@ -52,7 +53,8 @@ std::shared_ptr<const KeyRanges> KeyRanges::Of(const catalog::TableSnapshot& tab
 format::ValueSet KeyRanges::ValuesOf(uint32_t primary, std::optional<uint32_t> secondary) const {
   format::ValueSet values;
   for (size_t range = 0; range < owners.size(); ++range) {
-    if (owners[range].primary != primary || owners[range].secondary != secondary.value_or(owners[range].secondary)) continue;
+    if (owners[range].primary != primary || owners[range].secondary != secondary.value_or(owners[range].secondary))
+      continue;
     values.accepts_null |= range == 0;
     const format::Key low = range == 0 ? std::numeric_limits<int64_t>::min() : ends[range - 1] + 1;
     if (values.ranges.empty() || values.ranges.back().high != low) values.ranges.push_back({low});

@@ -142,7 +142,8 @@ class JoinPlanner {
     KeyChoice all(first.keys.size());
     std::iota(all.begin(), all.end(), 0);
     const KeyChoice choice = placing ? *placing : first.PlacingKeys().value_or(all);
-    const std::shared_ptr<Output> rows = stages_.RunTowards(placing ? second.relation.distribution : Distribution(), std::move(first.relation), first.Keys(choice));
+    const std::shared_ptr<Output> rows = stages_.RunTowards(placing ? second.relation.distribution : Distribution(),
+                                                            std::move(first.relation), first.Keys(choice));
     const std::optional<JoinSide::ScanKey> scan_key = second.FindScanKey();
     if (rows->rows == 0 && second.may_filter && strategy == JoinStrategy::kAuto) return SkipSecond(first, rows, second);
 
@@ -150,7 +151,8 @@ class JoinPlanner {
     if (is_adaptive) strategy = Choose(first, *rows, second);
     if (strategy == JoinStrategy::kPipelined) stages_.Carry(*rows);
     if (strategy == JoinStrategy::kPipelined && scan_key) InlineKeys(stages_, first, rows, *scan_key);
-    const bool replicates = first.may_replicate && (strategy == JoinStrategy::kBroadcast || strategy == JoinStrategy::kPipelined);
+    const bool replicates =
+        first.may_replicate && (strategy == JoinStrategy::kBroadcast || strategy == JoinStrategy::kPipelined);
     if (placing && !replicates) second.relation.PlaceByRanges(second.relation.distribution.ranges);
     if (strategy == JoinStrategy::kLookup) SendKeys(stages_, first, rows, *scan_key, *second.SpreadScanOf(scan_key));
 
@@ -200,7 +202,8 @@ class JoinPlanner {
       if (column.IsSorted() && rows.rows * kLeastRowsForALookupKey <= TableOf(*column.get).Rows())
         return JoinStrategy::kLookup;
     }
-    const bool is_cheaper = IsBroadcastCheaper(static_cast<double>(rows.rows), static_cast<double>(rows.bytes), CanReduce(rows, second), second);
+    const bool is_cheaper = IsBroadcastCheaper(static_cast<double>(rows.rows), static_cast<double>(rows.bytes),
+                                               CanReduce(rows, second), second);
     const bool broadcasts = first.keys.empty() || (is_cheaper && rows.bytes <= kMostBroadcastBytes);
     return broadcasts && suits(JoinStrategy::kBroadcast) ? JoinStrategy::kBroadcast : JoinStrategy::kShuffle;
   }
@@ -209,7 +212,8 @@ class JoinPlanner {
     if (rows < static_cast<double>(stages_.Options().shard_rows)) return true;
     if (other.PlacingKeys()) return false;
     const double copies = (stages_.ServerCount() - 1) * (cost::kCopiedRow * rows + cost::kCopiedByte * bytes);
-    return copies < (reduces ? cost::kTestedRow * ExpectedRows(other) + cost::kBloomKey * rows : cost::kShuffledRow * ExpectedRows(other));
+    return copies < (reduces ? cost::kTestedRow * ExpectedRows(other) + cost::kBloomKey * rows
+                             : cost::kShuffledRow * ExpectedRows(other));
   }
 
   static bool CanReduce(const Output& rows, const JoinSide& other) {

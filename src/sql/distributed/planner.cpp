@@ -89,7 +89,9 @@ class Planner {
   Relation PlanScan(OperatorPointer operation) {
     auto& get = operation->Cast<duckdb::LogicalGet>();
     const catalog::TableSnapshot& table = TableOf(get);
-    Relation scan{.plan = std::move(operation), .is_filtered = get.table_filters.HasFilters(), .notes = {"scan " + table.Definition().name}};
+    Relation scan{.plan = std::move(operation),
+                  .is_filtered = get.table_filters.HasFilters(),
+                  .notes = {"scan " + table.Definition().name}};
     if (stages_.ServerCount() == 1 || table.Rows() < stages_.Options().shard_rows) return scan;
     scan.is_spread = true;
     scan.distribution = Distribution::OfScan(stages_.Context(), get, cluster::Placement(stages_.Servers()));

@@ -10,7 +10,7 @@ using Reach = OutputLeaf::Reach;
 Relation Read(std::shared_ptr<const Output> output, Reach reach, uint32_t shards, const char* how) {
   Relation relation{.is_spread = reach != Reach::kAll,
                     .is_ordered = output->is_ordered,
-.is_filtered = output->is_filtered,
+                    .is_filtered = output->is_filtered,
                     .notes = {fmt::format("{} stage {}", how, output->stage)}};
   relation.plan = duckdb::make_uniq<OutputLeaf>(std::move(output), reach, shards);
   return relation;

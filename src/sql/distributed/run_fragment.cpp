@@ -78,7 +78,8 @@ class FragmentOperator final : public duckdb::LogicalExtensionOperator {
     uint64_t bytes = 0;
     for (const Source& source : input.sources) bytes += source.content.bytes;
     InputScan scan{.name = "EXCHANGE", .is_ordered = input.is_ordered, .most_threads = bytes / kBytesForAThread + 1};
-    scan.open = [reading = reading_, input = std::move(input)](duckdb::ClientContext& /*context*/, const std::stop_token& /*stop*/) {
+    scan.open = [reading = reading_, input = std::move(input)](duckdb::ClientContext& /*context*/,
+                                                               const std::stop_token& /*stop*/) {
       return std::make_shared<InputReader>(reading, input);
     };
     return scan;
@@ -90,7 +91,8 @@ class FragmentOperator final : public duckdb::LogicalExtensionOperator {
       KeepKeyRange(scan, *shared.key_range);
     } else {
       auto share = cluster::Restricted(scan.program.Table(), shared.share, instance_.tables->Partitioning());
-      get.bind_data = duckdb::make_uniq<ScanPlan>(scan.table, std::make_shared<catalog::TableSnapshot>(std::move(share)));
+      get.bind_data =
+          duckdb::make_uniq<ScanPlan>(scan.table, std::make_shared<catalog::TableSnapshot>(std::move(share)));
     }
     if (!shared.keys) return;
     const ScanColumn column{&get, duckdb::ProjectionIndex(shared.key_column)};

@@ -55,8 +55,8 @@ void AddPieces(uint32_t part, const std::vector<cluster::Answer>& answers, Outpu
 
 }  // namespace
 
-Stages::Stages(Worker& worker, duckdb::ClientContext& context, const Subquery& subquery,
-               duckdb::ClientContext& client, std::stop_token stop)
+Stages::Stages(Worker& worker, duckdb::ClientContext& context, const Subquery& subquery, duckdb::ClientContext& client,
+               std::stop_token stop)
     : worker_(worker),
       parts_(worker.Parts()),
       context_(context),
@@ -124,27 +124,36 @@ std::shared_ptr<Output> Stages::RunByHash(Relation relation, const Expressions& 
 std::shared_ptr<Output> Stages::RunTowards(const Distribution& target, Relation relation, const Expressions& keys) {
   if (keys.empty()) return Run(std::move(relation));
   if (target.partition) {
-    Routing routing{.kind = Routing::Kind::kByPartition, .buckets = ServerCount(), .servers = cluster::Placement::NamesOf(servers_)};
+    Routing routing{.kind = Routing::Kind::kByPartition,
+                    .buckets = ServerCount(),
+                    .servers = cluster::Placement::NamesOf(servers_)};
     return Run(std::move(relation), std::move(routing), rollups::ListOf(PartitionOf(target, *keys[0])));
   }
   if (!target.ranges) return RunByHash(std::move(relation), keys);
-  Routing routing{.kind = Routing::Kind::kByKeyRange, .buckets = ServerCount(), .ends = target.ranges->ends, .owners = target.ranges->owners};
-  auto key = duckdb::BoundCastExpression::AddCastToType(context_, keys[0]->Copy(), duckdb::LogicalType::BIGINT, /*try_cast=*/true);
+  Routing routing{.kind = Routing::Kind::kByKeyRange,
+                  .buckets = ServerCount(),
+                  .ends = target.ranges->ends,
+                  .owners = target.ranges->owners};
+  auto key = duckdb::BoundCastExpression::AddCastToType(context_, keys[0]->Copy(), duckdb::LogicalType::BIGINT,
+                                                        /*try_cast=*/true);
   return Run(std::move(relation), std::move(routing), rollups::ListOf(std::move(key)));
 }
 
 cluster::Workload Stages::WorkloadOf(const Relation& relation) const {
   cluster::Workload workload;
   for (const SpreadScan& scan : relation.scans) {
-    for (const auto& [owners, rows] : scan.ranges ? scan.ranges->workload : WorkloadOf(*scan.get)) workload[owners] += rows;
+    for (const auto& [owners, rows] : scan.ranges ? scan.ranges->workload : WorkloadOf(*scan.get))
+      workload[owners] += rows;
   }
   return workload;
 }
 
 cluster::Workload Stages::WorkloadOf(duckdb::LogicalGet& get) const {
   const catalog::TableSnapshot& table = TableOf(get);
-  const cluster::Survivors survivors = parts_.Prune(table, {subquery_.position, table.Definition().id, ConditionsOf(context_, get)});
-  return cluster::Deal(table, survivors, servers_.size(), cluster::Placement(servers_), cluster::BucketLevel(table.Definition()));
+  const cluster::Survivors survivors =
+      parts_.Prune(table, {subquery_.position, table.Definition().id, ConditionsOf(context_, get)});
+  return cluster::Deal(table, survivors, servers_.size(), cluster::Placement(servers_),
+                       cluster::BucketLevel(table.Definition()));
 }
 
 void Stages::Record(const Relation& relation, const cluster::RoundOutcome& outcome, const Output& output) {

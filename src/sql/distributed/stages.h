@@ -23,11 +23,12 @@ struct Subquery {
 };
 
 // Runs the stages of one attempt at a subquery, one after another, on the data servers of that moment. One thread uses
-// it. It borrows its arguments; `context` is that of a PinnedSession. It ends when `client` is interrupted, or on `stop`.
+// it. It borrows its arguments; `context` is that of a PinnedSession. It ends when `client` is interrupted, or on
+// `stop`.
 class Stages {
  public:
-  Stages(Worker& worker, duckdb::ClientContext& context, const Subquery& subquery,
-         duckdb::ClientContext& client, std::stop_token stop);
+  Stages(Worker& worker, duckdb::ClientContext& context, const Subquery& subquery, duckdb::ClientContext& client,
+         std::stop_token stop);
 
   duckdb::ClientContext& Context() const { return context_; }
   const Settings& Options() const { return subquery_.settings; }

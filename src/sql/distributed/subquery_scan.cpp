@@ -54,7 +54,8 @@ struct SubqueryRunner {
     return std::make_shared<InputReader>(Reading{worker, stop, state.fetched_bytes}, state.results[this]->All());
   }
 
-  std::shared_ptr<const Output> Run(duckdb::ClientContext& client, const std::stop_token& stop, std::vector<std::string>& report) const {
+  std::shared_ptr<const Output> Run(duckdb::ClientContext& client, const std::stop_token& stop,
+                                    std::vector<std::string>& report) const {
     const PinnedSession session(instance, worker.Parts().SnapshotAt(subquery.position), subquery.setting_values);
     for (int attempt = 1;; ++attempt) {
       try {
