@@ -1,6 +1,6 @@
 """Tablets in S3 beside tablets on local disk, and how soon a new server's caches are warm."""
 
-from bench.cluster.frame import ONE_THREAD, connect, cost_of, migrated, require_same, seconds_of, tpch_folder
+from bench.cluster.frame import ONE_THREAD, connect, costs_of, migrated, seconds_of, tpch_folder
 from bench.copying.frame import scratch
 from bench.measure import Options
 from bench.report import Target, at_least, at_most, print_table
@@ -26,8 +26,7 @@ def run(options: Options) -> list[Target]:
         local_seconds = warm_seconds = 0.0
         for name, sql in QUERIES.items():
             cold = seconds_of(connect(remote_root), sql)
-            on_disk, warm = (cost_of(connect(root), sql, [], options.runs) for root in (local_root, remote_root))
-            require_same(name, warm.rows, on_disk.rows)
+            on_disk, warm = costs_of(sql, [(connect(local_root), []), (connect(remote_root), [])], options.runs)
             lines.append([name, *(f"{seconds * 1000:.0f}" for seconds in (on_disk.seconds, cold, warm.seconds))])
             local_seconds += on_disk.seconds
             warm_seconds += warm.seconds

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench.copying.frame import scratch
-from bench.engines import Fulmar, Table
+from bench.engines import Fulmar
 from bench.measure import STORES, Options, load, say
 from bench.tpch import tables_of
 from driver import binary
@@ -18,24 +18,19 @@ from driver.postgresql import PostgreSql
 from driver.reference import Row, same_row
 from driver.server import Connection, Server
 
+# A connection, and the servers whose CPU time is wanted.
+type System = tuple[Connection, Sequence[Server]]
+
 ONE_THREAD = ("--threads", "1", "--memory", "4GB")
-BUCKETS = {"lineitem": "hash(l_orderkey) % 32", "orders": "hash(o_orderkey) % 32"}
 
 # The stores that this run has loaded.
 _loaded: set[Path] = set()
 
 
-class BucketedFulmar(Fulmar):
-    def load_arguments(self, table: Table) -> list[binary.Argument]:
-        layout = ["--partition-by", BUCKETS[table.name]] if table.name in BUCKETS else []
-        return [*super().load_arguments(table), *layout]
-
-
-def tpch_folder(options: Options, is_bucketed: bool = False) -> Path:
-    """A data folder with the tables sorted as in the TPC-H benchmark, and perhaps with two of them in buckets."""
-    kind, name = (BucketedFulmar, "fulmar-bucketed") if is_bucketed else (Fulmar, "fulmar")
-    folder = STORES / f"tpch-{options.scale:g}" / name
-    load(kind(folder, options.threads), tables_of(options.scale), options.reuse or folder in _loaded)
+def tpch_folder(options: Options) -> Path:
+    """The data folder of the TPC-H benchmark."""
+    folder = STORES / f"tpch-{options.scale:g}" / "fulmar"
+    load(Fulmar(folder, options.threads), tables_of(options.scale), options.reuse or folder in _loaded)
     _loaded.add(folder)
     return folder
 
@@ -65,13 +60,25 @@ class Cost:
     cpu_seconds: Sequence[float]
 
 
-def cost_of(connection: Connection, sql: str, servers: Sequence[Server], runs: int) -> Cost:
-    """After one run that warms the caches: the median time, and the mean CPU time."""
-    rows = connection.execute(sql).fetchall()
+def costs_of(sql: str, systems: Sequence[System], runs: int) -> list[Cost]:
+    """For each system, after one run that warms the caches, the medians of the others.
+
+    The systems take turns, so that a change in the machine's speed affects all alike.
+    """
+    answers = [connection.execute(sql).fetchall() for connection, _ in systems]
+    rounds = [[_figures(sql, *system) for system in systems] for _ in range(runs)]
+    costs = []
+    for rows, figures in zip(answers, zip(*rounds, strict=True), strict=True):
+        require_same(sql, rows, answers[0])
+        seconds, *cpu_seconds = map(statistics.median, zip(*figures, strict=True))
+        costs.append(Cost(rows, seconds, cpu_seconds))
+    return costs
+
+
+def _figures(sql: str, connection: Connection, servers: Sequence[Server]) -> list[float]:
     before = [server.cpu_seconds for server in servers]
-    times = [seconds_of(connection, sql) for _ in range(runs)]
-    used = [(server.cpu_seconds - start) / runs for server, start in zip(servers, before, strict=True)]
-    return Cost(rows, statistics.median(times), used)
+    seconds = seconds_of(connection, sql)
+    return [seconds, *(server.cpu_seconds - start for server, start in zip(servers, before, strict=True))]
 
 
 def seconds_of(connection: Connection, sql: str) -> float:
@@ -80,6 +87,6 @@ def seconds_of(connection: Connection, sql: str) -> float:
     return time.perf_counter() - start
 
 
-def require_same(name: str, rows: Sequence[Row], right: Sequence[Row]) -> None:
+def require_same(sql: str, rows: Sequence[Row], right: Sequence[Row]) -> None:
     if len(rows) != len(right) or not all(map(same_row, rows, right)):
-        sys.exit(f"bench: the answers to {name} differ")
+        sys.exit(f"bench: the answers to this query differ: {sql}")

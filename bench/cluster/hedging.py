@@ -25,7 +25,7 @@ def run(options: Options) -> list[Target]:
             backups = root.metric("cluster_backups_total")
             times = [seconds_of(connection, QUERY) * 1000 for _ in range(QUERIES)]
             backups = root.metric("cluster_backups_total") - backups
-            require_same("the query", connection.execute(QUERY).fetchall(), right)
+            require_same(QUERY, connection.execute(QUERY).fetchall(), right)
             p99.append(statistics.quantiles(times, n=100, method="inclusive")[-1])
             figures = (f"{figure:.1f}" for figure in (statistics.median(times), p99[-1], max(times)))
             lines.append([f"{link.delay_seconds * 1000:.0f} ms late", hedging, *figures, f"{backups:.0f}"])

@@ -1,36 +1,32 @@
 """The bytes that each way of joining moves between the servers."""
 
-from bench.cluster.frame import ONE_THREAD, connect, cost_of, migrated, require_same, tpch_folder
+from bench.cluster.frame import ONE_THREAD, connect, costs_of, migrated, tpch_folder
 from bench.measure import Options
 from bench.report import Target, print_table
 from driver.cluster import bytes_moved
-from driver.reference import Row
 
 JOIN = """
     SELECT o_orderpriority, count(*), sum(l_extendedprice) FROM lineitem JOIN orders ON l_orderkey = o_orderkey
     WHERE {} GROUP BY ALL ORDER BY ALL"""
 QUERIES = {"all orders": JOIN.format("true"), "a day's orders": JOIN.format("o_orderdate = '1995-03-15'")}
-# Each is a query, a strategy, and whether the tables are in buckets.
-TRIALS = [
-    ("all orders", "shuffle", False),
-    *(("a day's orders", strategy, False) for strategy in ("shuffle", "lookup", "broadcast", "pipelined", "auto")),
-    ("all orders", "copartitioned", True),
-]
+STRATEGIES = {
+    "all orders": ["shuffle", "copartitioned"],
+    "a day's orders": ["shuffle", "lookup", "broadcast", "pipelined", "copartitioned"],
+}
 
 
 def run(options: Options) -> list[Target]:
     lines = [["Join", "Strategy", "Moved, kB", "Time, ms", "CPU, ms"]]
-    answers: dict[str, list[Row]] = {}
     moved = {}
-    for in_buckets in (False, True):
-        with migrated(tpch_folder(options, in_buckets)) as (cluster, root):
-            cluster.start_data_servers(4, *ONE_THREAD)
-            connection = connect(root)
-            for name, strategy, _ in (trial for trial in TRIALS if trial[2] == in_buckets):
+    with migrated(tpch_folder(options)) as (cluster, root):
+        cluster.start_data_servers(4, *ONE_THREAD)
+        for name, sql in QUERIES.items():
+            connections = [connect(root) for _ in STRATEGIES[name]]
+            for connection, strategy in zip(connections, STRATEGIES[name], strict=True):
                 connection.execute(f"SET join_strategy = {strategy}")
-                cost = cost_of(connection, QUERIES[name], cluster.nodes, runs=1)
-                require_same(name, cost.rows, answers.setdefault(name, list(cost.rows)))
-                moved[name, strategy] = bytes_moved(connection, QUERIES[name])
+            costs = costs_of(sql, [(connection, cluster.nodes) for connection in connections], options.runs)
+            for connection, strategy, cost in zip(connections, STRATEGIES[name], costs, strict=True):
+                moved[name, strategy] = bytes_moved(connection, sql)
                 figures = (moved[name, strategy] / 1000, cost.seconds * 1000, sum(cost.cpu_seconds) * 1000)
                 lines.append([name, strategy, *(f"{figure:,.0f}" for figure in figures)])
     print_table(lines)

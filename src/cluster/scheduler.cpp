@@ -138,7 +138,8 @@ class Scheduler::Running {
     if (way.is_over) return;
     Answer& answer = way.answers[arrival.request];
     if (arrival.failure) return Retry(arrival.way, answer.request.server.term, arrival.failure);
-    scheduler_.NoteAnswer(round_.kind, answer.request.server.term, Clock::now() - way.start);
+    // A round without backups waits for slow servers, whose times would make them seem usual.
+    if (round_.sends_backups) scheduler_.NoteAnswer(round_.kind, answer.request.server.term, Clock::now() - way.start);
     answer.body = std::move(arrival.body);
     if (--way.missing > 0) return;
     way.is_over = jobs_[way.job].is_done = true;
