@@ -87,8 +87,10 @@ TableSnapshot Restricted(const TableSnapshot& table, const Share& share, const t
   const auto whole =
       std::make_shared<const TableSnapshot>(share.level ? WithOwnPartitions(table, share, partition) : table);
   return whole->Only([whole, share, placement = Placement(share.servers)](TabletPosition tablet) {
-    if (tablet < whole->StoredTabletCount()) return Has(share, placement.Of(PlacementKey(*whole, tablet, share.level)));
-    return share.level || Has(share, OwnersOfBuffer(placement, *whole));
+    if (tablet >= whole->StoredTabletCount()) return share.level || Has(share, OwnersOfBuffer(placement, *whole));
+    Placement::Owners owners = placement.Of(PlacementKey(*whole, tablet, share.level));
+    if (std::ranges::binary_search(share.swapped, whole->Origin(tablet).tablet)) std::swap(owners.primary, owners.secondary);
+    return Has(share, owners);
   });
 }
 

@@ -54,6 +54,8 @@ struct Share {
   std::optional<uint32_t> secondary;
   // With one, the rows of the buffer are dealt out by partition too. Without, the whole buffer goes one way.
   std::optional<uint32_t> level;
+  // The tablets whose primary and secondary change places, in ascending order.
+  std::vector<catalog::TabletId> swapped;
 };
 
 // The owners of a buffer that goes one way.

@@ -24,9 +24,18 @@ using Survivors = std::vector<catalog::TabletId>;
 
 Survivors Prune(const catalog::TableSnapshot& table, std::span<const catalog::Condition> conditions);
 
-// The rows that each pair of owners has among those and in the buffer, as a Share with this level deals them out.
+// The rows that each pair of owners has.
 using Workload = std::map<Placement::Owners, uint64_t>;
-Workload Deal(const catalog::TableSnapshot& table, const Survivors& survivors, size_t server_count,
-              const Placement& placement, std::optional<uint32_t> level);
+
+struct Dealt {
+  Workload workload;
+  // As in a Share.
+  std::vector<catalog::TabletId> swapped;
+};
+
+// Deals out those tablets and the buffer, by the table's BucketLevel. Hashing gives some servers more than others, so
+// one that has over `least_excess` rows too many leaves some tablets to their secondaries, unless there are buckets.
+Dealt Deal(const catalog::TableSnapshot& table, const Survivors& survivors, const std::vector<Member>& servers,
+           uint64_t least_excess);
 
 }  // namespace fulmar::cluster

@@ -57,8 +57,14 @@ Coverage IntegerSet::Covers(Interval range) const {
 }
 
 void IntegerSet::Keep(const int64_t* values, size_t count, RowMask& mask) const {
-  if (intervals_.size() <= kFewIntervals) {
-    KeepInAny(intervals_, mask, [&](Interval interval, RowMask& rows) { KeepBetween(values, count, interval, rows); });
+  std::span<const Interval> near = intervals_;
+  if (near.size() > kFewIntervals && bitmap_.empty() && count > 0) {
+    // A block of a sorted column meets few of them.
+    const auto [least, greatest] = std::ranges::minmax(std::span(values, count));
+    near = Overlapping({least, greatest});
+  }
+  if (near.size() <= kFewIntervals) {
+    KeepInAny(near, mask, [&](Interval interval, RowMask& rows) { KeepBetween(values, count, interval, rows); });
     return;
   }
   for (size_t word = 0; word * 64 < count; ++word) {

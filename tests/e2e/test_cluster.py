@@ -110,7 +110,7 @@ def test_other_storages(clusters, request, kind):
 
 def test_each_server_fetches_only_the_columns_of_its_own_tablets_and_only_once(clusters):
     cluster, root = clusters.with_three_data_servers()
-    connection = distributing(root)
+    connection = distributing(root, shard_rows=1_000_000)
     connection.execute("SET hedging = off")
     create_noise(connection, rows=2_400_000, tablet_rows=100_000)
     (stored,) = connection.execute("SELECT bytes FROM system.tables").fetchone()

@@ -35,6 +35,8 @@ struct SpreadScan {
   duckdb::ProjectionIndex key_column;
   // If set, it is shared out by these, in the table's first sort column, and not by tablets.
   std::shared_ptr<const KeyRanges> ranges;
+  // As in a cluster::Share. It is set when the stage runs.
+  std::vector<catalog::TabletId> swapped;
 };
 
 // Rows that have not been computed yet: the plan of a stage that is still growing.

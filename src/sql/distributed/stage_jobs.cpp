@@ -73,7 +73,7 @@ Request StageJobs::RequestFor(const Member& server, uint32_t part, std::optional
     const std::optional<uint32_t> level = cluster::BucketLevel(TableOf(*scan.get).Definition());
     SharedScan& shared = fragment.scans.emplace_back(
         scan.get->table_index.index,
-        cluster::Share{cluster::Placement::NamesOf(setup_.servers), part, secondary, level});
+        cluster::Share{cluster::Placement::NamesOf(setup_.servers), part, secondary, level, scan.swapped});
     if (scan.ranges) shared.key_range = scan.ranges->ValuesOf(part, secondary);
     if (!scan.keys) continue;
     shared.keys = scan.keys->Select([&](const Output::Piece& /*piece*/, uint32_t bucket) { return bucket == part; });

@@ -17,6 +17,8 @@ namespace {
 
 // A few tens of milliseconds of work.
 constexpr uint64_t kMostUrgentRows = 4'000'000;
+// A server has to fetch the tablets that it takes over, which a little evenness is not worth.
+constexpr uint64_t kLeastExcessShards = 5;
 
 std::string Counted(uint64_t count, std::string_view one, std::string_view several) {
   return fmt::format("{} {}", count, count == 1 ? one : several);
@@ -98,7 +100,7 @@ std::shared_ptr<Output> Stages::Run(Relation relation, Routing routing, const Ex
                   .plan = Pack(relation.plan),
                   .next_table_index = next_table_index_,
                   .routing = std::move(routing)},
-                 WorkloadOf(relation));
+                 DealScans(relation));
   const Urgency priority = Options().priority;
   const bool is_urgent = priority == Urgency::kAuto ? plan.Rows() <= kMostUrgentRows : priority == Urgency::kHigh;
   std::vector<cluster::Job> jobs;
@@ -139,21 +141,22 @@ std::shared_ptr<Output> Stages::RunTowards(const Distribution& target, Relation 
   return Run(std::move(relation), std::move(routing), rollups::ListOf(std::move(key)));
 }
 
-cluster::Workload Stages::WorkloadOf(const Relation& relation) const {
+cluster::Workload Stages::DealScans(Relation& relation) const {
   cluster::Workload workload;
-  for (const SpreadScan& scan : relation.scans) {
-    for (const auto& [owners, rows] : scan.ranges ? scan.ranges->workload : WorkloadOf(*scan.get))
-      workload[owners] += rows;
+  for (SpreadScan& scan : relation.scans) {
+    cluster::Dealt dealt = scan.ranges ? cluster::Dealt{scan.ranges->workload} : DealTablets(scan);
+    scan.swapped = std::move(dealt.swapped);
+    for (const auto& [owners, rows] : dealt.workload) workload[owners] += rows;
   }
   return workload;
 }
 
-cluster::Workload Stages::WorkloadOf(duckdb::LogicalGet& get) const {
-  const catalog::TableSnapshot& table = TableOf(get);
-  const cluster::Survivors survivors =
-      parts_.Prune(table, {subquery_.position, table.Definition().id, ConditionsOf(context_, get)});
-  return cluster::Deal(table, survivors, servers_.size(), cluster::Placement(servers_),
-                       cluster::BucketLevel(table.Definition()));
+cluster::Dealt Stages::DealTablets(const SpreadScan& scan) const {
+  const catalog::TableSnapshot& table = TableOf(*scan.get);
+  const cluster::PruneRequest request{subquery_.position, table.Definition().id, ConditionsOf(context_, *scan.get)};
+  // The keys of a lookup have already gone to the primaries.
+  const uint64_t least_excess = scan.keys ? UINT64_MAX / 2 : kLeastExcessShards * Options().shard_rows;
+  return cluster::Deal(table, parts_.Prune(table, request), servers_, least_excess);
 }
 
 void Stages::Record(const Relation& relation, const cluster::RoundOutcome& outcome, const Output& output) {

@@ -59,8 +59,8 @@ class Stages {
   std::vector<std::string> Report(const Output& result) const;
 
  private:
-  cluster::Workload WorkloadOf(const Relation& relation) const;
-  cluster::Workload WorkloadOf(duckdb::LogicalGet& get) const;
+  cluster::Workload DealScans(Relation& relation) const;
+  cluster::Dealt DealTablets(const SpreadScan& scan) const;
   void Record(const Relation& relation, const cluster::RoundOutcome& outcome, const Output& output);
   void CheckCancelled() const;
   Reading ReadingHere() { return {worker_, stop_, fetched_bytes_}; }
