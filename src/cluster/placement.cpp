@@ -89,7 +89,8 @@ TableSnapshot Restricted(const TableSnapshot& table, const Share& share, const t
   return whole->Only([whole, share, placement = Placement(share.servers)](TabletPosition tablet) {
     if (tablet >= whole->StoredTabletCount()) return share.level || Has(share, OwnersOfBuffer(placement, *whole));
     Placement::Owners owners = placement.Of(PlacementKey(*whole, tablet, share.level));
-    if (std::ranges::binary_search(share.swapped, whole->Origin(tablet).tablet)) std::swap(owners.primary, owners.secondary);
+    if (std::ranges::binary_search(share.swapped, whole->Origin(tablet).tablet))
+      std::swap(owners.primary, owners.secondary);
     return Has(share, owners);
   });
 }

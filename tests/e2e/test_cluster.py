@@ -5,6 +5,7 @@ from pathlib import Path
 
 import psycopg
 import pytest
+from pyarrow import flight
 
 from driver.cluster import ALL_BUT_DATA, stages
 from driver.polling import eventually
@@ -144,6 +145,24 @@ def test_the_caches_are_bounded(clusters):
     assert data.metric("storage_read_bytes") > 15e6
     assert data.metric('cache_bytes{cache="disk"}') <= 4e6
     assert data.metric('cache_bytes{cache="memory"}') <= 2e6
+
+
+def test_a_shuffle_that_is_larger_than_the_memory_spills(clusters):
+    cluster = clusters.new()
+    cluster.start_data_servers(2, "--memory", "200MB", "--threads", 1)
+    connection = distributing(cluster.start("root", ALL_BUT_DATA))
+    create_noise(connection)
+    wide = "SELECT one, other, repeat(id::TEXT, 150) AS text FROM noise"
+    sql = f"SELECT count(*), sum(length(text)) FROM (SELECT max(text) OVER (PARTITION BY one) AS text FROM ({wide}))"
+    assert connection.execute(sql).fetchall() == [(600_000, 150 * sum(len(str(id_)) for id_ in range(600_000)))]
+    assert sum(node.metric("cluster_sent_bytes") for node in cluster.running("data")) > 200e6
+
+
+def test_the_port_for_servers_answers_no_one_else(clusters):
+    root = clusters.new().start("root")
+    [(address,)] = query(root, "SELECT address FROM system.nodes")
+    with flight.connect(f"grpc://{address}") as client, pytest.raises(flight.FlightUnauthenticatedError):
+        client.do_exchange(flight.FlightDescriptor.for_command("batch"))[1].read_chunk()
 
 
 def test_a_serving_table_is_loaded_on_two_servers_and_looked_up_there(clusters):

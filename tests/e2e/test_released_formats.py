@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -75,3 +76,17 @@ def test_released_indexes_rollups_virtual_tables_and_replication_state_open(regi
     query(replica, "INSERT INTO views VALUES ('2024-01-05', 'c9', 1, [6])")
     assert query(replica, members) == [(303,)]
     assert query(replica, "SELECT sum(watch_ms) FROM stats") == [(1000 + 660 * 10 + 5 + 2 + 1,)]
+
+
+def test_a_released_cluster_opens(clusters, tmp_path, fulmar):
+    storage = shutil.copytree(FIXTURES / "cluster-1/storage", tmp_path / "storage")
+    cluster = clusters.new(storage=str(storage))
+    restore = ["psql", "--no-psqlrc", "--set=ON_ERROR_STOP=1", f"--file={FIXTURES / 'cluster-1/catalog.sql'}"]
+    subprocess.run([*restore, cluster.catalog], check=True, capture_output=True)
+    root = cluster.start("root")
+    fulmar("check", "--server", root.url)
+    query(root, "INSERT INTO counters VALUES (1, 100)")
+    for _ in range(2):
+        assert query(root, "FROM counters ORDER BY id") == [(0, 0), (1, 111), (3, 3), (7, 7)]
+        assert query(root, "FROM shop.totals ORDER BY kind") == [("a", 1), ("b", 5)]
+        query(root, "CALL compact()")

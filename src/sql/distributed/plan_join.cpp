@@ -60,7 +60,8 @@ class JoinPlanner {
     if (IsPossible(forced, larger, smaller)) return RunFirst(larger, smaller, forced);
 
     if (Copartition()) return Finish(NameOf(JoinStrategy::kCopartitioned));
-    if (smaller.may_replicate && (!smaller.relation.is_spread || left_.keys.empty())) return Broadcast(smaller);
+    const bool is_known_to_be_small = !smaller.relation.is_spread && smaller.relation.is_repeatable;
+    if (smaller.may_replicate && (is_known_to_be_small || left_.keys.empty())) return Broadcast(smaller);
     if (!left_.keys.empty()) return RunFirst(smaller, larger, JoinStrategy::kAuto);
     if (larger.may_replicate && smaller.relation.is_spread) return Broadcast(larger);
     for (JoinSide* side : {&left_, &right_}) side->relation = stages_.Gather(std::move(side->relation));
@@ -162,22 +163,39 @@ class JoinPlanner {
       const Distribution& target = second.relation.distribution;
       first.relation = Relation::ShardsOf(rows, target.shards > 0 ? target.shards : stages_.ServerCount(),
                                           target.By(first.Keys(choice)));
+    } else if (is_adaptive && strategy == JoinStrategy::kShuffle) {
+      return ReduceAndShuffle(first, rows, second, choice);
     } else {
-      const bool reduces = is_adaptive && strategy == JoinStrategy::kShuffle && CanReduce(*rows, second);
-      if (reduces && scan_key && scan_key->column.IsSorted()) InlineKeyRange(stages_, first, rows, *scan_key);
-      const std::shared_ptr<Output> others =
-          stages_.RunByHash(std::move(second.relation), second.Keys(choice),
-                            reduces ? BloomFilterOf(stages_, rows, first.Keys(choice)) : "");
-      if (is_adaptive && second.may_replicate && others->bytes * stages_.ServerCount() < rows->bytes) {
-        first.relation = Relation::PiecesOf(rows);
-        second.relation = Relation::AllOf(others);
-        return Finish(NameOf(JoinStrategy::kBroadcast));
-      }
-      const uint32_t shards = stages_.ShardsFor(rows->rows + others->rows);
-      first.relation = Relation::ShardsOf(rows, shards, Distribution::ByHash(first.Keys(choice), shards));
-      second.relation = Relation::ShardsOf(others, shards, Distribution::ByHash(second.Keys(choice), shards));
+      Shuffle(first, rows, second, stages_.RunByHash(std::move(second.relation), second.Keys(choice)), choice);
     }
     return Finish(NameOf(strategy));
+  }
+
+  // So little may be left of the second side that it is better to copy that.
+  Relation ReduceAndShuffle(JoinSide& first, const std::shared_ptr<Output>& rows, JoinSide& second,
+                            const KeyChoice& choice) {
+    std::string wanted;
+    if (CanReduce(*rows, second)) {
+      const std::optional<JoinSide::ScanKey> scan_key = second.FindScanKey();
+      if (scan_key && scan_key->column.IsSorted()) InlineKeyRange(stages_, first, rows, *scan_key);
+      wanted = BloomFilterOf(stages_, rows, first.Keys(choice));
+    }
+    const std::shared_ptr<Output> others =
+        stages_.RunByHash(std::move(second.relation), second.Keys(choice), std::move(wanted));
+    if (second.may_replicate && others->bytes * stages_.ServerCount() < rows->bytes) {
+      first.relation = Relation::PiecesOf(rows);
+      second.relation = Relation::AllOf(others);
+      return Finish(NameOf(JoinStrategy::kBroadcast));
+    }
+    Shuffle(first, rows, second, others, choice);
+    return Finish(NameOf(JoinStrategy::kShuffle));
+  }
+
+  void Shuffle(JoinSide& first, const std::shared_ptr<Output>& rows, JoinSide& second,
+               const std::shared_ptr<Output>& others, const KeyChoice& choice) const {
+    const uint32_t shards = stages_.ShardsFor(rows->rows + others->rows);
+    first.relation = Relation::ShardsOf(rows, shards, Distribution::ByHash(first.Keys(choice), shards));
+    second.relation = Relation::ShardsOf(others, shards, Distribution::ByHash(second.Keys(choice), shards));
   }
 
   Relation SkipSecond(JoinSide& first, const std::shared_ptr<Output>& rows, JoinSide& second) {
