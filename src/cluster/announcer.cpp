@@ -29,7 +29,8 @@ Announcer::Announcer(const Membership& membership, Peers& peers, const NodeOptio
 void Announcer::Announce(const Entry& entry) {
   const std::scoped_lock lock(mutex_);
   news_.position = std::max(news_.position, entry.Position());
-  if ((news_bytes_ += entry.Bytes()) <= kMostSentBytes) news_.entries.push_back(entry);
+  news_bytes_ += entry.Bytes();
+  if (news_bytes_ <= kMostSentBytes) news_.entries.push_back(entry);
   has_work_.notify_one();
 }
 

@@ -166,7 +166,10 @@ void Journal::Remember(Entry entry) {
   if (!entry.record.empty()) CountRecord(entry.last_record, entry.record.size());
   const size_t bytes = entry.Bytes();
   const std::scoped_lock lock(mutex_);
-  if (remembered_.try_emplace(entry.Position(), std::move(entry)).second) remembered_bytes_ += bytes;
+  if (const auto [place, is_new] = remembered_.try_emplace(entry.Position()); is_new) {
+    place->second = std::move(entry);
+    remembered_bytes_ += bytes;
+  }
   while (remembered_.size() > kMostRemembered || (remembered_bytes_ > kMostRememberedBytes && remembered_.size() > 1)) {
     remembered_bytes_ -= remembered_.extract(remembered_.begin()).mapped().Bytes();
   }

@@ -11,7 +11,7 @@ namespace {
 constexpr std::chrono::milliseconds kLongestPruning{250};
 constexpr std::chrono::seconds kLongestCatchingUp{2};
 
-const std::filesystem::path& PrepareScratchFolder(const std::filesystem::path& folder) {
+std::filesystem::path PrepareScratchFolder(const std::filesystem::path& folder) {
   std::filesystem::create_directories(folder);
   return folder;
 }

@@ -113,7 +113,7 @@ def test_each_server_fetches_only_the_columns_of_its_own_tablets_and_only_once(c
     cluster, root = clusters.with_three_data_servers()
     connection = distributing(root, shard_rows=1_000_000)
     connection.execute("SET hedging = off")
-    create_noise(connection, rows=2_400_000, tablet_rows=100_000)
+    create_noise(connection, rows=4_000_000, tablet_rows=100_000)
     (stored,) = connection.execute("SELECT bytes FROM system.tables").fetchone()
 
     def fetched_by_a_query():
@@ -124,7 +124,7 @@ def test_each_server_fetches_only_the_columns_of_its_own_tablets_and_only_once(c
         ]
 
     assert 0.45 * stored < sum(fetched_by_a_query()) < 0.8 * stored
-    assert sum(node.metric("storage_reads") for node in cluster.running("data")) <= 4 * 24
+    assert sum(node.metric("storage_reads") for node in cluster.running("data")) <= 4 * 40
     assert fetched_by_a_query() == [0, 0, 0]
     cluster.start("joined", "data")
     *others, joined = fetched_by_a_query()

@@ -14,6 +14,7 @@ from driver.polling import eventually
 from driver.postgresql import PostgreSql
 from driver.slow_link import SlowLink
 from support.clusters import Clusters, distributing
+from support.http import Web
 from support.waiting import wait_for, wait_for_rows
 
 LEASE = ("--lease", 1500)
@@ -226,7 +227,7 @@ def test_a_result_is_an_error_if_a_server_that_holds_some_of_it_dies(clusters):
     next(rows)
     for node in cluster.running("data"):
         node.kill()
-    with pytest.raises(psycopg.OperationalError, match="rows on the server data. are lost"):
+    with pytest.raises(psycopg.OperationalError, match=r"rows on the server data\d are lost"):
         list(rows)
 
 
@@ -269,3 +270,28 @@ def test_a_draining_server_fails_no_query(clusters):
     load.check(root)
     assert load.errors == []
     assert "starting a query again" not in root.log
+
+
+def test_a_draining_root_is_not_ready_and_waits_for_its_queries(clusters):
+    root = clusters.new().start("root")
+    connection = root.connect()
+    connection.pgconn.send_query(b"SELECT sum(hash(i)) FROM range(1_000_000_000_000) numbers(i)")
+    eventually(lambda: root.metric("running_statements"))
+    root.process.terminate()
+    wait_for(lambda: Web(root).request("GET", "/readyz").status, 503)
+    assert root.metric("running_statements") == 1
+    connection.cancel_safe()
+    assert root.process.wait() == 0
+
+
+def test_a_query_whose_snapshot_only_the_root_still_has_is_answered(clusters):
+    cluster = clusters.new()
+    root = cluster.start("root", ALL_BUT_DATA)
+    create_steady(root.connect())
+    reader = distributing(root)
+    with reader.transaction():
+        reader.execute("FROM steady LIMIT 1")
+        root.connect().execute("DELETE FROM steady WHERE id > 0")
+        cluster.start_data_servers(2)
+        assert reader.execute(STEADY_QUERY).fetchall() == STEADY_ANSWER
+    assert root.metric("cluster_retries") > 0

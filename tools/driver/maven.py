@@ -4,7 +4,7 @@ import hashlib
 import subprocess
 from pathlib import Path
 
-from driver.cache import CACHE, generated
+from driver.cache import CACHE, generated, locked
 
 COPY_GOAL = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
 # The test environment's Java has its own list of authorities, which lacks any that were added to the machine's.
@@ -28,6 +28,7 @@ def _download(artifacts: tuple[str, ...], folder: Path) -> None:
     if store := next((store for store in SYSTEM_TRUST_STORES if store.exists()), None):
         properties["javax.net.ssl.trustStore"] = store
     command = ["mvn", "--batch-mode", "--quiet", *(f"-D{name}={value}" for name, value in properties.items())]
-    result = subprocess.run([*command, COPY_GOAL], cwd=folder, capture_output=True, text=True)
+    with locked("maven"):
+        result = subprocess.run([*command, COPY_GOAL], cwd=folder, capture_output=True, text=True)
     if result.returncode != 0:
         raise RuntimeError(f"Maven could not get {', '.join(artifacts)}:\n{result.stdout}{result.stderr}")

@@ -20,6 +20,8 @@ constexpr int kMostAttempts = 3;
 // A larger result is read as the client takes it, and so fails if a server that holds some of it is lost.
 constexpr uint64_t kMostCarriedResultBytes = uint64_t{32} << 20;
 
+struct SubqueryRunner;
+
 // DuckDB may read a leaf several times, as in a recursive query, and each time must find the same rows.
 struct SessionState final : duckdb::ClientContextState {
   static SessionState& Of(duckdb::ClientContext& context) {
@@ -33,25 +35,29 @@ struct SessionState final : duckdb::ClientContextState {
   }
 
   std::mutex mutex;
-  std::map<const void*, std::shared_ptr<const Output>> results;
+  std::map<std::shared_ptr<const SubqueryRunner>, std::shared_ptr<const Output>> results;
   std::vector<std::string> report;
   // Nothing reads it.
   std::atomic<uint64_t> fetched_bytes = 0;
 };
 
-struct SubqueryRunner {
+struct SubqueryRunner : std::enable_shared_from_this<SubqueryRunner> {
+  SubqueryRunner(Worker& own_worker, const Instance& own_instance, Subquery own_subquery, bool explained)
+      : worker(own_worker), instance(own_instance), subquery(std::move(own_subquery)), is_explained(explained) {}
+
   std::shared_ptr<InputReader> Open(duckdb::ClientContext& context, const std::stop_token& stop) const {
     SessionState& state = SessionState::Of(context);
     std::unique_lock lock(state.mutex);
-    if (!state.results.contains(this)) {
+    if (!state.results.contains(shared_from_this())) {
       lock.unlock();
       std::vector<std::string> report;
       std::shared_ptr<const Output> result = Run(context, stop, report);
       lock.lock();
-      state.results.emplace(this, std::move(result));
+      state.results.emplace(shared_from_this(), std::move(result));
       if (is_explained) std::ranges::move(report, std::back_inserter(state.report));
     }
-    return std::make_shared<InputReader>(Reading{worker, stop, state.fetched_bytes}, state.results[this]->All());
+    return std::make_shared<InputReader>(Reading{worker, stop, state.fetched_bytes},
+                                         state.results.at(shared_from_this())->All());
   }
 
   std::shared_ptr<const Output> Run(duckdb::ClientContext& client, const std::stop_token& stop,

@@ -198,9 +198,9 @@ class BlockCache::Mapping final : public ByteSupply {
   std::atomic<uint64_t> touched_bytes_ = 0;
 };
 
-BlockCache::BlockCache(std::shared_ptr<RemoteStore> origin, fs::path folder, BlockCacheLimits limits)
+BlockCache::BlockCache(std::shared_ptr<RemoteStore> origin, const fs::path& folder, BlockCacheLimits limits)
     : origin_(std::move(origin)),
-      folder_(fs::absolute(std::move(folder))),
+      folder_(fs::absolute(folder)),
       limits_(limits),
       prefetcher_(Priority::kNormal, kPrefetchThreads) {
   fs::remove_all(folder_);

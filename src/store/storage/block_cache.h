@@ -41,7 +41,7 @@ class BlockCache : public std::enable_shared_from_this<BlockCache> {
   };
 
   // It empties `folder`.
-  BlockCache(std::shared_ptr<RemoteStore> origin, std::filesystem::path folder, BlockCacheLimits limits);
+  BlockCache(std::shared_ptr<RemoteStore> origin, const std::filesystem::path& folder, BlockCacheLimits limits);
   ~BlockCache();
 
   // The bytes come with a ByteSupply, and keep the cache.
