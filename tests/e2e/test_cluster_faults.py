@@ -280,7 +280,7 @@ def test_a_draining_root_is_not_ready_and_waits_for_its_queries(clusters):
     root.process.terminate()
     wait_for(lambda: Web(root).request("GET", "/readyz").status, 503)
     assert root.metric("running_statements") == 1
-    connection.cancel_safe()
+    connection.close()
     assert root.process.wait() == 0
 
 

@@ -132,7 +132,8 @@ def test_an_atomic_copy_outlasts_a_lost_answer(copy, hdfs, url, proxy, disk):
 
 
 def test_a_temporary_that_someone_removes_is_not_taken_for_a_lost_answer(copy, hdfs, url, proxy, disk):
-    hdfs.write(f"{url}/file", SMALL[::-1])
+    # Of another size, since both may be written in the same millisecond.
+    hdfs.write(f"{url}/file", SMALL[1:])
     held = proxy.inject(Hold(), "op=RENAME")
     with ThreadPoolExecutor() as pool:
         running = pool.submit(copy, on_disk(disk, {"file": SMALL}), url)
