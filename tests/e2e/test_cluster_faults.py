@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
@@ -295,3 +296,19 @@ def test_a_query_whose_snapshot_only_the_root_still_has_is_answered(clusters):
         cluster.start_data_servers(2)
         assert reader.execute(STEADY_QUERY).fetchall() == STEADY_ANSWER
     assert root.metric("cluster_retries") > 0
+
+
+def test_requests_that_wait_for_one_server_travel_together(clusters):
+    cluster = clusters.new("--lease", 60_000)
+    data = cluster.start("data", "data")
+    root = cluster.start("root", ALL_BUT_DATA, "--max-running", 64)
+    create_steady(root.connect())
+    connections = [distributing(root) for _ in range(40)]
+    assert connections[0].execute(STEADY_QUERY).fetchall() == STEADY_ANSWER
+    before = {name: root.metric(f"cluster_{name}_total") for name in ("jobs", "requests", "calls")}
+    with ThreadPoolExecutor(len(connections)) as pool, data.paused():
+        answers = [pool.submit(each.execute, "SELECT count(*), sum(id) FROM steady") for each in connections]
+        wait_for(lambda: root.metric("cluster_jobs_total") - before["jobs"], len(connections))
+    assert [answer.result().fetchall() for answer in answers] == [STEADY_ANSWER] * len(connections)
+    requests, calls = (root.metric(f"cluster_{name}_total") - before[name] for name in ("requests", "calls"))
+    assert calls < len(connections) / 2 < requests
