@@ -4,7 +4,6 @@ import contextlib
 import itertools
 import re
 import signal
-import urllib.request
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Self
@@ -14,7 +13,7 @@ import psycopg
 from driver import binary
 from driver.polling import eventually
 from driver.postgresql import PostgreSql
-from driver.server import WAIT_SECONDS, Connection, Server
+from driver.server import Connection, Server, http_get, parse_metrics
 
 ALL_ROLES = "root,data,metadata,ingest,compact"
 ALL_BUT_DATA = "root,metadata,ingest,compact"
@@ -68,10 +67,8 @@ class Node(Server):
 
     def metric(self, name: str) -> float:
         """The sum of the readings whose names, after `fulmar_` and with their labels, begin so."""
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with opener.open(f"{self.http_url}/metrics", timeout=WAIT_SECONDS) as answer:
-            lines = answer.read().decode().splitlines()
-        return sum(float(line.rpartition(" ")[2]) for line in lines if line.startswith(f"fulmar_{name}"))
+        readings = parse_metrics(http_get(self.http_port, "/metrics"))
+        return sum(value for label, value in readings.items() if label.startswith(f"fulmar_{name}"))
 
 
 class Cluster:

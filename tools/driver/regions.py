@@ -5,7 +5,6 @@ import re
 import signal
 import subprocess
 import time
-import urllib.request
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -13,7 +12,7 @@ from typing import Any, Self
 from driver import binary
 from driver.link import Link
 from driver.ports import HOST
-from driver.server import LISTENING_FOR_HTTP, WAIT_SECONDS, Server
+from driver.server import LISTENING_FOR_HTTP, WAIT_SECONDS, Server, http_get, parse_metrics
 
 
 class Region(Server):
@@ -96,16 +95,10 @@ class Replicator:
         self.process.wait()
 
     def status(self) -> dict[str, Any]:
-        return dict(json.loads(self._get("/v1/status")))
+        return dict(json.loads(http_get(self.http_port, "/v1/status")))
 
     def tables(self) -> dict[str, dict[str, Any]]:
         return {table["table"]: table for table in self.status()["tables"]}
 
     def metrics(self) -> dict[str, float]:
-        lines = (line.rpartition(" ") for line in self._get("/metrics").splitlines() if not line.startswith("#"))
-        return {name: float(value) for name, _, value in lines}
-
-    def _get(self, path: str) -> str:
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with opener.open(f"http://{HOST}:{self.http_port}{path}", timeout=WAIT_SECONDS) as answer:
-            return str(answer.read().decode())
+        return parse_metrics(http_get(self.http_port, "/metrics"))

@@ -4,6 +4,7 @@ import re
 import signal
 import subprocess
 import threading
+import urllib.request
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -18,6 +19,18 @@ HOST = "127.0.0.1"
 WAIT_SECONDS = 60
 LISTENING = re.compile(r"listening on postgresql://\S+:(\d+)")
 LISTENING_FOR_HTTP = re.compile(r"listening on http://\S+:(\d+)")
+
+
+def http_get(port: int, path: str) -> str:
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with opener.open(f"http://{HOST}:{port}{path}", timeout=WAIT_SECONDS) as answer:
+        return str(answer.read().decode())
+
+
+def parse_metrics(text: str) -> dict[str, float]:
+    """Each reading of /metrics, by its name and labels."""
+    lines = (line.rpartition(" ") for line in text.splitlines() if not line.startswith("#"))
+    return {name: float(value) for name, _, value in lines}
 
 
 class Server:

@@ -53,7 +53,7 @@ InputReader::Stream InputReader::Open(Source& source) const {
       return message ? std::optional(SharedBytes::Own(std::move(*message))) : std::nullopt;
     };
   }
-  reading_.fetched_bytes += source.content.bytes;
+  if (reading_.fetched_bytes != nullptr) *reading_.fetched_bytes += source.content.bytes;
   auto call = parts.peers.Stream(source.holder, kRowsCall, EncodeFields(source.address));
   return [rows = std::make_shared<StoppableCall>(std::move(call), reading_.stop)] { return rows->call->Next(); };
 }

@@ -18,8 +18,8 @@ class Worker;
 struct Reading {
   Worker& worker;
   std::stop_token stop;
-  // It adds what comes from other servers.
-  std::atomic<uint64_t>& fetched_bytes;
+  // If set, what comes from other servers is added to it.
+  std::atomic<uint64_t>* fetched_bytes = nullptr;
 };
 
 // Reads the sources of an input one after another. A holder sends no faster than they are read. Thread-safe.

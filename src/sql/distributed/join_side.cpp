@@ -3,7 +3,7 @@
 #include <duckdb/planner/operator/logical_aggregate.hpp>
 
 #include "format/bloom_filter.h"
-#include "sql/distributed/planner.h"
+#include "sql/rollups/measures.h"
 
 namespace fulmar::sql::distributed {
 namespace {
@@ -75,7 +75,7 @@ void InlineKeyRange(Stages& stages, const JoinSide& side, const std::shared_ptr<
                     const JoinSide::ScanKey& other) {
   Expressions bounds;
   for (const char* name : {"min", "max"})
-    bounds.push_back(BindAggregate(stages.Context(), name, side.keys[other.key]->Copy()));
+    bounds.push_back(rollups::MakeCall(stages.Context(), name, side.Keys({other.key})));
   Relation range = stages.Reread(rows);
   range.PutUnder(
       duckdb::make_uniq<duckdb::LogicalAggregate>(stages.NewTableIndex(), stages.NewTableIndex(), std::move(bounds)));

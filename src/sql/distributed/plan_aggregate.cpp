@@ -1,9 +1,10 @@
 #include <duckdb/function/builtin_function_lookup.hpp>
-#include <duckdb/function/function_binder.hpp>
 #include <duckdb/function/scalar/generic_common.hpp>
 #include <duckdb/planner/operator/logical_aggregate.hpp>
 
 #include "sql/distributed/planner.h"
+#include "sql/native/aggregate_lowering.h"
+#include "sql/rollups/measures.h"
 #include "sql/rollups/merge_functions.h"
 
 namespace fulmar::sql::distributed {
@@ -19,9 +20,16 @@ ExpressionPointer ColumnAt(duckdb::TableIndex table, size_t index, const duckdb:
       type, duckdb::ColumnBinding(table, duckdb::ProjectionIndex(index)));
 }
 
-bool HasOneGroupingSet(const LogicalAggregate& aggregate) {
-  const auto& sets = aggregate.grouping_sets;
-  return sets.empty() || (sets.size() == 1 && sets[0].size() == aggregate.groups.size());
+// Brings each group's rows together, and aggregates them there.
+Relation AggregateWholeGroups(Stages& stages, OperatorPointer operation, Relation input, const char* note) {
+  const auto& aggregate = operation->Cast<LogicalAggregate>();
+  input = HasOneGroupingSet(aggregate) ? stages.Colocate(std::move(input), aggregate.groups)
+                                       : stages.Gather(std::move(input));
+  input.distribution = input.distribution.Through(aggregate.groups, aggregate.group_index);
+  input.PutUnder(std::move(operation));
+  input.is_ordered = input.is_repeatable = false;
+  input.notes.emplace_back(note);
+  return input;
 }
 
 // The function that merges a call's results for parts of a group, if there is one. These keep the native engine's help.
@@ -61,12 +69,7 @@ class SplitAggregate {
     input.PutUnder(std::move(partial_));
     input.distribution = {};
     input.notes.emplace_back("partial aggregation");
-    Relation merged = HasOneGroupingSet(whole_) ? stages_.Colocate(std::move(input), whole_.groups)
-                                                : stages_.Gather(std::move(input));
-    merged.distribution = merged.distribution.Through(whole_.groups, whole_.group_index);
-    merged.PutUnder(std::move(operation));
-    merged.is_repeatable = false;
-    merged.notes.emplace_back("final aggregation");
+    Relation merged = AggregateWholeGroups(stages_, std::move(operation), std::move(input), "final aggregation");
 
     Expressions columns = ColumnsOf(whole_);
     std::ranges::move(results_, columns.begin() + std::ssize(whole_.groups));
@@ -87,8 +90,9 @@ class SplitAggregate {
       partial = duckdb::ExportAggregateFunction::Bind(std::move(partial));
     }
     const size_t index = mergers_.size();
-    mergers_.push_back(BindAggregate(context, duckdb::Identifier(merger.value_or(kCombineStates)),
-                                     ColumnAt(partial_->aggregate_index, index, partial->GetReturnType())));
+    Expressions argument = rollups::ListOf(ColumnAt(partial_->aggregate_index, index, partial->GetReturnType()));
+    mergers_.push_back(
+        rollups::MakeCall(context, duckdb::Identifier(merger.value_or(kCombineStates)), std::move(argument)));
     partial_->expressions.push_back(std::move(partial));
     ExpressionPointer result = ColumnAt(whole_.aggregate_index, index, mergers_.back()->GetReturnType());
     if (!merger) result = duckdb::BindBuiltinScalarExpression(context, "finalize", rollups::ListOf(std::move(result)));
@@ -105,27 +109,14 @@ class SplitAggregate {
 
 }  // namespace
 
-ExpressionPointer BindAggregate(duckdb::ClientContext& context, const duckdb::Identifier& name,
-                                ExpressionPointer argument) {
-  auto function = duckdb::GetBuiltinAggregateFunction(context, name, {argument->GetReturnType()});
-  return duckdb::FunctionBinder(context).BindAggregateFunction(std::move(function),
-                                                               rollups::ListOf(std::move(argument)));
-}
-
 Relation PlanAggregate(Stages& stages, OperatorPointer operation, Relation input,
                        duckdb::ColumnBindingReplacer& renames) {
   auto& aggregate = operation->Cast<LogicalAggregate>();
-  const bool is_plain = HasOneGroupingSet(aggregate);
-  if (input.is_spread && !input.is_ordered && !(is_plain && input.KeepTogether(aggregate.groups))) {
+  if (input.is_spread && !input.is_ordered && !(HasOneGroupingSet(aggregate) && input.KeepTogether(aggregate.groups))) {
     SplitAggregate split(stages, aggregate);
     if (split.IsPossible()) return split.Plan(std::move(operation), std::move(input), renames);
   }
-  input = is_plain ? stages.Colocate(std::move(input), aggregate.groups) : stages.Gather(std::move(input));
-  input.distribution = input.distribution.Through(aggregate.groups, aggregate.group_index);
-  input.PutUnder(std::move(operation));
-  input.is_ordered = input.is_repeatable = false;
-  input.notes.emplace_back("aggregation");
-  return input;
+  return AggregateWholeGroups(stages, std::move(operation), std::move(input), "aggregation");
 }
 
 }  // namespace fulmar::sql::distributed

@@ -22,8 +22,4 @@ Relation PlanSort(Stages& stages, OperatorPointer operation, Relation input);
 Relation PlanTopN(Stages& stages, OperatorPointer operation, Relation input);
 Relation PlanLimit(Stages& stages, OperatorPointer operation, Relation input);
 
-// A call of a built-in aggregate function.
-ExpressionPointer BindAggregate(duckdb::ClientContext& context, const duckdb::Identifier& name,
-                                ExpressionPointer argument);
-
 }  // namespace fulmar::sql::distributed

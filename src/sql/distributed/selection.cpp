@@ -110,13 +110,14 @@ class Selector {
 
   bool IsWorthSending(const Subtree& subtree) const {
     if (settings_.distribution == Use::kOn) return !subtree.scans.empty();
+    if (!subtree.does_work) return false;
     uint64_t rows = 0;
     for (duckdb::LogicalGet* get : subtree.scans) {
       const catalog::TableSnapshot& table = TableOf(*get);
       for (const catalog::TabletPosition tablet : table.Prune(ConditionsOf(context_, *get)))
         rows += table.TabletRows(tablet);
     }
-    return subtree.does_work && rows >= kLeastShards * settings_.shard_rows;
+    return rows >= kLeastShards * settings_.shard_rows;
   }
 
   void Replace(OperatorPointer& operation) {

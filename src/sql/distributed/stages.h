@@ -63,7 +63,7 @@ class Stages {
   cluster::Dealt DealTablets(const SpreadScan& scan) const;
   void Record(const Relation& relation, const cluster::RoundOutcome& outcome, const Output& output);
   void CheckCancelled() const;
-  Reading ReadingHere() { return {worker_, stop_, fetched_bytes_}; }
+  Reading ReadingHere() { return {worker_, stop_, &fetched_bytes_}; }
 
   Worker& worker_;
   cluster::Parts& parts_;

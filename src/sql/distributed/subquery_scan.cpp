@@ -37,8 +37,6 @@ struct SessionState final : duckdb::ClientContextState {
   std::mutex mutex;
   std::map<std::shared_ptr<const SubqueryRunner>, std::shared_ptr<const Output>> results;
   std::vector<std::string> report;
-  // Nothing reads it.
-  std::atomic<uint64_t> fetched_bytes = 0;
 };
 
 struct SubqueryRunner : std::enable_shared_from_this<SubqueryRunner> {
@@ -56,8 +54,7 @@ struct SubqueryRunner : std::enable_shared_from_this<SubqueryRunner> {
       state.results.emplace(shared_from_this(), std::move(result));
       if (is_explained) std::ranges::move(report, std::back_inserter(state.report));
     }
-    return std::make_shared<InputReader>(Reading{worker, stop, state.fetched_bytes},
-                                         state.results.at(shared_from_this())->All());
+    return std::make_shared<InputReader>(Reading{worker, stop}, state.results.at(shared_from_this())->All());
   }
 
   std::shared_ptr<const Output> Run(duckdb::ClientContext& client, const std::stop_token& stop,

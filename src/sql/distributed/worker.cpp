@@ -62,7 +62,7 @@ std::string Worker::Run(const FragmentRequest& request, const std::stop_token& s
   std::atomic<uint64_t> fetched_bytes = 0;
   try {
     auto snapshot = KeepSnapshot(request.key, fragment.position);
-    RunFragment(instance_, std::move(snapshot), std::move(fragment), {*this, stop, fetched_bytes}, *output);
+    RunFragment(instance_, std::move(snapshot), std::move(fragment), {*this, stop, &fetched_bytes}, *output);
   } catch (const Error&) {
     if (!stop.stop_requested()) throw;
   }

@@ -103,11 +103,14 @@ bool LoweredAggregation::AddAggregate(Program& program, ExpressionLowerer& lower
   return output.has_value();
 }
 
-bool HasPlainGroups(const duckdb::LogicalAggregate& aggregate) {
+bool HasOneGroupingSet(const duckdb::LogicalAggregate& aggregate) {
   const auto& sets = aggregate.grouping_sets;
+  return sets.empty() || (sets.size() == 1 && sets[0].size() == aggregate.groups.size());
+}
+
+bool HasPlainGroups(const duckdb::LogicalAggregate& aggregate) {
   return aggregate.grouping_functions.empty() && aggregate.groups.size() <= engine::GroupTable::kMaxParts &&
-         (sets.empty() || (sets.size() == 1 && sets[0].size() == aggregate.groups.size())) &&
-         !(aggregate.groups.empty() && aggregate.expressions.empty());
+         HasOneGroupingSet(aggregate) && !(aggregate.groups.empty() && aggregate.expressions.empty());
 }
 
 bool IsPlainCall(const duckdb::BoundAggregateExpression& call, size_t most_arguments) {

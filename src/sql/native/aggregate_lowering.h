@@ -43,6 +43,8 @@ struct LoweredAggregation {
   std::vector<AggregateOutput> aggregates;
 };
 
+// Whether it groups by all of its keys at once, unlike ROLLUP and its kin.
+bool HasOneGroupingSet(const duckdb::LogicalAggregate& aggregate);
 // Whether it has one set of keys, and not too many.
 bool HasPlainGroups(const duckdb::LogicalAggregate& aggregate);
 // Whether it has at most so many arguments, and neither DISTINCT nor ORDER BY.

@@ -11,6 +11,7 @@
 #include <duckdb/planner/operator/list.hpp>
 
 #include "base/error.h"
+#include "sql/native/aggregate_lowering.h"
 #include "sql/scan/value_tests.h"
 #include "sql/served/translator.h"
 #include "sql/virtual_tables/column_uses.h"
@@ -134,9 +135,7 @@ class Follower {
 
   void UseAggregate(duckdb::LogicalAggregate& aggregate) {
     for (const ExpressionPointer& group : aggregate.groups) uses_.Use(*mention_.groups.emplace_back(Translate(*group)));
-    const auto& sets = aggregate.grouping_sets;
-    mention_.is_separable = is_chain_ && aggregate.grouping_functions.empty() &&
-                            (sets.empty() || (sets.size() == 1 && sets[0].size() == aggregate.groups.size()));
+    mention_.is_separable = is_chain_ && aggregate.grouping_functions.empty() && HasOneGroupingSet(aggregate);
     for (const ExpressionPointer& expression : aggregate.expressions) {
       const Mention::Call& call = mention_.calls.emplace_back(uses_.UseCall(Translate(*expression), may_count_));
       const auto& bound = expression->Cast<duckdb::BoundAggregateExpression>();

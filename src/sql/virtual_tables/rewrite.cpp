@@ -2,9 +2,8 @@
 // aggregate above passes over, so stitching needs no join. Where it can, each arm aggregates its own rows first.
 
 #include "sql/virtual_tables/rewrite.h"
+#include "sql/rollups/measures.h"
 
-#include <duckdb/function/builtin_function_lookup.hpp>
-#include <duckdb/function/function_binder.hpp>
 #include <duckdb/optimizer/column_binding_replacer.hpp>
 #include <duckdb/planner/expression/list.hpp>
 #include <duckdb/planner/operator/list.hpp>
@@ -129,11 +128,7 @@ class Rewriter {
 
   ExpressionPointer Aggregate(const duckdb::Identifier& name, ExpressionPointer argument,
                               ExpressionPointer filter = nullptr) const {
-    auto function = duckdb::GetBuiltinAggregateFunction(binder_.context, name, {argument->GetReturnType()});
-    Expressions arguments;
-    arguments.push_back(std::move(argument));
-    return duckdb::FunctionBinder(binder_.context)
-        .BindAggregateFunction(std::move(function), std::move(arguments), std::move(filter));
+    return rollups::MakeCall(binder_.context, name, rollups::ListOf(std::move(argument)), std::move(filter));
   }
 
   OperatorPointer Group(Expressions groups, Expressions calls, OperatorPointer rows) const {

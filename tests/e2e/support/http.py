@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from driver.server import HOST, WAIT_SECONDS, Server
+from driver.server import HOST, WAIT_SECONDS, Server, parse_metrics
 
 JSON_LINES = "application/x-ndjson"
 ARROW = "application/vnd.apache.arrow.stream"
@@ -56,8 +56,7 @@ class Web:
         return self.request("POST", f"/v1/tables/{table}/rows{query}", body, {"Content-Type": kind, **named})
 
     def metrics(self) -> dict[str, float]:
-        lines = self.request("GET", "/metrics").body.decode().splitlines()
-        return {line.rpartition(" ")[0]: float(line.rpartition(" ")[2]) for line in lines if not line.startswith("#")}
+        return parse_metrics(self.request("GET", "/metrics").body.decode())
 
 
 def send_raw(server: Server, data: bytes) -> socket.socket:
