@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
@@ -86,6 +87,10 @@ using Change = std::variant<SchemaDefinition, TableDefinition, ViewDefinition, O
 template <typename Kind>
 inline constexpr bool kChangesRows = requires(Kind change) { change.table; };
 bool ChangesRows(const Change& change);
+
+// Whether these are the changes of a flush or a compaction, which move rows and change none. On a replica they may do
+// both.
+bool MovesRows(std::span<const Change> changes);
 
 // The object that a change is about.
 ObjectId SubjectOf(const Change& change);

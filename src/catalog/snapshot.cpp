@@ -148,10 +148,7 @@ Snapshot::View Snapshot::FindView(ObjectId id) const { return Find(views_, id); 
 Snapshot Snapshot::With(std::span<const Change> changes, CommitNumber number, const FileFinder& find_file) const {
   Snapshot next = *this;
   next.number_ = number;
-  const bool only_moves_rows = std::ranges::any_of(changes, [](const Change& change) {
-    const auto* removed = std::get_if<TabletRemoved>(&change);
-    return (removed != nullptr && !removed->is_external) || std::holds_alternative<BufferFlushed>(change);
-  });
+  const bool only_moves_rows = MovesRows(changes);
   while (!changes.empty()) {
     size_t applied = 1;
     std::visit(

@@ -7,14 +7,6 @@
 
 // The part of the committer that keeps a server of a cluster in step with the others.
 namespace fulmar::table {
-namespace {
-
-bool MovesRows(const catalog::Change& change) {
-  const auto* removed = std::get_if<catalog::TabletRemoved>(&change);
-  return (removed != nullptr && !removed->is_external) || std::holds_alternative<catalog::BufferFlushed>(change);
-}
-
-}  // namespace
 
 void Committer::Follow(JournalPosition position) {
   {
@@ -99,7 +91,7 @@ void Committer::FollowCommit(const catalog::Commit& commit, Term author) {
 
 void Committer::NoteRemoteMoves(const catalog::Commit& commit, Term author) {
   const auto* added = commit.changes.empty() ? nullptr : std::get_if<catalog::TabletAdded>(&commit.changes.front());
-  if (added == nullptr || std::ranges::none_of(commit.changes, MovesRows)) return;
+  if (added == nullptr || !catalog::MovesRows(commit.changes)) return;
   moves_.AddRemote(added->table, [this, author, tablet = added->tablet.id] {
     const std::optional<std::string> encoded = sharing_->FetchMoves(author, tablet);
     return encoded ? std::make_shared<const RowMoves>(*encoded) : nullptr;

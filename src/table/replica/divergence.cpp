@@ -1,6 +1,5 @@
 #include "table/replica/divergence.h"
 
-#include <algorithm>
 #include <tuple>
 
 #include "table/tables.h"
@@ -10,13 +9,6 @@ namespace {
 
 constexpr size_t kCommitsAtOnce = 64;
 
-bool MovesRows(const catalog::Commit& commit) {
-  return std::ranges::any_of(commit.changes, [](const catalog::Change& change) {
-    const auto* removed = std::get_if<catalog::TabletRemoved>(&change);
-    return removed != nullptr ? !removed->is_external : std::holds_alternative<catalog::BufferFlushed>(change);
-  });
-}
-
 // Nothing if the catalog no longer has all the commits.
 std::optional<uint64_t> RowsLoadedSince(const catalog::Catalog& catalog, catalog::TableId table,
                                         catalog::CommitNumber after) {
@@ -25,7 +17,7 @@ std::optional<uint64_t> RowsLoadedSince(const catalog::Catalog& catalog, catalog
        page = catalog.ReadLog(after, kCommitsAtOnce)) {
     for (const catalog::Commit& commit : page) {
       if (commit.number != ++after) return std::nullopt;
-      if (MovesRows(commit)) continue;
+      if (catalog::MovesRows(commit.changes)) continue;
       for (const catalog::Change& change : commit.changes) {
         const auto* added = std::get_if<catalog::TabletAdded>(&change);
         if (added != nullptr && added->table == table) rows += added->tablet.summary.rows;
