@@ -3,6 +3,8 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <variant>
 
 #include "catalog/commit.h"
 
@@ -15,5 +17,14 @@ inline constexpr int kCatalogVersion = 2;
 std::string EncodeChange(const Change& change);
 // Nothing when the bytes are damaged.
 std::optional<Change> DecodeChange(std::string_view bytes);
+
+// Nothing for another kind of change, either.
+template <typename Kind>
+std::optional<Kind> DecodeChangeAs(std::string_view bytes) {
+  std::optional<Change> change = DecodeChange(bytes);
+  Kind* decoded = change ? std::get_if<Kind>(&*change) : nullptr;
+  if (decoded == nullptr) return std::nullopt;
+  return std::move(*decoded);
+}
 
 }  // namespace fulmar::catalog

@@ -24,9 +24,8 @@ constexpr size_t kRowsAtOnce = 64 * format::kBlockRows;
 
 template <typename Kind>
 Kind DecodeAs(std::string_view bytes) {
-  std::optional<catalog::Change> change = catalog::DecodeChange(bytes);
-  Kind* decoded = change ? std::get_if<Kind>(&*change) : nullptr;
-  if (decoded == nullptr) throw Error(sqlstate::kCorruptData, "the description of a table or a tablet is damaged");
+  std::optional<Kind> decoded = catalog::DecodeChangeAs<Kind>(bytes);
+  if (!decoded) throw Error(sqlstate::kCorruptData, "the description of a table or a tablet is damaged");
   return std::move(*decoded);
 }
 

@@ -19,9 +19,8 @@ constexpr const char* kRecordSuffix = ".record";
 constexpr catalog::TabletId kFirstMergedId = catalog::TabletId{1} << 63;
 
 std::optional<catalog::TabletRecord> ReadRecord(const store::Store& store, const std::string& name) {
-  std::optional<catalog::Change> change = catalog::DecodeChange(store.Read(name).view);
-  auto* added = change ? std::get_if<catalog::TabletAdded>(&*change) : nullptr;
-  return added != nullptr ? std::optional(std::move(added->tablet)) : std::nullopt;
+  auto added = catalog::DecodeChangeAs<catalog::TabletAdded>(store.Read(name).view);
+  return added ? std::optional(std::move(added->tablet)) : std::nullopt;
 }
 
 }  // namespace

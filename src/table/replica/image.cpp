@@ -70,11 +70,9 @@ Moment TakeMoment(Tables& tables) {
 
 template <typename Kind>
 Kind Decode(std::string_view bytes) {
-  std::optional<Change> change = catalog::DecodeChange(bytes);
-  if (!change || !std::holds_alternative<Kind>(*change)) {
-    throw Error(sqlstate::kCorruptData, "the backup holds a damaged record");
-  }
-  return std::get<Kind>(std::move(*change));
+  std::optional<Kind> decoded = catalog::DecodeChangeAs<Kind>(bytes);
+  if (!decoded) throw Error(sqlstate::kCorruptData, "the backup holds a damaged record");
+  return std::move(*decoded);
 }
 
 // Adds to `commit` all that the catalog can hold of a table, and its buffered rows to `record`.

@@ -19,9 +19,8 @@ using catalog::TabletPosition;
 using TabletIds = std::unordered_map<TabletId, TabletId>;
 
 catalog::TabletRecord RecordOf(const Delta::Tablet& tablet) {
-  std::optional<catalog::Change> change = catalog::DecodeChange(tablet.record);
-  auto* added = change ? std::get_if<catalog::TabletAdded>(&*change) : nullptr;
-  if (added == nullptr) throw Error(sqlstate::kCorruptData, "the record of a tablet is damaged");
+  auto added = catalog::DecodeChangeAs<catalog::TabletAdded>(tablet.record);
+  if (!added) throw Error(sqlstate::kCorruptData, "the record of a tablet is damaged");
   return std::move(added->tablet);
 }
 
