@@ -51,6 +51,14 @@ const format::Column* BufferSegment::Column(format::ColumnId id) const {
   return summary == nullptr ? nullptr : &columns_[summary - summary_.columns.data()];
 }
 
+void BufferSegment::ReadRows(const ColumnDefinition& column, std::span<const uint32_t> rows,
+                             format::Column& out) const {
+  const format::Column* values = Column(column.id);
+  if (values == nullptr) return out.Append(column.backfill, std::vector<uint32_t>(rows.size(), 0));
+  if (rows.size() == values->Rows()) return out.Append(*values, 0, rows.size());
+  out.Append(*values, rows);
+}
+
 std::shared_ptr<const BufferSegment> BufferSegment::Slice(format::RowRange rows) const {
   std::vector<format::Column> columns;
   for (const format::Column& column : columns_)

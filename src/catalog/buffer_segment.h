@@ -33,6 +33,8 @@ class BufferSegment {
   const std::vector<format::Column>& Columns() const { return columns_; }
   // Null for a column that was added later. Every row then has its backfill.
   const format::Column* Column(format::ColumnId id) const;
+  // Appends the listed rows, which ascend, of one of the table's columns, even one that was added later.
+  void ReadRows(const ColumnDefinition& column, std::span<const uint32_t> rows, format::Column& out) const;
   size_t Rows() const { return columns_.front().Rows(); }
   // With its index and its encoded form, whether or not they have been made.
   size_t MemoryBytes() const { return memory_bytes_; }

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <utility>
 
 #include "catalog/buffer_segment.h"
 #include "catalog/stored_tablets.h"
 #include "catalog/tablet_files.h"
+#include "format/decode_rows.h"
 #include "format/key_search.h"
+#include "format/tablet_reader.h"
 
 namespace fulmar::catalog {
 namespace {
@@ -199,6 +202,20 @@ void Search(const TableSnapshot& table, std::span<const format::Column* const> k
 void FindRows(const TableSnapshot& table, std::span<const format::Column* const> key,
               std::span<std::optional<RowPlace>> rows) {
   Search(table, key, rows, /*also_tablets=*/true);
+}
+
+std::vector<std::optional<RowPlace>> FindKeysOf(const TableSnapshot& table, const format::TabletReader& tablet,
+                                                std::span<const uint32_t> rows) {
+  std::vector<format::Column> columns;
+  for (const format::ColumnId id : table.Definition().primary_key) {
+    const format::Column& backfill = table.Definition().FindColumn(id)->backfill;
+    format::DecodeRows(tablet.Column(id, backfill), rows, columns.emplace_back(backfill.EmptyCopy()));
+  }
+  format::KeyColumns key(columns.size());
+  std::iota(key.begin(), key.end(), columns.data());
+  std::vector<std::optional<RowPlace>> found(rows.size());
+  FindRows(table, key, found);
+  return found;
 }
 
 KeysByTablet FindBufferedRows(const TableSnapshot& table, std::span<const format::Column* const> key,

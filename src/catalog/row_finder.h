@@ -17,6 +17,10 @@ namespace fulmar::catalog {
 void FindRows(const TableSnapshot& table, std::span<const format::Column* const> key,
               std::span<std::optional<RowPlace>> rows);
 
+// The same for the keys of some rows, which ascend, of a tablet. It need not be one of the table's.
+std::vector<std::optional<RowPlace>> FindKeysOf(const TableSnapshot& table, const format::TabletReader& tablet,
+                                                std::span<const uint32_t> rows);
+
 // FindRows in two steps, for a table whose tablets another server holds. The first searches only the buffer, and
 // returns, for each tablet, those of the other keys that it may have. The second also finds a row that is dead.
 using KeysByTablet = std::map<TabletPosition, std::vector<uint32_t>>;

@@ -70,30 +70,20 @@ void CheckColumn(const format::ColumnReader& reader, const catalog::ColumnDefini
 }
 
 void CheckDeadRows(const TableSnapshot& table, TabletPosition tablet) {
-  size_t end = 0;
-  table.Dead(tablet).ForEach([&](size_t row) { end = row + 1; });
+  const size_t end = table.Dead(tablet).End();
   Require(end <= table.TabletRows(tablet), "row {} is marked as deleted, but it has only {} rows", end,
           table.TabletRows(tablet));
 }
 
 // Looking up the key of a live row must lead back to that row.
 void CheckKeys(const TableSnapshot& table, TabletPosition tablet) {
-  const catalog::TableDefinition& definition = table.Definition();
   const auto reader = table.Open(tablet);
   const catalog::RowSet& dead = table.Dead(tablet);
   uint64_t duplicates = 0;
   uint64_t unreachable = 0;
   ForEachBatch(reader->Rows(), [&](std::vector<uint32_t>& rows) {
     std::erase_if(rows, [&](uint32_t row) { return dead.Contains(row); });
-    std::vector<Column> columns;
-    for (const format::ColumnId id : definition.primary_key) {
-      const Column& backfill = definition.FindColumn(id)->backfill;
-      DecodeRows(reader->Column(id, backfill), rows, columns.emplace_back(backfill.EmptyCopy()));
-    }
-    std::vector<const Column*> key(columns.size());
-    std::iota(key.begin(), key.end(), columns.data());
-    std::vector<std::optional<catalog::RowPlace>> found(rows.size());
-    catalog::FindRows(table, key, found);
+    const auto found = catalog::FindKeysOf(table, *reader, rows);
     for (size_t i = 0; i < rows.size(); ++i) {
       if (found[i] != catalog::RowPlace{tablet, rows[i]}) ++(found[i] ? duplicates : unreachable);
     }

@@ -1,10 +1,10 @@
 #include "table/net_effect.h"
 
+#include <algorithm>
 #include <numeric>
 
 #include "catalog/buffer_segment.h"
-#include "format/decode_rows.h"
-#include "format/tablet_reader.h"
+#include "catalog/row_finder.h"
 #include "table/rewrite.h"
 #include "table/table_write.h"
 
@@ -15,17 +15,8 @@ using catalog::TableSnapshot;
 using catalog::TabletPosition;
 
 void RequireFreeKeysOf(const TableSnapshot& own, TabletPosition tablet, const TableSnapshot& latest) {
-  const auto reader = own.Open(tablet);
-  const std::vector<uint32_t> rows = LiveRowNumbers(own, tablet);
-  std::vector<format::Column> columns(own.Definition().primary_key.size());
-  std::vector<const format::Column*> key;
-  for (const format::ColumnId id : own.Definition().primary_key) {
-    const format::ColumnReader& stored = reader->Column(id, {});
-    format::Column& column = columns[key.size()] = {.kind = stored.GetKind()};
-    format::DecodeRows(stored, rows, column);
-    key.push_back(&column);
-  }
-  RequireFreeKeys(latest, key);
+  const auto found = catalog::FindKeysOf(latest, *own.Open(tablet), LiveRowNumbers(own, tablet));
+  if (std::ranges::any_of(found, [](const auto& row) { return row.has_value(); })) throw RowConflict(latest);
 }
 
 }  // namespace

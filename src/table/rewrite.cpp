@@ -17,12 +17,8 @@ using Rows = std::span<const uint32_t>;
 
 void AppendLiveRows(const catalog::TableSnapshot& table, catalog::TabletPosition source,
                     const catalog::ColumnDefinition& column, Rows rows, Column& out) {
-  const catalog::BufferSegment* segment = table.Segment(source);
-  if (segment == nullptr) return DecodeRows(table.Open(source)->Column(column.id, column.backfill), rows, out);
-  const Column* values = segment->Column(column.id);
-  if (values == nullptr) return out.Append(column.backfill, std::vector<uint32_t>(rows.size(), 0));
-  if (rows.size() == values->Rows()) return out.Append(*values, 0, rows.size());
-  out.Append(*values, rows);
+  if (const catalog::BufferSegment* segment = table.Segment(source)) return segment->ReadRows(column, rows, out);
+  DecodeRows(table.Open(source)->Column(column.id, column.backfill), rows, out);
 }
 
 class Rewriter {

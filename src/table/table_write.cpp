@@ -22,6 +22,13 @@ TableSnapshot WithoutRows(const TableSnapshot& table, std::span<const catalog::R
   return std::move(editor).Finish();
 }
 
+void RequireFreeKeys(const TableSnapshot& table, const std::vector<const format::Column*>& key) {
+  if (key.empty()) return;
+  std::vector<std::optional<catalog::RowPlace>> found(key.front()->Rows());
+  catalog::FindRows(table, key, found);
+  if (std::ranges::any_of(found, [](const auto& row) { return row.has_value(); })) throw RowConflict(table);
+}
+
 }  // namespace
 
 size_t TableWrite::MemoryBytes() const { return format::MemoryBytes(rows); }
@@ -54,13 +61,6 @@ AppliedWrite ApplyWrite(const catalog::Snapshot::Table& latest, TableWrite write
   if (record != nullptr) AddEdit(edit, *record);
   if (!edit.rows.empty()) table = std::make_shared<const TableSnapshot>(std::move(editor).Finish(std::move(edit.rows)));
   return {std::move(table), std::move(edit.deleted)};
-}
-
-void RequireFreeKeys(const TableSnapshot& table, const std::vector<const format::Column*>& key) {
-  if (key.empty()) return;
-  std::vector<std::optional<catalog::RowPlace>> found(key.front()->Rows());
-  catalog::FindRows(table, key, found);
-  if (std::ranges::any_of(found, [](const auto& row) { return row.has_value(); })) throw RowConflict(table);
 }
 
 }  // namespace fulmar::table

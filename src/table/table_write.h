@@ -42,7 +42,4 @@ struct AppliedWrite {
 AppliedWrite ApplyWrite(const catalog::Snapshot::Table& latest, TableWrite write, const MoveHistory& moves,
                         std::string* record);
 
-// Throws sqlstate::kConflict if the table has a live row with one of these keys.
-void RequireFreeKeys(const catalog::TableSnapshot& table, const std::vector<const format::Column*>& key);
-
 }  // namespace fulmar::table

@@ -49,13 +49,7 @@ void AddBufferedRows(const TableSnapshot& table, uint64_t first_row, TableEdit& 
     const uint32_t skipped = position == first.tablet ? first.row : 0;
     std::vector<uint32_t> rows(segment.Rows() - skipped);
     std::iota(rows.begin(), rows.end(), skipped);
-    for (size_t index = 0; index < columns.size(); ++index) {
-      if (const format::Column* values = segment.Column(columns[index].id)) {
-        edit.rows[index].Append(*values, rows);
-      } else {
-        edit.rows[index].Append(columns[index].backfill, std::vector<uint32_t>(rows.size()));
-      }
-    }
+    for (size_t index = 0; index < columns.size(); ++index) segment.ReadRows(columns[index], rows, edit.rows[index]);
   }
 }
 
