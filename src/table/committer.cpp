@@ -139,13 +139,8 @@ void Committer::Mirror(const std::function<Mirrored(catalog::Transaction&)>& pla
 void Committer::MirrorInLog(Mirrored mirrored) {
   const auto latest = catalog_->Latest();
   std::string record = StartRecord(latest->Number());
-  Effects effects;
-  for (TableEdit& edit : mirrored.edits) {
-    AddEdit(edit, record);
-    effects.changed.push_back(edit.table);
-    std::ranges::move(edit.marks, std::back_inserter(effects.marks));
-  }
-  effects.transactions = {effects.changed};
+  for (const TableEdit& edit : mirrored.edits) AddEdit(edit, record);
+  Effects effects = Effects::OfEdits(mirrored.edits);
   Append(record, mirrored.Finish(*latest, log_->Last() + 1), std::move(effects));
   Measure();
 }

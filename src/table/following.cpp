@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <iterator>
 #include <utility>
 
 #include "base/log.h"
@@ -62,12 +61,7 @@ void Committer::CatchUp(JournalPosition position) {
 void Committer::FollowRecord(std::string_view record) {
   Mirrored mirrored{.edits = DecodeRecord(record).edits};
   std::erase_if(mirrored.edits, IsTentative);
-  Effects effects;
-  for (TableEdit& edit : mirrored.edits) {
-    effects.changed.push_back(edit.table);
-    std::ranges::move(edit.marks, std::back_inserter(effects.marks));
-  }
-  effects.transactions = {effects.changed};
+  Effects effects = Effects::OfEdits(mirrored.edits);
   const auto latest = catalog_->Latest();
   PublishRecord(mirrored.Finish(*latest, latest->Sequence() + 1), std::move(effects));
 }
