@@ -15,6 +15,7 @@
 #include "catalog/sqlite_metadata_store.h"
 #include "catalog/stored_tablets.h"
 #include "catalog/tablet_files.h"
+#include "store/data_folder.h"
 #include "store/folder_lock.h"
 #include "store/local_file.h"
 #include "store/storage/storage.h"
@@ -73,11 +74,11 @@ std::shared_ptr<Catalog> Catalog::Open(const std::filesystem::path& folder, cons
                 folder.string());
   }
   auto store = store::OpenStorage(folder);
-  const std::filesystem::path file = folder / "catalog.db";
+  const std::filesystem::path file = folder / store::kCatalogFile;
   // Checked before SQLite sees the file, since it deletes the write-ahead log of an empty database.
   if (!std::filesystem::exists(file) || std::filesystem::is_empty(file)) RequireNoLaterTablets(*store, 0);
   // A commit that a killed process left unsynced is about to be found, and files will be removed on the strength of it.
-  if (const std::filesystem::path recent = folder / "catalog.db-wal"; std::filesystem::exists(recent)) {
+  if (const std::filesystem::path recent = file.string() + "-wal"; std::filesystem::exists(recent)) {
     store::LocalFile(recent, O_RDONLY).Sync();
     store::LocalFile(folder, O_RDONLY | O_DIRECTORY).Sync();
   }

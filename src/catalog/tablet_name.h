@@ -4,12 +4,13 @@
 #include <string>
 
 #include "catalog/commit.h"
+#include "store/data_folder.h"
 
 // Tablets are named "tablets/TABLE-COMMIT-RANDOM.tablet", where COMMIT is the last commit that their writer saw. A
 // tablet whose COMMIT the catalog lacks shows that the catalog is missing or out of date.
 namespace fulmar::catalog {
 
-inline constexpr const char* kTabletFolder = "tablets";
+using store::kTabletFolder;
 
 std::string NewTabletName(TableId table, CommitNumber seen);
 // A replica keeps the RANDOM of its source's tablet, which is how both know that they have the same bytes.

@@ -13,6 +13,7 @@
 #include "catalog/zone.h"
 #include "format/decode_rows.h"
 #include "format/tablet_reader.h"
+#include "store/data_folder.h"
 #include "table/tables.h"
 
 namespace fulmar::table {
@@ -21,9 +22,9 @@ namespace {
 using catalog::TableSnapshot;
 using catalog::TabletPosition;
 using format::Column;
+using store::kCatalogFile;
+using store::kLogFolder;
 
-constexpr const char* kCatalogFile = "catalog.db";
-constexpr const char* kLogFolder = "log";
 constexpr size_t kRowsAtOnce = 16 * format::kBlockRows;
 
 template <typename... Arguments>

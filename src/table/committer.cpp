@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "store/data_folder.h"
 #include "table/forwarded_writes.h"
 #include "table/replay.h"
 #include "table/write_log.h"
@@ -39,7 +40,8 @@ Committer::Committer(const std::filesystem::path& folder, size_t most_buffer_byt
   const auto replay_log = [&](catalog::Catalog& catalog, const catalog::LogReplay& replay) {
     const auto open = [&](const RecordLog::Visit& visit) -> std::unique_ptr<RecordLog> {
       if (sharing_ != nullptr) return sharing_->OpenLog(catalog, replay, visit);
-      return std::make_unique<WriteLog>(std::filesystem::absolute(folder) / "log", replay.start, replay.end, visit);
+      return std::make_unique<WriteLog>(std::filesystem::absolute(folder) / store::kLogFolder, replay.start, replay.end,
+                                        visit);
     };
     log_ = ReplayLog(open, catalog, replay, unflushed_);
     log_start_ = replay.start;

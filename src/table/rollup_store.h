@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "catalog/tablet_files.h"
+#include "store/data_folder.h"
 #include "table/check.h"
 #include "table/rollup_parts.h"
 
@@ -17,7 +18,7 @@
 // The stem holds a hash of all that the part was computed from, so a file is never taken for another's.
 namespace fulmar::table {
 
-inline constexpr const char* kRollupFolder = "rollups";
+using store::kRollupFolder;
 
 // What the names of one rollup's files begin with.
 std::string RollupPrefix(catalog::TableId table, const std::string& rollup_id);

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/version.h"
+#include "store/data_folder.h"
 #include "store/folder_lock.h"
 #include "store/local_file.h"
 #include "store/local_store.h"
@@ -23,9 +24,6 @@ namespace fs = std::filesystem;
 constexpr int kVersion = 1;
 constexpr const char* kTieFile = "storage.json";         // In the data folder.
 constexpr const char* kOwnerFile = "fulmar-owner.json";  // In the storage.
-constexpr const char* kCatalogFile = "catalog.db";
-constexpr const char* kTabletFolder = "tablets";
-constexpr const char* kRollupFolder = "rollups";
 constexpr const char* kCacheFolder = "tablet-cache";
 // Stands for the data folder in the file of a cluster's storage.
 constexpr const char* kCluster = "the cluster";

@@ -9,6 +9,7 @@
 #include "catalog/sqlite_metadata_store.h"
 #include "catalog/tablet_name.h"
 #include "format/tablet_reader.h"
+#include "store/data_folder.h"
 #include "table/committer.h"
 #include "table/replica/difference.h"
 #include "table/replica/objects.h"
@@ -160,11 +161,11 @@ void WriteImage(const Image& image, const std::filesystem::path& folder) {
   commit.changes.emplace_back(catalog::ObjectDropped{image.unused_id});
 
   if (record != empty_record) {
-    WriteLog log(folder / "log", commit.log_start, commit.log_end, nullptr);
+    WriteLog log(folder / store::kLogFolder, commit.log_start, commit.log_end, nullptr);
     log.Append(record);
     commit.log_end = log.Last();
   }
-  catalog::SqliteMetadataStore(folder / "catalog.db").Append(commit);
+  catalog::SqliteMetadataStore(folder / store::kCatalogFile).Append(commit);
 }
 
 }  // namespace fulmar::table::replica
