@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <functional>
@@ -55,6 +56,11 @@ struct Upload {
   std::string id;           // Set by BeginUpload: a temporary name, or the store's own id.
 
   uint64_t PartCount() const { return size <= part_bytes ? 1 : (size + part_bytes - 1) / part_bytes; }
+  // With only its offset and size.
+  Part PartAt(uint64_t index) const {
+    const uint64_t offset = index * part_bytes;
+    return {.offset = offset, .size = std::min(part_bytes, size - offset)};
+  }
 };
 
 struct Capabilities {

@@ -232,11 +232,6 @@ class Temporary {
   uint64_t sent_end_ = 0;
 };
 
-Part RangeOf(const Upload& upload, uint64_t index) {
-  const uint64_t offset = index * upload.part_bytes;
-  return {.offset = offset, .size = std::min(upload.part_bytes, upload.size - offset)};
-}
-
 // A network gives pieces of any size, and the kernel takes whole, aligned ones at less cost.
 size_t Fill(Reader& bytes, std::span<char> buffer) {
   size_t filled = 0;
@@ -278,7 +273,7 @@ void Disk::BeginUpload(Upload& upload) {
 }
 
 Part Disk::WritePart(const Upload& upload, uint64_t index, Reader& bytes) {
-  Part part = RangeOf(upload, index);
+  Part part = upload.PartAt(index);
   Temporary temporary(upload, upload.PartCount() == 1);
   const bool has_whole_pieces = upload.PartCount() == 1 || upload.part_bytes % DirectFile::kPieceBytes == 0;
   if (upload.size >= kSmallestDirectUpload && has_whole_pieces) temporary.GoDirect();
@@ -299,7 +294,7 @@ Part Disk::WritePart(const Upload& upload, uint64_t index, Reader& bytes) {
 std::optional<Part> Disk::CopyPart(const Upload& upload, uint64_t index, FileSystem& source, const std::string& path,
                                    const FileStatus& status) {
   if (upload.size < kSmallestKernelCopy || dynamic_cast<Disk*>(&source) == nullptr) return std::nullopt;
-  Part part = RangeOf(upload, index);
+  Part part = upload.PartAt(index);
   const LocalFile from(path, kReadFlags);
   Temporary temporary(upload, upload.PartCount() == 1);
   const bool is_linked = Reflink(from, temporary.File(), part);

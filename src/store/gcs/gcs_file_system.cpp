@@ -102,8 +102,7 @@ class GcsFileSystem final : public ObjectStore {
   }
 
   Part WritePart(const Upload& upload, uint64_t index, Reader& bytes) override {
-    Part part{.offset = index * upload.part_bytes};
-    part.size = upload.PartCount() == 1 ? upload.size : std::min(upload.part_bytes, upload.size - part.offset);
+    Part part = upload.PartAt(index);
     if (IsSmall(upload)) {
       const std::string content = ReadAll(upload, bytes);
       part.crc32c = bytes.Crc32c();

@@ -70,20 +70,19 @@ NewFile HdfsUploads::PartFile(const Upload& upload, uint64_t index) const {
 }
 
 Part HdfsUploads::WritePart(const Upload& upload, uint64_t index, Reader& bytes) {
-  const uint64_t offset = index * upload.part_bytes;
-  const uint64_t size = std::min(upload.part_bytes, upload.size - offset);
+  const Part range = upload.PartAt(index);
   const NewFile file = PartFile(upload, index);
   if (HasOwnFolder(upload)) {
     cluster_.Client().Call({"PUT", "MKDIRS", upload.id});
     SetHdfsAttributes(cluster_, upload.id, FileKind::kFolder, {.erasure_policy = upload.attributes.erasure_policy});
   } else if (NativeCalls* const native = cluster_.Native()) {
-    if (const auto digests = native->Write(file, bytes, size)) {
-      return {offset, size, bytes.Crc32c(), kAcknowledgedMark + *digests};
+    if (const auto digests = native->Write(file, bytes, range.size)) {
+      return {range.offset, range.size, bytes.Crc32c(), kAcknowledgedMark + *digests};
     }
   }
   DigestingReader digesting(bytes, reads_.LayoutFor(file.block_bytes));
-  cluster_.Web().Write(file, digesting, size);
-  return {offset, size, bytes.Crc32c(), digesting.Receipt()};
+  cluster_.Web().Write(file, digesting, range.size);
+  return {range.offset, range.size, bytes.Crc32c(), digesting.Receipt()};
 }
 
 void HdfsUploads::Commit(const Upload& upload, std::span<const Part> parts) {

@@ -16,11 +16,6 @@ constexpr const char* kUseCrc32c = "x-amz-checksum-algorithm: CRC32C";
 constexpr const char* kOfFullObject = "x-amz-checksum-type: FULL_OBJECT";
 constexpr const char* kOnlyIfAbsent = "If-None-Match: *";
 
-Part RangeOf(const Upload& upload, uint64_t index) {
-  const uint64_t offset = index * upload.part_bytes;
-  return {.offset = offset, .size = std::min(upload.part_bytes, upload.size - offset)};
-}
-
 std::string PartList(std::span<const Part> parts, bool with_crc32c) {
   pugi::xml_document document;
   pugi::xml_node list = document.append_child("CompleteMultipartUpload");
@@ -101,7 +96,7 @@ void Uploads::Begin(Upload& upload) {
 }
 
 Part Uploads::WritePart(const Upload& upload, uint64_t index, Reader& bytes) {
-  const Part range = RangeOf(upload, index);
+  const Part range = upload.PartAt(index);
   Part part = PutChecked(bucket_, PartCall(upload, index), bytes, range.size);
   part.offset = range.offset;
   return part;
@@ -117,7 +112,7 @@ std::optional<Part> Uploads::CopyPart(const Upload& upload, uint64_t index, Buck
   call.headers.push_back("x-amz-copy-source-if-match: " + status.version);
   try {
     if (is_whole) return CopyWhole(upload, call, source, key, status);
-    Part part = RangeOf(upload, index);
+    Part part = upload.PartAt(index);
     call.headers.push_back(
         fmt::format("x-amz-copy-source-range: bytes={}-{}", part.offset, part.offset + part.size - 1));
     const pugi::xml_document result = bucket_.Retries().Run([&] { return bucket_.Ask(call, "CopyPartResult"); });
