@@ -42,14 +42,6 @@ std::string TextOf(const Json& object, const char* name, const char* otherwise =
   return found != object.end() && found->is_string() ? found->get<std::string>() : otherwise;
 }
 
-std::string Base64Url(std::string_view bytes) {
-  std::string text = Base64(bytes);
-  std::erase(text, '=');
-  std::ranges::replace(text, '+', '-');
-  std::ranges::replace(text, '/', '_');
-  return text;
-}
-
 std::shared_ptr<EVP_PKEY> ReadKey(const std::string& pem, const std::string& file) {
   const std::unique_ptr<BIO, decltype(&BIO_free)> input(BIO_new_mem_buf(pem.c_str(), -1), BIO_free);
   const auto no_password = [](char*, int, int, void*) { return -1; };

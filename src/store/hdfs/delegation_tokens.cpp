@@ -1,7 +1,6 @@
 #include "store/hdfs/delegation_tokens.h"
 
 #include <fcntl.h>
-#include <openssl/evp.h>
 
 #include <algorithm>
 #include <ranges>
@@ -36,9 +35,7 @@ class WritableReader {
   uint64_t Number() {
     const auto first = static_cast<uint8_t>(reader_.Take(1)[0]);
     if (first < 0x80) return first;
-    uint64_t value = 0;
-    for (const char byte : reader_.Take(kLongNumberMark - first)) value = value << 8 | static_cast<uint8_t>(byte);
-    return value;
+    return FromBigEndian(reader_.Take(kLongNumberMark - first));
   }
   std::string Bytes() { return std::string(reader_.Take(Number())); }
   Token NextToken() { return {Bytes(), Bytes(), Bytes(), Bytes()}; }
@@ -55,21 +52,11 @@ std::string Encode(const Token& token) {
     bytes += static_cast<char>(size);
     bytes += field;
   }
-  std::string text = Base64(bytes);
-  std::ranges::replace(text, '+', '-');
-  std::ranges::replace(text, '/', '_');
-  std::erase(text, '=');
-  return text;
+  return Base64Url(bytes);
 }
 
-Token Decode(std::string text) {
-  std::ranges::replace(text, '-', '+');
-  std::ranges::replace(text, '_', '/');
-  text.resize((text.size() + 3) / 4 * 4, '=');
-  std::string bytes(text.size(), '\0');
-  const int size = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
-                                   reinterpret_cast<const unsigned char*>(text.data()), static_cast<int>(text.size()));
-  bytes.resize(std::max(size, 0));
+Token Decode(const std::string& text) {
+  const std::string bytes = FromBase64Url(text);
   return WritableReader(bytes).NextToken();
 }
 

@@ -4,6 +4,7 @@
 #include <openssl/evp.h>
 #include <openssl/md5.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <span>
@@ -14,12 +15,6 @@ namespace fulmar::store {
 namespace {
 
 const unsigned char* Unsigned(std::string_view bytes) { return reinterpret_cast<const unsigned char*>(bytes.data()); }
-
-std::string EncodeBigEndian(uint64_t value, size_t size) {
-  std::string bytes(size, '\0');
-  for (size_t i = size; i-- > 0; value >>= 8) bytes[i] = static_cast<char>(value);
-  return Base64(bytes);
-}
 
 }  // namespace
 
@@ -39,6 +34,21 @@ std::string FromBase64(std::string_view text) {
   return bytes;
 }
 
+std::string Base64Url(std::string_view bytes) {
+  std::string text = Base64(bytes);
+  std::erase(text, '=');
+  std::ranges::replace(text, '+', '-');
+  std::ranges::replace(text, '/', '_');
+  return text;
+}
+
+std::string FromBase64Url(std::string text) {
+  std::ranges::replace(text, '-', '+');
+  std::ranges::replace(text, '_', '/');
+  text.resize((text.size() + 3) / 4 * 4, '=');
+  return FromBase64(text);
+}
+
 std::string Hex(std::string_view bytes) {
   return fmt::format("{:02x}", fmt::join(std::span(Unsigned(bytes), bytes.size()), ""));
 }
@@ -53,9 +63,21 @@ std::string FromHex(std::string_view text) {
   return bytes;
 }
 
-std::string EncodeCrc(uint32_t crc) { return EncodeBigEndian(crc, sizeof crc); }
+std::string BigEndian(uint64_t value, size_t size) {
+  std::string bytes(size, '\0');
+  for (; size > 0; value >>= 8) bytes[--size] = static_cast<char>(value);
+  return bytes;
+}
 
-std::string EncodeCrc(uint64_t crc) { return EncodeBigEndian(crc, sizeof crc); }
+uint64_t FromBigEndian(std::string_view bytes) {
+  uint64_t value = 0;
+  for (const char byte : bytes) value = value << 8 | static_cast<uint8_t>(byte);
+  return value;
+}
+
+std::string EncodeCrc(uint32_t crc) { return Base64(BigEndian(crc, sizeof crc)); }
+
+std::string EncodeCrc(uint64_t crc) { return Base64(BigEndian(crc, sizeof crc)); }
 
 std::optional<uint32_t> DecodeCrc32(std::string_view text) {
   std::array<unsigned char, 6> bytes{};

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 
+#include "store/http/digests.h"
 #include "store/surroundings.h"
 
 namespace fulmar::store {

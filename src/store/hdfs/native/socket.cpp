@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "base/byte_codec.h"
+#include "store/http/digests.h"
 
 namespace fulmar::store {
 namespace {
@@ -27,12 +28,6 @@ constexpr size_t kLargestMessageBytes = 128 << 20;
 constexpr size_t kMostIdleSockets = 128;
 
 }  // namespace
-
-std::string BigEndian(uint64_t value, size_t size) {
-  std::string bytes(size, '\0');
-  for (; size > 0; value >>= 8) bytes[--size] = static_cast<char>(value);
-  return bytes;
-}
 
 Socket::~Socket() {
   if (descriptor_ >= 0) close(descriptor_);
@@ -107,11 +102,7 @@ std::string_view Socket::Receive(size_t size) {
   return {buffer_.data() + std::exchange(taken_, taken_ + size), size};
 }
 
-uint64_t Socket::ReceiveBigEndian(size_t size) {
-  uint64_t value = 0;
-  for (const char byte : Receive(size)) value = value << 8 | static_cast<uint8_t>(byte);
-  return value;
-}
+uint64_t Socket::ReceiveBigEndian(size_t size) { return FromBigEndian(Receive(size)); }
 
 std::string_view Socket::ReceiveDelimited() {
   constexpr size_t kLongestLengthBytes = 5;

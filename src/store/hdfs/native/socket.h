@@ -12,9 +12,6 @@
 
 namespace fulmar::store {
 
-// The last `size` bytes of `value`, the highest first.
-std::string BigEndian(uint64_t value, size_t size);
-
 // A TCP connection, for one thread at a time. One that fails or stalls throws kUnavailable, and is of no further use.
 class Socket {
  public:
