@@ -1,9 +1,9 @@
 #include "store/retrier.h"
 
 #include <algorithm>
-#include <condition_variable>
-#include <mutex>
 #include <random>
+
+#include "base/pause.h"
 
 namespace fulmar::store {
 
@@ -15,9 +15,7 @@ bool Retrier::PauseAfter(unsigned failures) {
       std::min(policy_.first_pause * (int64_t{1} << std::min(failures - 1, 20U)), policy_.longest_pause);
   thread_local std::minstd_rand random(std::random_device{}());
   const std::chrono::milliseconds pause(std::uniform_int_distribution(longest.count() / 2, longest.count())(random));
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stop_, pause, [] { return false; });
+  Pause(pause, stop_);
   ThrowIfStopped();
   return true;
 }

@@ -4,6 +4,7 @@
 
 #include "store/errors.h"
 #include "store/hdfs/webhdfs_answers.h"
+#include "store/http/http_status.h"
 
 namespace fulmar::store {
 namespace {
@@ -59,7 +60,7 @@ constexpr auto kMeanings = std::to_array<Meaning>({
 SqlState StateOfStatus(int status) {
   if (status == 401) return sqlstate::kPermissionDenied;
   // A bare 404 is not the NameNode's word that a file is missing, and so must not pass for it.
-  return status < 300 || status == 408 || status == 429 || status >= 500 ? kUnavailable : sqlstate::kIoError;
+  return status < 300 || IsPassing(status) ? kUnavailable : sqlstate::kIoError;
 }
 
 SqlState StateOf(const RemoteException& exception, SqlState otherwise) {

@@ -1,8 +1,7 @@
 #include "store/hdfs/native/lease.h"
 
-#include <condition_variable>
-
 #include "base/log.h"
+#include "base/pause.h"
 
 namespace fulmar::store {
 
@@ -13,10 +12,7 @@ Lease::Hold::Hold(Lease& lease) : lease_(lease) {
 }
 
 void Lease::Renew(const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any never;
-  while (!never.wait_for(lock, stop, interval_, [&] { return stop.stop_requested(); })) {
+  while (Pause(interval_, stop)) {
     if (holds_ == 0) continue;
     try {
       rpc_.CallOnce({"renewLease", "/", ProtoWriter().Bytes(1, client_name_)});
