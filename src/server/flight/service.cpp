@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/version.h"
 #include "server/arrow_rows.h"
+#include "server/caught_error.h"
 
 namespace fulmar::server::flight {
 namespace {
@@ -40,17 +41,7 @@ arrow::Status StatusOf(const Error& error) {
 
 }  // namespace
 
-arrow::Status CaughtStatus() {
-  try {
-    throw;
-  } catch (const Error& error) {
-    return StatusOf(error);
-  } catch (const std::bad_alloc&) {
-    return StatusOf(Error(sqlstate::kOutOfMemory, "out of memory"));
-  } catch (const std::exception& exception) {
-    return StatusOf(Error(sqlstate::kInternal, "{}", exception.what()));
-  }
-}
+arrow::Status CaughtStatus() { return StatusOf(CaughtError()); }
 
 Service::Service(sql::Database& database, const ServerOptions& options)
     : database_(database), sessions_(database, options) {

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <new>
 #include <utility>
 
 #include "base/log.h"
 #include "base/version.h"
 #include "cluster/node.h"
+#include "server/caught_error.h"
 #include "server/http/call.h"
 #include "server/http/console.h"
 #include "server/http/listener.h"
@@ -119,10 +119,8 @@ class HttpServer::Router {
     } catch (const Error& error) {
       if (error.State() == kConnectionFailure) throw;
       status = AnswerError(error, route, caller, channel);
-    } catch (const std::bad_alloc&) {
-      status = AnswerError(Error(sqlstate::kOutOfMemory, "out of memory"), route, caller, channel);
-    } catch (const std::exception& exception) {
-      status = AnswerError(Error(sqlstate::kInternal, "{}", exception.what()), route, caller, channel);
+    } catch (const std::exception&) {
+      status = AnswerError(CaughtError(), route, caller, channel);
     }
     metrics_.CountRequest(route == nullptr ? "other" : route->path, status, Clock::now() - start);
     return true;

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <exception>
-#include <new>
 #include <utility>
 
 #include "base/log.h"
+#include "server/caught_error.h"
 #include "sql/limits/allocation_guard.h"
 
 namespace fulmar::server::postgres {
@@ -118,12 +118,8 @@ template <typename Step>
 void Backend::ReportingErrors(std::string& out, const Step& step) {
   try {
     step();
-  } catch (const Error& error) {
-    Recover(error, out);
-  } catch (const std::bad_alloc&) {
-    Recover(Error(sqlstate::kOutOfMemory, "out of memory"), out);
-  } catch (const std::exception& exception) {
-    Recover(Error(sqlstate::kInternal, "{}", exception.what()), out);
+  } catch (const std::exception&) {
+    Recover(CaughtError(), out);
   }
 }
 
