@@ -6,6 +6,7 @@
 #include <mutex>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "store/file_system.h"
 
@@ -29,5 +30,8 @@ class Stores {
   std::mutex mutex_;
   std::map<std::pair<std::string, std::string>, std::shared_ptr<store::FileSystem>> opened_;
 };
+
+// All that FileSystem::List gives, for a folder that is small enough to hold in memory.
+std::vector<store::FileStatus> ListWhole(store::FileSystem& files, const std::string& folder);
 
 }  // namespace fulmar::copy

@@ -55,8 +55,7 @@ std::optional<store::FileStatus> Files::Stat(const store::Url& url) {
 }
 
 std::vector<store::FileStatus> Files::List(const store::Url& folder) {
-  std::vector<store::FileStatus> entries;
-  Of(folder).List(folder.path, [&](auto& page) { std::ranges::move(page, std::back_inserter(entries)); });
+  std::vector<store::FileStatus> entries = ListWhole(Of(folder), folder.path);
   for (const store::FileStatus& entry : entries) {
     if (!IsSafeName(entry.name)) {
       throw Error(sqlstate::kBadData, "{} holds an entry named \"{}\", which is not safe to use", ToString(folder),

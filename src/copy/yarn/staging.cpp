@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <chrono>
-#include <iterator>
 
 #include "base/log.h"
+#include "copy/stores.h"
 #include "store/checksum.h"
 #include "store/retrier.h"
 
@@ -63,12 +63,7 @@ StagingFolder StagingFolder::Child(std::string_view name) const {
   return child;
 }
 
-std::vector<store::FileStatus> StagingFolder::List() const {
-  std::vector<store::FileStatus> entries;
-  files_->List(url_.path,
-               [&](std::vector<store::FileStatus>& page) { std::ranges::move(page, std::back_inserter(entries)); });
-  return entries;
-}
+std::vector<store::FileStatus> StagingFolder::List() const { return ListWhole(*files_, url_.path); }
 
 void StagingFolder::Create() const {
   files_->MakeFolder(url_.path);

@@ -37,10 +37,8 @@ store::Url Place::UrlOf(const std::string& name) const {
 std::vector<store::FileStatus> Place::Entries(const std::string& folder) const {
   store::FileSystem& store = transfers_.StoreOf(root_);
   const std::string path = UrlOf(folder).path;
-  std::vector<store::FileStatus> entries;
-  if (store.Can().has_folders && !store.Stat(path)) return entries;
-  store.List(path, [&](std::vector<store::FileStatus>& page) { std::ranges::move(page, std::back_inserter(entries)); });
-  return entries;
+  if (store.Can().has_folders && !store.Stat(path)) return {};
+  return copy::ListWhole(store, path);
 }
 
 // Pruning removes what no backup needs, so a place must hold nothing else.

@@ -35,14 +35,12 @@ bool Folders::IsReserved(const std::string& path) const {
 }
 
 std::vector<store::FileStatus> Folders::EntriesOf(const std::string& path) const {
-  std::vector<store::FileStatus> entries;
   try {
-    Store().List(path,
-                 [&](std::vector<store::FileStatus>& page) { std::ranges::move(page, std::back_inserter(entries)); });
+    return copy::ListWhole(Store(), path);
   } catch (const Error& error) {
     if (error.State() != sqlstate::kUndefinedFile) throw;
+    return {};
   }
-  return entries;
 }
 
 bool Folders::HasSource(const Place& place) const {
