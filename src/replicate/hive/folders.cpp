@@ -47,6 +47,13 @@ bool Folders::HasSource(const Place& place) const {
   return store::StatThroughLinks(transfers.StoreOf(place.source), place.source.path).has_value();
 }
 
+Survey Folders::Compare(const Place& place, copy::Comparison comparison) const {
+  if (HasSource(place)) return SurveyFolder(transfers, place.source, place.target, comparison);
+  Survey survey;
+  for (const store::FileStatus& entry : EntriesOf(place.target.path)) survey.extra.push_back("/" + entry.name);
+  return survey;
+}
+
 Folders::Lock Folders::TryLock(const std::string& path) {
   const std::scoped_lock lock(mutex_);
   const auto inner = locked_.lower_bound(path + "/");

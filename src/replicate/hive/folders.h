@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "replicate/hive/locations.h"
+#include "replicate/hive/survey.h"
 
 namespace fulmar::replicate::hive {
 
@@ -33,6 +34,8 @@ class Folders {
   // Nothing for a folder that does not exist.
   std::vector<store::FileStatus> EntriesOf(const std::string& path) const;
   bool HasSource(const Place& place) const;
+  // As SurveyFolder, but a source that does not exist is empty, as it is to Hive.
+  Survey Compare(const Place& place, copy::Comparison comparison) const;
 
   // Null if another job has it.
   Lock TryLock(const std::string& path);

@@ -74,14 +74,7 @@ class Verifier {
   void OfFiles(const std::string& label, const Storage& stored, const Storage& replica) {
     if (stored.Location().empty() || !sides_.IsInPlace(replica, stored.Location())) return;
     const Folders& folders = sides_.folders;
-    const Place place = folders.locations.Map(stored.Location());
-    Survey survey;
-    if (folders.HasSource(place)) {
-      survey = SurveyFolder(folders.transfers, place.source, place.target, copy::Comparison::kSizeAndChecksum);
-    } else {
-      for (const store::FileStatus& entry : folders.EntriesOf(place.target.path))
-        survey.extra.push_back("/" + entry.name);
-    }
+    const Survey survey = folders.Compare(folders.locations.Map(stored.Location()), copy::Comparison::kSizeAndChecksum);
     const auto say = [&](const std::vector<std::string>& paths, std::string_view what) {
       for (const std::string& path : paths)
         report_(fmt::format("{}{} {}", label, path.substr(path.empty() ? 0 : 1), what));
