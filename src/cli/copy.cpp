@@ -36,22 +36,18 @@ class CopyCommand final : public Command {
   std::string Summary() const override { return "Make TARGET hold the contents of SOURCE, moving only what differs"; }
 
   std::vector<Flag> Flags() override {
-    const auto once = [](Flag flag) {
-      flag.is_setting = false;
-      return flag;
-    };
     return yarn_.With({
         {"SOURCE", "URL", &source_, "A file or folder: a path, or a file, s3, gs, hdfs, webhdfs or swebhdfs URL"},
         {"TARGET", "URL", &target_, "Where it goes"},
-        once({"--delete", "", &call_.delete_extra, "Once all is copied, remove what the source lacks"}),
-        once({"--exclude", "GLOB", &call_.excludes, "Neither copy nor delete what matches; may be repeated"}),
+        ForOneCall({"--delete", "", &call_.delete_extra, "Once all is copied, remove what the source lacks"}),
+        ForOneCall({"--exclude", "GLOB", &call_.excludes, "Neither copy nor delete what matches; may be repeated"}),
         {"--checksum", "", &call_.checksum, "Compare files by checksum rather than by time"},
-        once({"--atomic", "", &call_.atomic, "Make a new TARGET appear at once, when it is whole"}),
-        once({"--dry-run", "", &call_.dry_run, "List what would be copied and deleted, and change nothing"}),
+        ForOneCall({"--atomic", "", &call_.atomic, "Make a new TARGET appear at once, when it is whole"}),
+        ForOneCall({"--dry-run", "", &call_.dry_run, "List what would be copied and deleted, and change nothing"}),
         {"--bandwidth", "RATE", &call_.bandwidth, "The most bytes a second for the whole job, such as 50MB"},
-        once({"--json", "", &call_.json, "Print the summary as JSON"}),
-        once({"-v,--verbose", "", &call_.verbose, "List what is copied and deleted"}),
-        once({"--threads", "N", &call_.threads, "Transfers at a time; by default what suits the stores"}),
+        ForOneCall({"--json", "", &call_.json, "Print the summary as JSON"}),
+        ForOneCall({"-v,--verbose", "", &call_.verbose, "List what is copied and deleted"}),
+        ForOneCall({"--threads", "N", &call_.threads, "Transfers at a time; by default what suits the stores"}),
         {"--listers", "N", &call_.listers, "Folders listed at a time"},
         {"--committers", "N", &call_.committers, "Files committed at a time"},
         {"--chunk-size", "SIZE", &call_.chunk_size, "Larger files are moved in parts of this size, in parallel"},

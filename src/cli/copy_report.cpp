@@ -5,12 +5,12 @@
 
 #include <array>
 #include <chrono>
-#include <condition_variable>
 #include <iostream>
 #include <mutex>
 #include <nlohmann/json.hpp>
 
 #include "base/log_fields.h"
+#include "base/pause.h"
 
 namespace fulmar::cli {
 namespace {
@@ -87,10 +87,7 @@ CopyWatcher::~CopyWatcher() {
 
 // A signal handler can't request the stop itself, since that takes locks.
 void CopyWatcher::Watch(const std::stop_token& done) {
-  std::mutex mutex;
-  std::condition_variable_any never;
-  std::unique_lock lock(mutex);
-  while (!never.wait_for(lock, done, kInterval, [&] { return done.stop_requested(); })) {
+  while (Pause(kInterval, done)) {
     if (is_interrupted_) stop_.request_stop();
     if (progress_ && IsBarShown()) ShowProgress(progress_());
   }

@@ -18,7 +18,6 @@ namespace {
 
 namespace postgres = server::postgres;
 
-constexpr SqlState kConnectionFailure = "08006";
 constexpr int kRowsPerBatch = 1024;
 constexpr size_t kCopyPieceBytes = size_t{1} << 20;
 
@@ -172,7 +171,7 @@ class RemoteClient final : public Client {
 
   Error ConnectionError() const {
     const std::string_view message = PQerrorMessage(connection_.get());
-    return {kConnectionFailure, "{}", message.substr(0, message.find_last_not_of('\n') + 1)};
+    return {sqlstate::kConnectionFailure, "{}", message.substr(0, message.find_last_not_of('\n') + 1)};
   }
 
   Error ServerError(const PGresult* result, std::string_view text) const {

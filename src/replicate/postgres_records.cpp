@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "catalog/postgres_connection.h"
 #include "replicate/job_log.h"
+#include "store/http/digests.h"
 
 namespace fulmar::replicate {
 namespace {
@@ -26,10 +27,6 @@ std::string ArrayOf(Range&& elements) {
   return fmt::format("{{{}}}", fmt::join(elements, ","));
 }
 
-std::string Hexadecimal(const std::string& bytes) {
-  return fmt::format("{:02x}", fmt::join(std::as_bytes(std::span(bytes)), ""));
-}
-
 class PostgresRecords final : public RecordStore {
  public:
   PostgresRecords(const std::string& url, std::string route)
@@ -47,8 +44,8 @@ class PostgresRecords final : public RecordStore {
   }
 
   void Write(const Records& put, const std::vector<uint64_t>& removed) override {
-    Run(kWrite, {ArrayOf(put | std::views::keys),
-                 ArrayOf(put | std::views::values | std::views::transform(Hexadecimal)), ArrayOf(removed)});
+    Run(kWrite, {ArrayOf(put | std::views::keys), ArrayOf(put | std::views::values | std::views::transform(store::Hex)),
+                 ArrayOf(removed)});
   }
 
   void Hold() override { Run("SELECT $1::text"); }

@@ -2,11 +2,12 @@
 
 #include <fcntl.h>
 
-#include <condition_variable>
 #include <cstdlib>
 #include <filesystem>
+#include <mutex>
 
 #include "base/log.h"
+#include "base/pause.h"
 #include "base/struct_codec.h"
 #include "copy/yarn/answer.h"
 #include "copy/yarn/master_link.h"
@@ -54,13 +55,8 @@ class ProgressRelay {
   }
 
  private:
-  bool Pause(const std::stop_token& stop) {
-    std::unique_lock lock(mutex_);
-    return !never_.wait_for(lock, stop, kProgressInterval, [&] { return stop.stop_requested(); });
-  }
-
   void Run(const std::stop_token& stop) {
-    for (std::string written; Pause(stop);) {
+    for (std::string written; Pause(kProgressInterval, stop);) {
       const Progress progress = Latest();
       master_.ReportProgress(progress.fraction);
       if (watched_ == nullptr || progress.details == written) continue;
@@ -76,7 +72,6 @@ class ProgressRelay {
   MasterLink& master_;
   const StagingFolder* watched_;
   std::mutex mutex_;
-  std::condition_variable_any never_;
   Progress latest_;
   std::jthread thread_;
 };
