@@ -27,7 +27,6 @@ class Work {
   virtual ~Work() = default;
 
   virtual std::span<const Job> Jobs() const = 0;
-  virtual std::stop_token Stop() const = 0;
 
   // Call before copying for a job. If false, leave the job alone: it is too large to run beside small ones, and will
   // come again in a batch of its own.

@@ -26,11 +26,9 @@ constexpr auto kHeartbeat = 1s;
 
 class BatchWork final : public Work {
  public:
-  BatchWork(const Batch& batch, std::stop_token stop)
-      : outcomes(batch.jobs.size()), batch_(batch), stop_(std::move(stop)) {}
+  explicit BatchWork(const Batch& batch) : outcomes(batch.jobs.size()), batch_(batch) {}
 
   std::span<const Job> Jobs() const override { return batch_.jobs; }
-  std::stop_token Stop() const override { return stop_; }
 
   bool Admit(size_t job, uint64_t bytes) override {
     const uint64_t most = batch_.lane == Lane::kFresh ? kMostFreshBytes : kMostBackfillBytes;
@@ -60,7 +58,6 @@ class BatchWork final : public Work {
 
  private:
   const Batch& batch_;
-  std::stop_token stop_;
   uint64_t admitted_bytes_ = 0;
 };
 
@@ -177,7 +174,7 @@ std::optional<Batch> Service::AwaitBatch(Lane lane) {
 }
 
 void Service::RunBatch(const Batch& batch) {
-  BatchWork work(batch, stop_.get_token());
+  BatchWork work(batch);
   try {
     route_.Run(work);
   } catch (const std::exception& error) {
