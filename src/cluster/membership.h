@@ -51,7 +51,7 @@ class Membership {
   // Why the last renewal failed. Empty if it did not.
   std::string Failure() const;
 
-  // Whether this server has the lease now. The first takes it if no other has.
+  // Takes the lease if no other server has it, and returns whether this one has it now.
   bool TryToLease(const std::string& name) const;
   void GiveUp(const std::string& name) const;
 

@@ -84,7 +84,7 @@ struct Parts {
   std::optional<Listener> listener;
 };
 
-// These two are the rest of node.cpp.
+// These two are in sharing.cpp.
 std::unique_ptr<table::Sharing> MakeSharing(Parts& parts);
 // Has the switchboard answer the calls that keep the servers' tables in step.
 void AnswerForTables(Parts& parts, table::Tables& tables);

@@ -9,7 +9,8 @@
 namespace fulmar::cluster {
 
 // The storage as one server's tables see it. Tablets are read through a cache unless the storage is a folder, and only
-// the Sweeper removes them. The groups of rollups, which each root derives for itself, lie in the scratch folder.
+// the GarbageCollector removes them. The groups of rollups, which each root derives for itself, lie in the scratch
+// folder.
 class SharedStore final : public store::Store {
  public:
   SharedStore(std::shared_ptr<store::Store> storage, const NodeOptions& options);

@@ -14,7 +14,7 @@
 
 namespace fulmar::server {
 
-// Of PostgreSQL clients. Any thread may read them.
+// Of the clients of one protocol. Any thread may read them.
 struct ConnectionCounts {
   std::atomic<uint64_t> open = 0;
   std::atomic<uint64_t> opened = 0;

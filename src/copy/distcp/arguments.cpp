@@ -16,7 +16,7 @@
 namespace fulmar::copy::distcp {
 namespace {
 
-// These carry what only the submitting machine knows.
+// Where relative paths start, in place of the working folder or the user's home.
 constexpr auto kHomeProperty = "fulmar.distcp.home";
 
 std::string Trimmed(std::string_view text) {
