@@ -52,7 +52,9 @@ class LocalClient final : public Client {
     if (copy && copy->direction == sql::ClientCopy::Direction::kIn) {
       const auto receiver = postgres::StartCopyIn(*session_, statement, database_.SpillDirectory());
       for (std::string_view data = source(); !data.empty(); data = source()) receiver->Feed(data);
-      return sink.End(postgres::CommandTag("COPY", receiver->Finish()));
+      const uint64_t row_count = receiver->Finish();
+      for (const Error& warning : receiver->Warnings()) Log(LogLevel::kWarning, "{}", warning.what());
+      return sink.End(postgres::CommandTag("COPY", row_count));
     }
     const std::unique_ptr<sql::Result> result = session_->Execute(statement, {});
     if (copy) {

@@ -79,6 +79,11 @@ def test_copy_through_standard_input_and_output(sql):
     assert sql("-c", "COPY (FROM t ORDER BY n) TO STDOUT").stdout == "1\ta\n2\t\\N\n"
 
 
+def test_copy_from_standard_input_shows_its_warnings(sql):
+    script = "CREATE TABLE t (a TEXT, b TEXT); COPY t FROM STDIN CSV"
+    assert "HEADER skips it" in sql("-c", script, stdin="a,b\n").stderr
+
+
 def test_a_transaction_left_open_is_a_failure(sql):
     assert "rolled back" in sql("-c", "BEGIN; CREATE TABLE t (x INT)", status=1).stderr
     assert "does not exist" in sql("-c", "FROM t", status=1).stderr
