@@ -107,6 +107,25 @@ def test_a_default_of_now_is_fixed_for_old_rows(server, connection):
     assert old == first < new
 
 
+def test_a_new_column_can_be_sorted_by_before_it_is_filled(connection):
+    connection.execute("CREATE TABLE t AS SELECT 1 AS id")
+    connection.execute("BEGIN; ALTER TABLE t ADD x INT; ALTER TABLE t SET SORTED BY (x); UPDATE t SET x = 5; COMMIT")
+    connection.execute("INSERT INTO t VALUES (2, 3)")
+    connection.execute("CALL flush('t')")
+    assert rows(connection, "SELECT id, x FROM t ORDER BY id") == [(1, 5), (2, 3)]
+    assert rows(connection, "SELECT sorted_by FROM system.tables") == [(["x"],)]
+
+
+def test_a_new_column_can_be_rolled_up_before_it_is_filled(connection):
+    connection.execute("CREATE TABLE t AS SELECT 1 AS id")
+    connection.execute("BEGIN; ALTER TABLE t ADD x INT")
+    connection.execute("CREATE MATERIALIZED VIEW totals AS SELECT id, sum(x) AS total FROM t GROUP BY id")
+    assert rows(connection, "FROM totals") == [(1, None)]
+    connection.execute("UPDATE t SET x = 5; COMMIT")
+    connection.execute("CALL flush('t')")
+    assert rows(connection, "FROM totals") == [(1, 5)]
+
+
 def test_a_partition_key_follows_a_renamed_column(server, connection):
     connection.execute("CREATE TABLE t (gone INT, s STRUCT(s INT), ts TIMESTAMP) PARTITIONED BY (ts::DATE, s.s % 2)")
     for change in ['RENAME ts TO "the time"', "RENAME s TO point", "DROP gone", "RENAME TO u"]:

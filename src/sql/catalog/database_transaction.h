@@ -4,7 +4,6 @@
 #include <duckdb/transaction/transaction.hpp>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <unordered_map>
 #include <utility>
 
@@ -35,8 +34,8 @@ class DatabaseTransaction final : public duckdb::Transaction {
   duckdb::CatalogEntry& EntryOf(duckdb::SchemaCatalogEntry& schema, const catalog::Snapshot::Table& table);
   duckdb::CatalogEntry& EntryOf(duckdb::SchemaCatalogEntry& schema, const catalog::Snapshot::View& view);
 
-  // For fill_column.h. One statement sets it and a later one reads it.
-  std::optional<std::pair<catalog::TableId, format::ColumnId>> last_added_column;
+  // For fill_column.h: the definition that the latest ADD COLUMN made. One statement sets it and a later one reads it.
+  std::shared_ptr<const catalog::TableDefinition> with_added_column;
 
  private:
   template <typename Definition, typename MakeEntry>

@@ -29,12 +29,6 @@ class FillColumn final : public duckdb::PhysicalOperator {
       const catalog::ColumnDefinition old = std::move(table.columns.back());
       table.columns.pop_back();
       AppendColumn(table, RestoreColumn(old), duckdb::ExpressionExecutor::EvaluateScalar(context.client, *value_));
-      table.columns.back().not_null = old.not_null;
-      table.columns.back().has_bloom_filter = old.has_bloom_filter;
-      table.columns.back().merge = old.merge;
-      for (catalog::IndexDefinition& index : table.indexes) {
-        if (index.column == old.id) index.column = table.columns.back().id;
-      }
       DatabaseTransaction::Of(context.client, table_.catalog).Changes().AlterTable(std::move(table));
     });
     chunk.data[0].Append(duckdb::Value::BIGINT(static_cast<int64_t>(table_.Snapshot()->Rows())));
@@ -57,9 +51,10 @@ bool TryBindFillColumn(duckdb::ClientContext& context, const duckdb::LogicalProj
   if (!reads_all_rows || update.columns.size() != 1 || update.return_chunk || !rows.expressions.front()->IsFoldable()) {
     return false;
   }
+  // The column gets a new id, so nothing may have come to refer to it, as a sort key, an index or a rollup can.
   const catalog::TableDefinition& table = update.table.Cast<TableEntry>().Definition();
-  if (DatabaseTransaction::Of(context, update.table.catalog).last_added_column !=
-      std::pair(table.id, table.columns[update.columns.front().index].id)) {
+  if (&table != DatabaseTransaction::Of(context, update.table.catalog).with_added_column.get() ||
+      update.columns.front().index != table.columns.size() - 1) {
     return false;
   }
   // The rows are never read, so the plan takes the value from here.

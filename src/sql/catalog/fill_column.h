@@ -9,7 +9,7 @@
 namespace fulmar::sql {
 
 // False, with nothing changed, unless `update` gives one value to all rows of the column that its transaction has
-// just added.
+// just added, with no change to the table's definition since.
 bool TryBindFillColumn(duckdb::ClientContext& context, const duckdb::LogicalProjection& rows,
                        duckdb::LogicalUpdate& update);
 duckdb::PhysicalOperator& PlanFillColumn(duckdb::PhysicalPlanGenerator& planner, duckdb::LogicalUpdate& update);

@@ -119,11 +119,12 @@ void SchemaEntry::Alter(duckdb::CatalogTransaction transaction, duckdb::AlterInf
     }
     catalog::TableDefinition table = old->Definition();
     if (!AlterTable(transaction.GetContext(), info.Cast<duckdb::AlterTableInfo>(), table)) return;
-    if (table.next_column_id != old->Definition().next_column_id) {
-      transaction_.last_added_column = {table.id, table.columns.back().id};
-    }
     rollups::FollowAlteration(*transaction.GetContext().db, transaction_.Changes(), old->Definition(), table);
+    const bool adds_column = table.next_column_id != old->Definition().next_column_id;
     transaction_.Changes().AlterTable(std::move(table));
+    if (!adds_column) return;
+    const auto altered = transaction_.Changes().Current()->FindTable(old->Definition().id);
+    transaction_.with_added_column = altered->SharedDefinition();
   });
 }
 
