@@ -1,6 +1,5 @@
 #include "sql/catalog/system_tables.h"
 
-#include <duckdb/catalog/catalog.hpp>
 #include <duckdb/common/types/column/column_data_collection.hpp>
 #include <duckdb/function/function_set.hpp>
 #include <duckdb/function/replacement_scan.hpp>
@@ -80,8 +79,7 @@ SystemTable::AddRow Filtered(duckdb::ClientContext& context, const SystemTable& 
 }
 
 void ListRows(duckdb::ClientContext& context, const SystemTableBinding& binding, const SystemTable::AddRow& add_any) {
-  const duckdb::Identifier database = kDatabaseName;
-  const catalog::Transaction& transaction = TransactionOf(context, duckdb::Catalog::GetCatalog(context, database));
+  const catalog::Transaction& transaction = TransactionOf(context);
   const SystemTable::AddRow add_row = Filtered(context, binding.table, transaction, add_any);
   if (binding.table.list_rows != nullptr) return binding.table.list_rows(context, transaction, add_row);
   const auto snapshot = transaction.Current();

@@ -11,8 +11,16 @@
 
 namespace fulmar::sql {
 
+duckdb::Catalog& DatabaseOf(duckdb::ClientContext& context) {
+  return duckdb::Catalog::GetCatalog(context, kDatabaseName);
+}
+
 table::Transaction& TransactionOf(duckdb::ClientContext& context, duckdb::Catalog& database) {
   return DatabaseTransaction::Of(context, database).Changes();
+}
+
+table::Transaction& TransactionOf(duckdb::ClientContext& context) {
+  return TransactionOf(context, DatabaseOf(context));
 }
 
 duckdb::TableCatalogEntry& StoredTableNamed(duckdb::ClientContext& context, duckdb::QualifiedName name) {

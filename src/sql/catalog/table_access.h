@@ -10,9 +10,13 @@
 // How operators get from DuckDB's view of a Fulmar table to the catalog's. Failures are thrown as DuckDB exceptions.
 namespace fulmar::sql {
 
+// The database `fulmar`.
+duckdb::Catalog& DatabaseOf(duckdb::ClientContext& context);
+
 // The transaction of the statement that `context` is running. `database` is entry.ParentCatalog(). DuckDB commits it
 // or rolls it back; it outlives the statement's operators.
 table::Transaction& TransactionOf(duckdb::ClientContext& context, duckdb::Catalog& database);
+table::Transaction& TransactionOf(duckdb::ClientContext& context);
 
 // The table that a name means in the session. Throws unless it is one of the database's.
 duckdb::TableCatalogEntry& StoredTableNamed(duckdb::ClientContext& context, duckdb::QualifiedName name);

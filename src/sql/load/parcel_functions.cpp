@@ -7,7 +7,6 @@
 #include <mutex>
 
 #include "sql/access/session_rights.h"
-#include "sql/catalog/attach.h"
 #include "sql/catalog/table_access.h"
 #include "sql/errors.h"
 #include "sql/session/instance.h"
@@ -33,14 +32,10 @@ struct ArrivingParcel final : duckdb::ClientContextState {
   std::optional<std::string> bytes;
 };
 
-duckdb::Catalog& DatabaseOf(ClientContext& context) {
-  return duckdb::Catalog::GetCatalog(context, duckdb::Identifier(kDatabaseName));
-}
-
 catalog::Snapshot::Table FindTable(ClientContext& context, const Arguments& arguments) {
   // A parcel's partition values are taken on trust.
   access::RequireAdministrator(context, "loading ready-made tablets");
-  const auto snapshot = TransactionOf(context, DatabaseOf(context)).Current();
+  const auto snapshot = TransactionOf(context).Current();
   const std::string schema = arguments[0].ToString();
   if (!snapshot->FindSchema(schema)) throw Error(sqlstate::kUndefinedSchema, "there is no schema {}", schema);
   return snapshot->FindTable(schema, arguments[1].ToString());
@@ -68,7 +63,7 @@ duckdb::Value RegisterTablet(ClientContext& context, const Arguments& arguments)
   }
   const bool is_whole = bytes.append(piece).size() == size;
   if (is_whole) {
-    table::UnpackTablet(TransactionOf(context, DatabaseOf(context)), table->Definition(), bytes);
+    table::UnpackTablet(TransactionOf(context), table->Definition(), bytes);
   } else {
     parcel->bytes = std::move(bytes);
   }

@@ -16,6 +16,7 @@
 #include "sql/catalog/attach.h"
 #include "sql/catalog/columns.h"
 #include "sql/catalog/database_transaction.h"
+#include "sql/catalog/table_access.h"
 #include "sql/pg_catalog/names.h"
 #include "sql/pg_catalog/views.h"
 #include "sql/rollups/dependents.h"
@@ -114,11 +115,7 @@ int16_t PositionOf(const std::vector<Attribute>& columns, const std::string& nam
 
 }  // namespace
 
-Directory::Directory(duckdb::ClientContext& context)
-    : context_(context),
-      snapshot_(DatabaseTransaction::Of(context, duckdb::Catalog::GetCatalog(context, Identifier(kDatabaseName)))
-                    .Changes()
-                    .Current()) {
+Directory::Directory(duckdb::ClientContext& context) : context_(context), snapshot_(TransactionOf(context).Current()) {
   for (duckdb::SchemaCatalogEntry& schema : duckdb::Catalog::GetAllSchemas(context)) AddSchema(schema);
   search_path_.push_back(FindNamespace("pg_temp"));
   for (const duckdb::CatalogSearchEntry& step : context.client_data->catalog_search_path->GetSetPaths()) {

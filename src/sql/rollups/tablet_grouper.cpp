@@ -5,9 +5,9 @@
 #include <duckdb/planner/expression/list.hpp>
 #include <duckdb/planner/operator/logical_projection.hpp>
 
-#include "sql/catalog/attach.h"
 #include "sql/catalog/database_transaction.h"
 #include "sql/catalog/steady_expressions.h"
+#include "sql/catalog/table_access.h"
 #include "sql/errors.h"
 #include "sql/rollups/measures.h"
 #include "sql/types.h"
@@ -15,10 +15,6 @@
 
 namespace fulmar::sql::rollups {
 namespace {
-
-DatabaseTransaction& TransactionOf(duckdb::ClientContext& context) {
-  return DatabaseTransaction::Of(context, duckdb::Catalog::GetCatalog(context, kDatabaseName));
-}
 
 void Sort(std::vector<format::Column>& columns, std::span<const uint32_t> sorted_by) {
   std::vector<const format::Column*> keys;
@@ -37,7 +33,7 @@ TabletGrouper::TabletGrouper(duckdb::DatabaseInstance& database, const Shape& sh
     : shape_(shape), parts_(parts), most_bytes_(most_bytes), connection_(database) {
   FixTimeZone(*connection_.context, shape.dialect.time_zone);
   connection_.BeginTransaction();
-  table_ = TransactionOf(*connection_.context).Changes().Current()->FindTable(table);
+  table_ = TransactionOf(*connection_.context).Current()->FindTable(table);
 }
 
 std::optional<format::EncodedTablet> TabletGrouper::Group(catalog::TabletPosition tablet) {
@@ -73,7 +69,7 @@ std::optional<format::EncodedTablet> TabletGrouper::Compute(RollupScan scan, Gro
 
 OperatorPointer TabletGrouper::Plan(RollupScan scan, Grouping grouping) {
   duckdb::ClientContext& context = *connection_.context;
-  DatabaseTransaction& transaction = TransactionOf(context);
+  DatabaseTransaction& transaction = DatabaseTransaction::Of(context, DatabaseOf(context));
   auto& schema = transaction.EntryOf(transaction.Changes().Current()->FindSchema(table_->Definition().schema));
   scan.entry = &transaction.EntryOf(schema, scan.rows).Cast<duckdb::TableCatalogEntry>();
   const auto binder = duckdb::Binder::CreateBinder(context);

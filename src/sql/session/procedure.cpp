@@ -3,18 +3,10 @@
 #include <duckdb/catalog/catalog.hpp>
 #include <duckdb/transaction/meta_transaction.hpp>
 
-#include "sql/catalog/attach.h"
 #include "sql/catalog/table_access.h"
 #include "table/transaction.h"
 
 namespace fulmar::sql {
-namespace {
-
-duckdb::Catalog& DatabaseOf(Connection& connection) {
-  return duckdb::Catalog::GetCatalog(connection.Context(), duckdb::Identifier(kDatabaseName));
-}
-
-}  // namespace
 
 void RunProcedure(Session& session, std::function<void(Connection&)> work) {
   auto statement = std::make_shared<ParsedStatement>();
@@ -22,15 +14,13 @@ void RunProcedure(Session& session, std::function<void(Connection&)> work) {
   session.Execute(statement, {});
 }
 
-table::Transaction& ReadingTransaction(Connection& connection) {
-  return TransactionOf(connection.Context(), DatabaseOf(connection));
-}
+table::Transaction& ReadingTransaction(Connection& connection) { return TransactionOf(connection.Context()); }
 
 table::Transaction& WritingTransaction(Connection& connection) {
   if (connection.SessionSettings().IsReadOnly()) {
     throw duckdb::TransactionException("can't write in a read-only transaction");
   }
-  connection.Context().ActiveTransaction().ModifyDatabase(DatabaseOf(connection).GetAttached(), {});
+  connection.Context().ActiveTransaction().ModifyDatabase(DatabaseOf(connection.Context()).GetAttached(), {});
   return ReadingTransaction(connection);
 }
 

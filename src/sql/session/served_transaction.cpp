@@ -4,18 +4,14 @@
 #include <duckdb/catalog/catalog.hpp>
 #include <duckdb/transaction/meta_transaction.hpp>
 
-#include "sql/catalog/attach.h"
 #include "sql/catalog/database_transaction.h"
+#include "sql/catalog/table_access.h"
 
 namespace fulmar::sql {
 namespace {
 
 // Handing more than this to the log would keep other clients of the thread waiting.
 constexpr size_t kMostBytesAtOnce = size_t{1} << 20;
-
-duckdb::Catalog& OwnDatabase(duckdb::ClientContext& context) {
-  return duckdb::Catalog::GetCatalog(context, kDatabaseName);
-}
 
 }  // namespace
 
@@ -47,19 +43,19 @@ int64_t ServedTransaction::StartTime() {
 void ServedTransaction::Engage() {
   is_engaged_ = true;
   context_.ActiveTransaction().start_timestamp = duckdb::timestamp_t(StartTime());
-  if (own_) DatabaseTransaction::Of(context_, OwnDatabase(context_)).Continue(std::move(own_));
+  if (own_) DatabaseTransaction::Of(context_, DatabaseOf(context_)).Continue(std::move(own_));
   if (has_written_) TellDuckDbOfWrite();
 }
 
 table::Transaction& ServedTransaction::Changes() {
   if (changes_ != nullptr) return *changes_;
   if (!is_engaged_) own_ = std::make_unique<table::Transaction>(tables_, guard_);
-  changes_ = own_ ? own_.get() : &DatabaseTransaction::Of(context_, OwnDatabase(context_)).Changes();
+  changes_ = own_ ? own_.get() : &TransactionOf(context_);
   return *changes_;
 }
 
 void ServedTransaction::TellDuckDbOfWrite() const {
-  context_.ActiveTransaction().ModifyDatabase(OwnDatabase(context_).GetAttached(),
+  context_.ActiveTransaction().ModifyDatabase(DatabaseOf(context_).GetAttached(),
                                               duckdb::DatabaseModificationType::INSERT_DATA);
 }
 

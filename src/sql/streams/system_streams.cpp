@@ -1,10 +1,8 @@
-#include <duckdb/catalog/catalog.hpp>
-
-#include "sql/catalog/attach.h"
 #include "sql/catalog/table_access.h"
 #include "sql/distributed/stream_statuses.h"
 #include "sql/streams/client_settings.h"
 #include "sql/streams/reports.h"
+#include "table/tables.h"
 #include "table/transaction.h"
 
 namespace fulmar::sql {
@@ -43,8 +41,7 @@ Value LastErrorTime(const StreamStatus& status) {
 
 void ListStreams(duckdb::ClientContext& context, const catalog::Transaction& transaction,
                  const SystemTable::AddRow& add_row) {
-  const duckdb::Identifier database = kDatabaseName;
-  const table::Tables& tables = TransactionOf(context, duckdb::Catalog::GetCatalog(context, database)).Owner();
+  const table::Tables& tables = TransactionOf(context).Owner();
   std::vector<StreamReport> reports = ReportStreams(*context.db, tables, *transaction.Current());
   if (!tables.IsWriter()) distributed::FetchStreamStatuses(*context.db, reports);
   for (const StreamReport& report : reports) {

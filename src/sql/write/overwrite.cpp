@@ -46,10 +46,6 @@ struct Binding final : duckdb::TableFunctionData {
   catalog::TableId table = 0;
 };
 
-duckdb::Catalog& DatabaseOf(duckdb::ClientContext& context) {
-  return duckdb::Catalog::GetCatalog(context, kDatabaseName);
-}
-
 catalog::TableId ReplaceableTable(const duckdb::TableCatalogEntry& entry) {
   const catalog::TableDefinition& table = DefinitionOf(entry);
   if (table.Merges() || table.IsExternal()) {
@@ -160,7 +156,7 @@ duckdb::unique_ptr<duckdb::FunctionData> BindCall(duckdb::ClientContext& context
 void RunCall(duckdb::ClientContext& context, duckdb::TableFunctionInput& input, duckdb::DataChunk& /*output*/) {
   context.ActiveTransaction().ModifyDatabase(DatabaseOf(context).GetAttached(), {});
   const catalog::Snapshot::Table before =
-      TransactionOf(context, DatabaseOf(context)).Base().FindTable(input.bind_data->Cast<Binding>().table);
+      TransactionOf(context).Base().FindTable(input.bind_data->Cast<Binding>().table);
   CalledByDuckDb([&] {
     if (!before || ReplacePartitions(context, *before)) return;
     throw Error(
@@ -197,11 +193,11 @@ std::shared_ptr<const TableSnapshot> TableToOverwrite(duckdb::ClientContext& con
                                                       const duckdb::SQLStatement& insert) {
   const catalog::TableId id =
       ReplaceableTable(StoredTableNamed(context, insert.Cast<duckdb::InsertStatement>().node->qualified_name));
-  return TransactionOf(context, DatabaseOf(context)).Current()->FindTable(id);
+  return TransactionOf(context).Current()->FindTable(id);
 }
 
 bool ReplacePartitions(duckdb::ClientContext& context, const TableSnapshot& before) {
-  table::Transaction& transaction = TransactionOf(context, DatabaseOf(context));
+  table::Transaction& transaction = TransactionOf(context);
   const catalog::Snapshot::Table after = transaction.Current()->FindTable(before.Definition().id);
   RequireRowsInPlace(before, *after);
   const table::Partitioner partitioner = MakePartitioner(*context.db);
