@@ -14,10 +14,6 @@ std::vector<Principal> Visible(duckdb::ClientContext& context, const catalog::Sn
                                               : WithRoles(snapshot, SessionRights::Of(context)->User());
 }
 
-Value Time(std::optional<int64_t> microseconds) {
-  return microseconds ? Value::TIMESTAMPTZ(duckdb::timestamp_tz_t(*microseconds)) : Value();
-}
-
 void ListUsers(duckdb::ClientContext& context, const catalog::Transaction& transaction, const AddRow& add_row) {
   const auto snapshot = transaction.Current();
   for (const Principal& principal : Visible(context, *snapshot)) {
@@ -46,7 +42,7 @@ void ListGrants(duckdb::ClientContext& context, const catalog::Transaction& tran
 void ListTokens(duckdb::ClientContext& context, const catalog::Transaction& transaction, const AddRow& add_row) {
   for (const Principal& principal : Visible(context, *transaction.Current())) {
     for (const auto& [name, token] : principal.tokens) {
-      add_row({principal.name, name, Time(token.created), Time(token.expires)});
+      add_row({principal.name, name, Instant(token.created), Instant(token.expires)});
     }
   }
 }

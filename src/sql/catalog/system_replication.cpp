@@ -14,11 +14,9 @@ void ListReplicas(duckdb::ClientContext& /*context*/, const catalog::Transaction
                   const SystemTable::AddRow& add_row) {
   const table::Tables& tables = dynamic_cast<const table::Transaction&>(transaction).Owner();
   for (const table::replica::ReplicaRow& row : tables.Replication().Rows(*transaction.Current())) {
-    add_row(
-        {AnyText(row.status.table), TextOrNull(row.source), AnyText(row.status.state),
-         row.lag_seconds ? Value::DOUBLE(*row.lag_seconds) : Value(),
-         Value::BIGINT(static_cast<int64_t>(row.status.waiting_jobs)), TextOrNull(row.status.error),
-         row.reported_microseconds ? Value::TIMESTAMPTZ(duckdb::timestamp_tz_t(*row.reported_microseconds)) : Value()});
+    add_row({AnyText(row.status.table), TextOrNull(row.source), AnyText(row.status.state),
+             row.lag_seconds ? Value::DOUBLE(*row.lag_seconds) : Value(), Number(row.status.waiting_jobs),
+             TextOrNull(row.status.error), Instant(row.reported_microseconds)});
   }
 }
 

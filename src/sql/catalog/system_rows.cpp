@@ -31,12 +31,6 @@ using duckdb::LogicalType;
 using duckdb::Value;
 using AddRow = SystemTable::AddRow;
 
-Value Number(uint64_t number) { return Value::BIGINT(static_cast<int64_t>(number)); }
-
-Value TextList(const std::vector<std::string>& texts) {
-  return Value::LIST(LogicalType::VARCHAR, duckdb::vector<Value>(texts.begin(), texts.end()));
-}
-
 // A bound that was cut short may not be a value of its type. Such bytes are shown as a BLOB's are.
 Value KeyText(const format::Key& key, const LogicalType& type) {
   if (type.InternalType() == duckdb::PhysicalType::VARCHAR) {
@@ -186,8 +180,8 @@ void ListCommits(ClientContext& /*context*/, const Transaction& transaction, con
         rows += added->tablet.summary.rows;
       }
     }
-    add_row({Number(commit.number), Value::TIMESTAMPTZ(duckdb::timestamp_tz_t(commit.time_microseconds)),
-             TextList(describer.Describe(commit)), Number(tablets), Number(rows)});
+    add_row({Number(commit.number), Instant(commit.time_microseconds), TextList(describer.Describe(commit)),
+             Number(tablets), Number(rows)});
   });
 }
 

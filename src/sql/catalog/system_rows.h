@@ -3,6 +3,7 @@
 #include <duckdb/common/types/value.hpp>
 #include <duckdb/main/client_context.hpp>
 #include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -26,6 +27,17 @@ struct SystemTable {
 };
 
 std::span<const SystemTable> SystemTables();
+
+inline duckdb::Value Number(uint64_t number) { return duckdb::Value::BIGINT(static_cast<int64_t>(number)); }
+
+// From microseconds since 1970. NULL for nothing.
+inline duckdb::Value Instant(std::optional<int64_t> microseconds) {
+  return microseconds ? duckdb::Value::TIMESTAMPTZ(duckdb::timestamp_tz_t(*microseconds)) : duckdb::Value();
+}
+
+inline duckdb::Value TextList(const std::vector<std::string>& texts) {
+  return duckdb::Value::LIST(duckdb::LogicalType::VARCHAR, duckdb::vector<duckdb::Value>(texts.begin(), texts.end()));
+}
 
 // A file's name, and a message that quotes one, may be any bytes.
 inline duckdb::Value AnyText(const std::string& text) {

@@ -41,11 +41,10 @@ void ListQueries(duckdb::ClientContext& context, const catalog::Transaction& /*t
   const std::optional<uint64_t> only_user = OnlyUser(context);
   for (const QueryRecord& query : SharedLog::Of(context).Records()) {
     if (only_user && *only_user != query.user_id) continue;
-    add_row({Value::BIGINT(static_cast<int64_t>(query.id)), AnyText(query.user), TextOrNull(query.application),
-             TextOrNull(query.client), query.StateName(),
-             Value::TIMESTAMPTZ(duckdb::timestamp_tz_t(query.started_microseconds)), Value::DOUBLE(query.seconds),
-             query.rows ? Value::BIGINT(static_cast<int64_t>(*query.rows)) : Value(), Value::BOOLEAN(query.is_slow),
-             AnyText(query.sql), TextOrNull(query.error)});
+    add_row({Number(query.id), AnyText(query.user), TextOrNull(query.application), TextOrNull(query.client),
+             query.StateName(), Instant(query.started_microseconds), Value::DOUBLE(query.seconds),
+             query.rows ? Number(*query.rows) : Value(), Value::BOOLEAN(query.is_slow), AnyText(query.sql),
+             TextOrNull(query.error)});
   }
 }
 

@@ -9,8 +9,6 @@ namespace {
 using duckdb::LogicalType;
 using duckdb::Value;
 
-Value Number(uint64_t number) { return Value::BIGINT(static_cast<int64_t>(number)); }
-
 Value SortOrderOf(const Shape& shape) {
   duckdb::vector<Value> names;
   for (const uint32_t key : shape.sorted_by) names.emplace_back(shape.names[key]);

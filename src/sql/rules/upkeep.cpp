@@ -84,8 +84,6 @@ duckdb::TableFunctionSet Procedure(const char* name, duckdb::table_function_t ru
   return overloads;
 }
 
-Value Number(uint64_t number) { return Value::BIGINT(static_cast<int64_t>(number)); }
-
 Value FailureOf(const table::TableTask* task, catalog::TableId table) {
   const std::optional<std::string> failure = task != nullptr ? task->Failure(table) : std::nullopt;
   return failure ? AnyText(*failure) : Value();

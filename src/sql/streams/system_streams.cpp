@@ -11,8 +11,6 @@ namespace {
 using duckdb::LogicalType;
 using duckdb::Value;
 
-Value Count(uint64_t count) { return Value::BIGINT(static_cast<int64_t>(count)); }
-
 Value OffsetMap(const Offsets& offsets) {
   duckdb::vector<Value> partitions;
   duckdb::vector<Value> values;
@@ -36,7 +34,7 @@ Value OptionMap(const Properties& options) {
 Value LastErrorTime(const StreamStatus& status) {
   if (status.last_error.empty()) return Value();
   const auto time = std::chrono::duration_cast<std::chrono::microseconds>(status.last_error_at.time_since_epoch());
-  return Value::TIMESTAMPTZ(duckdb::timestamp_tz_t(time.count()));
+  return Instant(time.count());
 }
 
 void ListStreams(duckdb::ClientContext& context, const catalog::Transaction& transaction,
@@ -50,8 +48,8 @@ void ListStreams(duckdb::ClientContext& context, const catalog::Transaction& tra
     const auto topic = stream.options.find("topic");
     const auto lag = report.Lag();
     add_row({stream.name, report.schema, report.table, topic == stream.options.end() ? Value() : topic->second,
-             std::string(report.State()), lag ? Value::BIGINT(*lag) : Value(), Count(progress.messages),
-             Count(progress.rows), Count(progress.errors), Count(progress.tombstones), Count(report.status.faults),
+             std::string(report.State()), lag ? Value::BIGINT(*lag) : Value(), Number(progress.messages),
+             Number(progress.rows), Number(progress.errors), Number(progress.tombstones), Number(report.status.faults),
              TextOrNull(report.status.last_error), LastErrorTime(report.status), OffsetMap(progress.position.offsets),
              OffsetMap(report.status.ends), stream.error_schema + "." + stream.error_table, OptionMap(stream.options),
              TextOrNull(stream.columns_sql), TextOrNull(stream.select_sql)});
