@@ -10,8 +10,8 @@ namespace fulmar::sql {
 inline constexpr const char* kDatabaseName = "fulmar";
 
 // Attaches `tables` as the database `fulmar`, which connections made afterwards start in, with the schema `public`.
-// Also adds system.tables, system.tablets, system.tablet_columns and system.commits. Call it once, before
-// the instance's configuration is locked. The instance shares them until it is destroyed.
+// Also adds the system tables. Call it once, before the instance's configuration is locked. The instance shares
+// `tables` until it is destroyed.
 void AttachCatalog(duckdb::DuckDB& database, std::shared_ptr<table::Tables> tables);
 
 }  // namespace fulmar::sql

@@ -4,8 +4,8 @@
 
 namespace fulmar::sql {
 
-// Makes system.tables, system.tablets, system.tablet_columns and system.commits readable. Each shows the snapshot of
-// the transaction that reads it.
+// Makes each of SystemTables() readable, as system.NAME and as fulmar_NAME(). Each is given the transaction that reads
+// it.
 void RegisterSystemTables(duckdb::DatabaseInstance& instance);
 
 }  // namespace fulmar::sql

@@ -185,6 +185,25 @@ std::optional<std::string> Upkeep::RollupFailure(catalog::TableId table) {
   return building_rollups_ ? building_rollups_->Failure(table) : std::nullopt;
 }
 
+SystemTable Upkeep::CompactionTable() {
+  const duckdb::LogicalType text = duckdb::LogicalType::VARCHAR;
+  const duckdb::LogicalType number = duckdb::LogicalType::BIGINT;
+  return {"compaction",
+          {{"schema_name", text},
+           {"table_name", text},
+           {"rewrites", number},
+           {"rows_rewritten", number},
+           {"compaction_error", text},
+           {"rule_passes", number},
+           {"rules_error", text}},
+          ListTables};
+}
+
+SystemTable Upkeep::CheckTable() {
+  const duckdb::LogicalType text = duckdb::LogicalType::VARCHAR;
+  return {"check", {{"file", text}, {"table_name", text}, {"problem", text}}, ListProblems};
+}
+
 void Upkeep::ListTables(duckdb::ClientContext& context, const catalog::Transaction& transaction,
                         const SystemTable::AddRow& add_row) {
   Upkeep& upkeep = Of(*context.db);

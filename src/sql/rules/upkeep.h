@@ -41,11 +41,9 @@ class Upkeep final : public duckdb::ObjectCacheEntry {
   // Why the background last failed to build the rollups of a table, if it did.
   std::optional<std::string> RollupFailure(catalog::TableId table);
 
-  // The rows of system.compaction and of fulmar_check().
-  static void ListTables(duckdb::ClientContext& context, const catalog::Transaction& transaction,
-                         const SystemTable::AddRow& add_row);
-  static void ListProblems(duckdb::ClientContext& context, const catalog::Transaction& transaction,
-                           const SystemTable::AddRow& add_row);
+  // system.compaction and system.check.
+  static SystemTable CompactionTable();
+  static SystemTable CheckTable();
 
   static std::string ObjectType() { return "fulmar_upkeep"; }
   std::string GetObjectType() override { return ObjectType(); }
@@ -53,6 +51,11 @@ class Upkeep final : public duckdb::ObjectCacheEntry {
   duckdb::optional_idx GetEstimatedCacheMemory() const override { return {}; }
 
  private:
+  static void ListTables(duckdb::ClientContext& context, const catalog::Transaction& transaction,
+                         const SystemTable::AddRow& add_row);
+  static void ListProblems(duckdb::ClientContext& context, const catalog::Transaction& transaction,
+                           const SystemTable::AddRow& add_row);
+
   void UpdateRollups(catalog::TableId table, const table::Pace& pace);
   void StartRewriting(std::chrono::milliseconds interval);
   table::TableTask::Step Leased(const std::string& work, table::TableTask::Step step) const;
