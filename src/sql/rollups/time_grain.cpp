@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <duckdb/common/enums/date_part_specifier.hpp>
-#include <duckdb/common/types/date.hpp>
 #include <duckdb/planner/expression/list.hpp>
 #include <limits>
 
+#include "sql/rules/rule_time.h"
 #include "sql/scan/value_tests.h"
 #include "sql/types.h"
 
@@ -22,10 +22,6 @@ constexpr int64_t kSecond = 1'000'000;
 constexpr int64_t kMinute = 60 * kSecond;
 constexpr int64_t kHour = 60 * kMinute;
 constexpr int64_t kDay = 24 * kHour;
-
-// Buckets are counted from Monday 3 January 2000, or in months from the start of that year.
-constexpr int64_t kOrigin = 10'959 * kDay;
-constexpr int32_t kOriginYear = 2000;
 
 // A bucket of any width that is taken lies well inside TIMESTAMP's range if it holds a moment within this one.
 constexpr int64_t kFiniteDays = 90'000'000;
@@ -107,21 +103,6 @@ std::optional<TimeFunction> OfCall(const duckdb::BoundFunctionExpression& call) 
   return function;
 }
 
-int64_t FloorToMultiple(int64_t number, int64_t step) { return number - (number % step + step) % step; }
-
-// The start of the bucket that is `later` ones after that of a finite moment.
-int64_t BucketStart(Grain grain, int64_t moment, int32_t later) {
-  if (grain.months == 0) {
-    return kOrigin + FloorToMultiple(moment - kOrigin, grain.microseconds) + later * grain.microseconds;
-  }
-  const duckdb::date_t date(static_cast<int32_t>(FloorToMultiple(moment, kDay) / kDay));
-  const int64_t month = int64_t{duckdb::Date::ExtractYear(date) - kOriginYear} * 12 + duckdb::Date::ExtractMonth(date);
-  const int64_t first = FloorToMultiple(month - 1, grain.months) + int64_t{later} * grain.months;
-  const int64_t january = FloorToMultiple(first, 12);
-  const auto year = static_cast<int32_t>(kOriginYear + january / 12);
-  return duckdb::Date::FromDate(year, static_cast<int32_t>(first - january + 1), 1).days * kDay;
-}
-
 Value MomentOf(int64_t microseconds, const LogicalType& type) {
   if (type != LogicalType::DATE) return FromKey(microseconds, type);
   return FromKey(std::abs(microseconds) == kInfinity ? microseconds / kInfinity * kInfiniteDate : microseconds / kDay,
@@ -138,11 +119,12 @@ Value WholeBucketsOf(const Value& value, ExpressionType comparison, Grain grain,
   const int64_t given = std::get<int64_t>(ToKey(value));
   const bool starts_after = comparison == COMPARE_GREATERTHAN || comparison == COMPARE_LESSTHANOREQUALTO;
   const int64_t edge = (std::clamp(given, -limit, limit) + (starts_after ? 1 : 0)) * unit;
+  const duckdb::interval_t width{grain.months, 0, grain.microseconds};
   if (comparison == COMPARE_LESSTHAN || comparison == COMPARE_LESSTHANOREQUALTO) {
-    return MomentOf(given < -limit ? -kInfinity : BucketStart(grain, edge, 0), type);
+    return MomentOf(given < -limit ? -kInfinity : BucketStart(edge, width), type);
   }
   if (starts_after && given == (is_date ? kInfiniteDate : kInfinity)) return Value(type);
-  return MomentOf(given > limit ? kInfinity : BucketStart(grain, edge - 1, 1), type);
+  return MomentOf(given > limit ? kInfinity : BucketEnd(edge - 1, width), type);
 }
 
 // It takes a bound, its comparison and a grain. Only cached plans call it, for bounds that they leave open.

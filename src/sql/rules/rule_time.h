@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-// The arithmetic of time in rules, all in UTC. A moment is in microseconds since 1970.
+// The arithmetic of time in rules, rollups and virtual tables, all in UTC. A moment is in microseconds since 1970.
 namespace fulmar::sql {
 
 // A moment, or a Key of a time column, that no row is before.
