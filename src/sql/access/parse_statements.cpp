@@ -7,12 +7,6 @@ namespace {
 
 using Scope = ChangePrivileges::Scope;
 
-std::vector<std::string> ExpectNames(TokenCursor& tokens) {
-  std::vector<std::string> names{tokens.ExpectName()};
-  while (tokens.Take(",")) names.push_back(tokens.ExpectName());
-  return names;
-}
-
 // Neither error quotes the password.
 std::optional<Verifier> ExpectPassword(TokenCursor& tokens) {
   if (tokens.Take("NULL")) return std::nullopt;
@@ -45,7 +39,7 @@ CreatePrincipal ParseCreate(TokenCursor& tokens, bool is_user) {
   while (!tokens.AtEnd()) {
     if (TakeOption(tokens, create.options)) continue;
     tokens.Expect("IN ROLE");
-    create.roles = ExpectNames(tokens);
+    create.roles = tokens.ExpectNames();
   }
   return create;
 }
@@ -61,7 +55,7 @@ AlterPrincipal ParseAlter(TokenCursor& tokens) {
 
 DropPrincipals ParseDrop(TokenCursor& tokens) {
   DropPrincipals drop{.if_exists = tokens.Take("IF EXISTS")};
-  drop.names = ExpectNames(tokens);
+  drop.names = tokens.ExpectNames();
   return drop;
 }
 
@@ -116,9 +110,9 @@ ParsedStatement ParseGrant(TokenCursor& tokens, bool grants) {
   const char* tag = grants ? "GRANT" : "REVOKE";
   const auto expect_grantees = [&] {
     tokens.Expect(grants ? "TO" : "FROM");
-    return ExpectNames(tokens);
+    return tokens.ExpectNames();
   };
-  if (!ListsPrivileges(tokens)) return StatementOf(tag, ChangeRoles{grants, ExpectNames(tokens), expect_grantees()});
+  if (!ListsPrivileges(tokens)) return StatementOf(tag, ChangeRoles{grants, tokens.ExpectNames(), expect_grantees()});
   ChangePrivileges change{.grants = grants};
   do {
     ExpectPrivilege(tokens, change);

@@ -5,9 +5,8 @@ namespace fulmar::sql::rollups {
 namespace {
 
 // From after the opening parenthesis.
-std::vector<std::string> ExpectNames(TokenCursor& tokens) {
-  std::vector<std::string> names;
-  for (bool has_more = true; has_more; has_more = tokens.Take(",")) names.push_back(tokens.ExpectName());
+std::vector<std::string> ExpectColumns(TokenCursor& tokens) {
+  std::vector<std::string> names = tokens.ExpectNames();
   tokens.Expect(")");
   return names;
 }
@@ -16,11 +15,11 @@ Create ParseCreate(duckdb::ClientContext& context, const std::string& script, To
   Create create{.or_replace = or_replace};
   create.if_not_exists = !or_replace && tokens.Take("IF NOT EXISTS");
   create.name = ExpectQualifiedName(tokens);
-  if (tokens.Take("(")) create.columns = ExpectNames(tokens);
-  if (tokens.Take("SORTED BY (")) create.sorted_by = ExpectNames(tokens);
+  if (tokens.Take("(")) create.columns = ExpectColumns(tokens);
+  if (tokens.Take("SORTED BY (")) create.sorted_by = ExpectColumns(tokens);
   tokens.Expect("AS");
   create.query = ExpectUntil(script, tokens, {"SORTED BY", "WITH DATA", "WITH NO DATA"});
-  if (create.sorted_by.empty() && tokens.Take("SORTED BY (")) create.sorted_by = ExpectNames(tokens);
+  if (create.sorted_by.empty() && tokens.Take("SORTED BY (")) create.sorted_by = ExpectColumns(tokens);
   // It is current from the start either way.
   if (!tokens.Take("WITH DATA")) tokens.Take("WITH NO DATA");
   tokens.ExpectEnd();

@@ -9,15 +9,6 @@ namespace {
 using duckdb::StringUtil;
 using Format = ClientCopy::Format;
 
-// Names with `separator` between them.
-std::vector<std::string> ExpectNames(TokenCursor& tokens, std::string_view separator) {
-  std::vector<std::string> names;
-  do {
-    names.push_back(tokens.ExpectName());
-  } while (tokens.Take(separator));
-  return names;
-}
-
 std::string JoinQuoted(const std::vector<std::string>& names, std::string_view separator) {
   std::string joined;
   for (const std::string& name : names) {
@@ -116,7 +107,7 @@ class OptionReader {
   ClientCopy::ColumnSet ReadColumns(bool in_list) {
     if (tokens_.Take("*")) return {.all = true};
     if (in_list) tokens_.Expect("(");
-    ClientCopy::ColumnSet columns{.names = ExpectNames(tokens_, ",")};
+    ClientCopy::ColumnSet columns{.names = tokens_.ExpectNames()};
     if (in_list) tokens_.Expect(")");
     return columns;
   }
@@ -188,11 +179,11 @@ Action ParseQuerySource(duckdb::ClientContext& context, const std::string& scrip
 }
 
 Action ParseTableSource(duckdb::ClientContext& context, TokenCursor& tokens, ClientCopy& copy) {
-  const std::vector<std::string> name = ExpectNames(tokens, ".");
+  const std::vector<std::string> name = tokens.ExpectNames(".");
   copy.table = name.back();
   action::CopyIn source{.table = JoinQuoted(name, ".")};
   if (tokens.Take("(")) {
-    source.columns = JoinQuoted(ExpectNames(tokens, ","), ", ");
+    source.columns = JoinQuoted(tokens.ExpectNames(), ", ");
     tokens.Expect(")");
   }
   if (tokens.Take("FROM STDIN")) return source;

@@ -101,6 +101,12 @@ std::string TokenCursor::ExpectName() {
   ThrowSyntaxError();
 }
 
+std::vector<std::string> TokenCursor::ExpectNames(std::string_view separator) {
+  std::vector<std::string> names{ExpectName()};
+  while (Take(separator)) names.push_back(ExpectName());
+  return names;
+}
+
 std::optional<std::string> TokenCursor::TakeConstant() {
   if (AtEnd()) return std::nullopt;
   if (tokens_[next_].type == TokenType::STRING_LITERAL) {

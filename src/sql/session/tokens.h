@@ -34,6 +34,8 @@ class TokenCursor {
   // An identifier, without its quotes.
   std::optional<std::string> TakeName();
   std::string ExpectName();
+  // One or more, with `separator` between them.
+  std::vector<std::string> ExpectNames(std::string_view separator = ",");
 
   // The text of a string, a number with its sign, or a name.
   std::optional<std::string> TakeConstant();
