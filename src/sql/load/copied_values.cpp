@@ -2,11 +2,11 @@
 
 #include <duckdb/common/string_util.hpp>
 #include <duckdb/common/vector/flat_vector.hpp>
-#include <memory>
 #include <utility>
 #include <yyjson.hpp>
 
 #include "sql/load/copy_checks.h"
+#include "sql/load/json_document.h"
 #include "sql/load/moment_text.h"
 #include "sql/load/number_text.h"
 
@@ -30,8 +30,6 @@ std::optional<std::string_view> TextAt(const duckdb::Vector& texts, size_t row) 
   const duckdb::string_t& text = duckdb::FlatVector::GetData<duckdb::string_t>(texts)[row];
   return std::string_view(text.GetData(), text.GetSize());
 }
-
-std::string_view TextOf(yyjson_val* value) { return {unsafe_yyjson_get_str(value), unsafe_yyjson_get_len(value)}; }
 
 }  // namespace
 
@@ -68,10 +66,7 @@ void CopiedValues::AddJson(duckdb::DataChunk& records) {
   for (size_t row = 0; row < records.size(); ++row) {
     ++records_;
     const std::string_view text = TextAt(records.data[0], row).value_or("null");
-    const std::unique_ptr<yyjson_doc, decltype(&yyjson_doc_free)> document(
-        yyjson_read(text.data(), text.size(),
-                    YYJSON_READ_NUMBER_AS_RAW | YYJSON_READ_ALLOW_INF_AND_NAN | YYJSON_READ_ALLOW_TRAILING_COMMAS),
-        yyjson_doc_free);
+    const JsonDocument document(yyjson_read(text.data(), text.size(), kJsonRecordFlags));
     if (document != nullptr) CheckJson(document->root, record_);
   }
 }

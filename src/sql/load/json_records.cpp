@@ -1,7 +1,6 @@
 #include "sql/load/json_records.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <duckdb/common/vector/flat_vector.hpp>
 #include <duckdb/common/vector/list_vector.hpp>
 #include <duckdb/common/vector/string_vector.hpp>
@@ -11,6 +10,7 @@
 #include <yyjson.hpp>
 
 #include "base/error.h"
+#include "sql/load/json_document.h"
 
 namespace fulmar::sql {
 namespace {
@@ -51,12 +51,11 @@ std::vector<std::string_view> TextsOf(const duckdb::Vector& records) {
 class Documents {
  public:
   explicit Documents(std::span<const std::string_view> records) {
-    constexpr auto kFlags =
-        YYJSON_READ_NUMBER_AS_RAW | YYJSON_READ_ALLOW_INF_AND_NAN | YYJSON_READ_ALLOW_TRAILING_COMMAS;
     for (const std::string_view text : records) {
       yyjson_read_err fault;
       // The text is written to only under a flag that is not given.
-      documents_.emplace_back(yyjson_read_opts(const_cast<char*>(text.data()), text.size(), kFlags, nullptr, &fault));
+      documents_.emplace_back(
+          yyjson_read_opts(const_cast<char*>(text.data()), text.size(), kJsonRecordFlags, nullptr, &fault));
       if (documents_.back() == nullptr) {
         if (fault.code == YYJSON_READ_ERROR_MEMORY_ALLOCATION) throw std::bad_alloc();
         throw Error(sqlstate::kBadData, "the record is not valid JSON: {} at byte {}", fault.msg, fault.pos + 1);
@@ -68,16 +67,9 @@ class Documents {
   const Values& Roots() const { return roots_; }
 
  private:
-  struct Free {
-    void operator()(yyjson_doc* document) const { yyjson_doc_free(document); }
-  };
-
-  std::vector<std::unique_ptr<yyjson_doc, Free>> documents_;
+  std::vector<JsonDocument> documents_;
   Values roots_;
 };
-
-// Of a string, a key or a number.
-std::string_view TextOf(yyjson_val* value) { return {unsafe_yyjson_get_str(value), unsafe_yyjson_get_len(value)}; }
 
 yyjson_val* UnlessNull(yyjson_val* value) { return yyjson_is_null(value) ? nullptr : value; }
 
@@ -223,7 +215,7 @@ void FillTexts(const Values& values, const LogicalType& type, const Path& path, 
     }
     if (yyjson_is_ctn(value) && type.id() != LogicalTypeId::VARCHAR) RefuseShape(path, type);
     size_t length = 0;
-    const std::unique_ptr<char, void (*)(void*)> written(yyjson_val_write(value, 0, &length), std::free);
+    const std::unique_ptr<char, FreeJson> written(yyjson_val_write(value, 0, &length));
     if (written == nullptr) throw std::bad_alloc();
     strings[row] = duckdb::StringVector::AddString(texts, written.get(), length);
   }

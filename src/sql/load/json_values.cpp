@@ -1,13 +1,13 @@
 #include "sql/load/json_values.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <memory>
 #include <new>
 #include <yyjson.hpp>
 
 #include "base/error.h"
 #include "sql/limits/json_depth.h"
+#include "sql/load/json_document.h"
 
 namespace fulmar::sql {
 namespace {
@@ -17,13 +17,6 @@ using Kind = JsonItem::Kind;
 
 constexpr size_t kBatchRecords = 100'000;
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-
-struct Free {
-  void operator()(yyjson_doc* document) const { yyjson_doc_free(document); }
-  void operator()(char* text) const { std::free(text); }
-};
-
-using Document = std::unique_ptr<yyjson_doc, Free>;
 
 size_t LineAt(std::string_view text, size_t position) { return std::ranges::count(text.substr(0, position), '\n') + 1; }
 
@@ -38,24 +31,22 @@ void CheckDepth(const yyjson_doc& document, std::string_view text, size_t positi
   ThrowAt(text, position, fmt::format("it is nested more than {} deep", kMaxJsonDepth), sqlstate::kLimitExceeded);
 }
 
-Document Parse(std::string_view json) {
+JsonDocument Parse(std::string_view json) {
   yyjson_read_err error;
   // The text is written to only with YYJSON_READ_INSITU.
-  Document document(
+  JsonDocument document(
       yyjson_read_opts(const_cast<char*>(json.data()), json.size(), YYJSON_READ_NUMBER_AS_RAW, nullptr, &error));
   if (document == nullptr) ThrowAt(json, error.pos, fmt::format("it is not valid JSON: {}", error.msg));
   CheckDepth(*document, json, 0);
   return document;
 }
 
-std::string TextOf(yyjson_val* value) { return {unsafe_yyjson_get_str(value), unsafe_yyjson_get_len(value)}; }
-
 JsonItem MakeItem(std::string key, yyjson_val* value) {
-  if (yyjson_is_str(value)) return {std::move(key), Kind::kString, TextOf(value)};
-  if (yyjson_is_raw(value)) return {std::move(key), Kind::kNumber, TextOf(value)};
+  if (yyjson_is_str(value)) return {std::move(key), Kind::kString, std::string(TextOf(value))};
+  if (yyjson_is_raw(value)) return {std::move(key), Kind::kNumber, std::string(TextOf(value))};
   if (yyjson_is_null(value)) return {std::move(key), Kind::kNull, "null"};
   if (yyjson_is_bool(value)) return {std::move(key), Kind::kBoolean, yyjson_is_true(value) ? "true" : "false"};
-  const std::unique_ptr<char, Free> json(yyjson_val_write(value, YYJSON_WRITE_NOFLAG, nullptr));
+  const std::unique_ptr<char, FreeJson> json(yyjson_val_write(value, YYJSON_WRITE_NOFLAG, nullptr));
   if (json == nullptr) throw std::bad_alloc();
   return {std::move(key), yyjson_is_arr(value) ? Kind::kArray : Kind::kObject, json.get()};
 }
@@ -63,18 +54,18 @@ JsonItem MakeItem(std::string key, yyjson_val* value) {
 }  // namespace
 
 std::vector<JsonItem> MembersOfJsonObject(std::string_view json) {
-  const Document document = Parse(json);
+  const JsonDocument document = Parse(json);
   if (!yyjson_is_obj(document->root)) ThrowAt(json, 0, "it is not a JSON object");
   std::vector<JsonItem> members;
   yyjson_obj_iter keys = yyjson_obj_iter_with(document->root);
   while (yyjson_val* key = yyjson_obj_iter_next(&keys)) {
-    members.push_back(MakeItem(TextOf(key), yyjson_obj_iter_get_val(key)));
+    members.push_back(MakeItem(std::string(TextOf(key)), yyjson_obj_iter_get_val(key)));
   }
   return members;
 }
 
 std::vector<JsonItem> ElementsOfJsonArray(std::string_view json) {
-  const Document document = Parse(json);
+  const JsonDocument document = Parse(json);
   if (!yyjson_is_arr(document->root)) ThrowAt(json, 0, "it is not a JSON array");
   std::vector<JsonItem> elements;
   yyjson_arr_iter values = yyjson_arr_iter_with(document->root);
@@ -91,8 +82,7 @@ JsonRecordReader::JsonRecordReader(std::string_view text) : text_(text) {
 
 std::vector<std::string_view> JsonRecordReader::Next() {
   // The parser works in a copy. Left to make its own, it would copy all that follows each record.
-  constexpr auto kFlags = YYJSON_READ_INSITU | YYJSON_READ_STOP_WHEN_DONE | YYJSON_READ_NUMBER_AS_RAW |
-                          YYJSON_READ_ALLOW_INF_AND_NAN | YYJSON_READ_ALLOW_TRAILING_COMMAS;
+  constexpr auto kFlags = kJsonRecordFlags | YYJSON_READ_INSITU | YYJSON_READ_STOP_WHEN_DONE;
   const size_t start = position_;
   const size_t end = std::min(start + kMaxJsonRecordBytes, text_.size());
   std::string window(end - start + YYJSON_PADDING_SIZE, '\0');
@@ -102,7 +92,7 @@ std::vector<std::string_view> JsonRecordReader::Next() {
   while (position_ < end && records.size() < kBatchRecords) {
     if (text_[position_] != '{') ThrowAt(text_, position_, "a record must be a JSON object with a key for each column");
     yyjson_read_err error;
-    const Document document(yyjson_read_opts(&window[position_ - start], end - position_, kFlags, nullptr, &error));
+    const JsonDocument document(yyjson_read_opts(&window[position_ - start], end - position_, kFlags, nullptr, &error));
     if (document == nullptr) {
       const bool is_cut = end < text_.size();
       if (is_cut && !records.empty()) break;
