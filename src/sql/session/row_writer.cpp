@@ -1,7 +1,5 @@
 #include "sql/session/row_writer.h"
 
-#include <algorithm>
-#include <charconv>
 #include <duckdb/common/types/column/column_data_collection.hpp>
 #include <duckdb/common/vector/flat_vector.hpp>
 #include <duckdb/common/vector/string_vector.hpp>
@@ -10,13 +8,12 @@
 #include <duckdb/parser/constraints/not_null_constraint.hpp>
 #include <duckdb/planner/binder.hpp>
 #include <duckdb/storage/buffer_manager.hpp>
-#include <fstream>
 
 #include "sql/access/session_rights.h"
 #include "sql/catalog/attach.h"
 #include "sql/catalog/table_access.h"
 #include "sql/errors.h"
-#include "sql/session/file_guard.h"
+#include "sql/session/client_csv.h"
 #include "sql/session/parse.h"
 #include "sql/session/results.h"
 #include "sql/session/values.h"
@@ -71,29 +68,7 @@ class StagingWriter final : public RowWriter {
   }
 
   void ReadCsv(const std::filesystem::path& file, const RecordHandler& handle) override {
-    if (std::filesystem::is_empty(file)) return;
-    AppendEndRecord(file);
-    const FileGrant grant(context_, file);
-    const std::unique_ptr<Result> records = connection_.Attempt(execution_, [&] {
-      auto query = connection_.Submit(ParseQuery(context_, CsvQuery(file)).tree->Copy());
-      std::vector<Column> columns = ClientColumns(query->GetNames(), query->GetTypes());
-      return MakeRowsResult(connection_, execution_, std::move(query), "SELECT", std::move(columns),
-                            /*ends_statement=*/false);
-    });
-    uint64_t line = copy_.header ? 2 : 1;
-    Batch batch;
-    Batch next;
-    for (bool has_next = NextRecords(*records, next); has_next;) {
-      std::swap(batch, next);
-      has_next = NextRecords(*records, next);
-      const size_t row_count = batch.RowCount() - (has_next ? 0 : 1);  // Less the end record.
-      for (size_t row = 0; row < row_count; ++row) {
-        handle(batch.Row(row), line++);
-        for (const Value& field : batch.Row(row)) {
-          if (!field.IsNull()) line += std::ranges::count(field.As<std::string>(), '\n');
-        }
-      }
-    }
+    ReadClientCsv(connection_, execution_, copy_, columns_, file, handle);
   }
 
   uint64_t Finish() override {
@@ -147,62 +122,6 @@ class StagingWriter final : public RowWriter {
       required.insert(table.GetColumn(constraint->Cast<duckdb::NotNullConstraint>().index).Name());
     }
     for (const duckdb::Identifier& name : bound_.names) is_required_.push_back(required.contains(name));
-  }
-
-  // The serial reader silently drops all that follows a quote that is never closed. A last record that starts with a
-  // quoted field turns such a quote into an error.
-  void AppendEndRecord(const std::filesystem::path& path) const {
-    std::fstream file(path, std::ios::in | std::ios::out | std::ios::binary);
-    int c = file.get();
-    while (c != EOF && c != '\n' && c != '\r') c = file.get();
-    const std::string newline = c != '\r' ? "\n" : (file.peek() == '\n' ? "\r\n" : "\r");
-    file.clear();
-    const bool lacks_newline = file.seekg(-1, std::ios::end).get() != newline.back();
-
-    constexpr std::string_view kLetters = "abcd";
-    const char letter = kLetters[kLetters.find_first_not_of(std::string{copy_.delimiter, copy_.quote, copy_.escape})];
-    file.seekp(0, std::ios::end) << (lacks_newline ? newline : "") << copy_.quote << letter << copy_.quote
-                                 << std::string(columns_.size() - 1, copy_.delimiter) << newline;
-    if (!file.flush()) throw Error(sqlstate::kIoError, "can't write to the spill folder");
-  }
-
-  std::string CsvQuery(const std::filesystem::path& file) const {
-    std::string fields;
-    std::string never_null;
-    for (const auto& column : columns_) {
-      const std::string name = QuoteLiteral(column.name);
-      fields += name + ": 'VARCHAR',";
-      if (copy_.force_not_null.Contains(column.name)) never_null += name + ",";
-    }
-    const auto character = [](char c) { return QuoteLiteral(std::string_view(&c, 1)); };
-    // The parallel reader gives up on some files with newlines inside quotes.
-    return fmt::format(
-        "FROM system.main.read_csv({}, columns = {{{}}}, header = {}, delim = {}, quote = {}, escape = {}, "
-        "nullstr = {}, max_line_size = {}, buffer_size = {}, allow_quoted_nulls = false, auto_detect = false, "
-        "hive_partitioning = false, compression = 'none', parallel = false{})",
-        QuoteLiteral(file.string()), fields, copy_.header, character(copy_.delimiter), character(copy_.quote),
-        character(copy_.escape), QuoteLiteral(copy_.null), ClientCopy::kMaxRowBytes, ClientCopy::kMaxRowBytes,
-        never_null.empty() ? "" : ", force_not_null = [" + never_null + "]");
-  }
-
-  // The reader's errors go on to name the file and to suggest options that COPY lacks, so only the reason is kept.
-  bool NextRecords(Result& records, Batch& batch) const {
-    try {
-      return records.Next(batch);
-    } catch (const Error& error) {
-      constexpr std::string_view kPrefix = "CSV Error on Line: ";
-      std::string_view message = error.what();
-      if (message.starts_with("The CSV Parser state machine")) {
-        throw Error(sqlstate::kBadCopyData, "COPY {}: a quote is misplaced, or lines end in different ways",
-                    copy_.table);
-      }
-      if (!message.starts_with(kPrefix)) throw;
-      uint64_t line = 0;
-      std::from_chars(message.data() + kPrefix.size(), message.data() + message.size(), line);
-      message = message.substr(0, message.find("\nPossible "));
-      message = message.substr(0, message.find_last_not_of('\n') + 1);
-      throw copy_.ErrorAt(line, "", Error(error.State(), "{:.200}", message.substr(message.rfind('\n') + 1)));
-    }
   }
 
   const Value& Pending(size_t row, size_t column) const { return pending_[row * columns_.size() + column]; }
