@@ -86,8 +86,6 @@ class Database {
   Instance& Internals() const { return *instance_; }
 
  private:
-  friend class LoadFunctions;
-
   std::unique_ptr<Instance> instance_;
 };
 

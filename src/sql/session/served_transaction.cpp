@@ -1,9 +1,9 @@
 #include "sql/session/served_transaction.h"
 
-#include <chrono>
 #include <duckdb/catalog/catalog.hpp>
 #include <duckdb/transaction/meta_transaction.hpp>
 
+#include "base/wall_clock.h"
 #include "sql/catalog/database_transaction.h"
 #include "sql/catalog/table_access.h"
 
@@ -36,7 +36,7 @@ bool ServedTransaction::HasRoomFor(size_t bytes) {
 }
 
 int64_t ServedTransaction::StartTime() {
-  if (!start_time_) start_time_ = std::chrono::system_clock::now().time_since_epoch() / std::chrono::microseconds(1);
+  if (!start_time_) start_time_ = NowMicroseconds();
   return *start_time_;
 }
 
