@@ -9,10 +9,12 @@ import subprocess
 import pytest
 
 from driver.binary import BINARY, ROOT
+from driver.certificates import Certificates
 from driver.kubernetes import ApiServer, Etcd
 
 DEPLOY = ROOT / "deploy"
 UNIT = (DEPLOY / "fulmar.service").read_text()
+PAGE = (ROOT / "docs/deploying.md").read_text()
 WORKLOADS = ["fulmar-root", "fulmar-data", "fulmar-ingest", "fulmar-compact"]
 PASSWORDS = {"FULMAR_ADMIN_PASSWORD": "first", "POSTGRES_PASSWORD": "se/c@nd", "MINIO_ROOT_PASSWORD": "the third"}
 ROLES = {"root", "data", "metadata", "ingest", "compact"}
@@ -29,9 +31,28 @@ def flags_of(arguments):
     return dict(argument.split("=", 1) for argument in arguments[1:])
 
 
+def example(text):
+    """The page's one block of shell that has this text."""
+    [block] = [block for block in re.findall(r"^```sh\n(.*?)^```$", PAGE, re.MULTILINE | re.DOTALL) if text in block]
+    return block
+
+
+def follow_page(api, overlay):
+    """Runs the page's commands that apply this folder of deploy/, and returns its objects as the server has them."""
+    result = api.shell(example(f"--kustomize deploy/{overlay}\n"))
+    # kubectl validates strictly by default. Pod Security's objections to a workload are only warnings.
+    assert (result.returncode, result.stderr) == (0, "")
+    return json.loads(output_of(api.kubectl("get", "--output=json", "--kustomize", DEPLOY / overlay)))["items"]
+
+
+def keys_of(api, kind, name):
+    return set(json.loads(output_of(api.kubectl("get", "--namespace=fulmar", "--output=json", kind, name)))["data"])
+
+
 @pytest.fixture(scope="module")
 def api(tmp_path_factory):
     folder = tmp_path_factory.mktemp("kubernetes")
+    (folder / "deploy").symlink_to(DEPLOY)
     with Etcd(folder) as etcd, ApiServer(folder, etcd) as server:
         yield server
 
@@ -39,8 +60,8 @@ def api(tmp_path_factory):
 @pytest.fixture(scope="module")
 def objects(api):
     """What the server holds once the manifests are applied, by kind and name."""
-    applied = api.kubectl("apply", "--validate=strict", "--output=json", "--kustomize", DEPLOY / "kubernetes")
-    items = json.loads(output_of(applied))["items"]
+    (api.folder / "secrets.env").write_text(example("FULMAR_CATALOG="))
+    items = follow_page(api, "kubernetes")
     # A pod needs this, which a controller would make.
     output_of(api.kubectl("create", "serviceaccount", "default", "--namespace=fulmar"))
     return {(item["kind"], item["metadata"]["name"]): item for item in items}
@@ -74,6 +95,13 @@ def test_every_manifest_is_applied(objects):
 @pytest.mark.parametrize("name", WORKLOADS)
 def test_a_pod_is_admitted_at_the_restricted_level(api, templates, name):
     output_of(create_pod(api, templates[name]))
+
+
+def test_the_page_makes_the_settings_that_pods_read(api, templates):
+    for template in templates.values():
+        config, secret = template["spec"]["containers"][0]["envFrom"]
+        assert "FULMAR_STORAGE" in keys_of(api, "configmap", config["configMapRef"]["name"])
+        assert {"FULMAR_CATALOG", "FULMAR_ADMIN_PASSWORD"} <= keys_of(api, "secret", secret["secretRef"]["name"])
 
 
 def test_a_pod_that_may_run_as_root_is_refused(api, templates):
@@ -135,15 +163,10 @@ def test_the_policy_opens_the_flight_port_only_to_peers_and_the_clients_of_roots
 
 @pytest.fixture(scope="module")
 def encrypted_templates(api, objects):
-    apply = [
-        "apply",
-        "--dry-run=server",
-        "--validate=strict",
-        "--output=json",
-        "--kustomize",
-        DEPLOY / "kubernetes-tls",
-    ]
-    items = json.loads(output_of(api.kubectl(*apply)))["items"]
+    made = Certificates(api.folder / "certificates", "DNS:fulmar.fulmar.svc")
+    for name, file in {"tls.crt": made.certificate, "tls.key": made.key, "ca.crt": made.authority}.items():
+        file.rename(api.folder / name)
+    items = follow_page(api, "kubernetes-tls")
     return [item["spec"]["template"] for item in items if "template" in item["spec"]]
 
 
@@ -154,8 +177,11 @@ def test_with_tls_every_pod_has_the_keys(api, encrypted_templates):
         [container] = template["spec"]["containers"]
         settings = {variable["name"]: variable.get("value") for variable in container["env"]}
         mounts = {mount["mountPath"]: mount["name"] for mount in container["volumeMounts"]}
+        [volume] = [volume for volume in template["spec"]["volumes"] if volume["name"] == "tls"]
+        files = keys_of(api, "secret", volume["secret"]["secretName"])
         for name in ("CERT", "KEY", "CA"):
-            assert mounts[settings[f"FULMAR_TLS_{name}"].rpartition("/")[0]] == "tls"
+            folder, _, file = settings[f"FULMAR_TLS_{name}"].rpartition("/")
+            assert mounts[folder] == "tls" and file in files
         assert "FULMAR_ADVERTISE" in settings
 
 
@@ -219,9 +245,7 @@ def test_every_setting_is_one_that_the_server_has(fulmar, templates, encrypted_t
     used = {flag for command in commands for flag in flags_of(command)}
     # The page has the ConfigMap and the Secret. The image's first stage has settings of ./dev.
     image = (DEPLOY / "Dockerfile").read_text().rpartition("\nFROM ")[2]
-    text = (
-        json.dumps([templates, encrypted_templates, services]) + image + UNIT + (ROOT / "docs/deploying.md").read_text()
-    )
+    text = json.dumps([templates, encrypted_templates, services]) + image + UNIT + PAGE
     used |= {"--" + name.lower().replace("_", "-") for name in re.findall(r"\bFULMAR_([A-Z_]+)", text)}
     listed = set(re.findall(r"^ {1,12}(?:-\w, +)?(--[\w-]+)", fulmar("serve", "--help").stdout, re.MULTILINE))
     assert sorted(used - listed) == []

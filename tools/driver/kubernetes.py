@@ -1,5 +1,6 @@
 """A real Kubernetes API server and its etcd on free loopback ports. With no controllers and no nodes, no pod runs."""
 
+import json
 import os
 import secrets
 import subprocess
@@ -39,9 +40,10 @@ class ApiServer(Service):
     def __init__(self, folder: Path, etcd: Etcd) -> None:
         super().__init__("kube-apiserver", folder)
         self.address = self.reserve_address()
-        self._token = secrets.token_hex()
+        token = secrets.token_hex()
         tokens, key = folder / "tokens.csv", folder / "accounts.key"
-        tokens.write_text(f"{self._token},admin,admin,system:masters\n")
+        tokens.write_text(f"{token},admin,admin,system:masters\n")
+        self._write_kubeconfig(token)
         run_tool("openssl", "genrsa", "-out", key, "2048")
         command = [
             "kube-apiserver",
@@ -63,9 +65,28 @@ class ApiServer(Service):
 
     def kubectl(self, *arguments: str | Path, stdin: str = "") -> subprocess.CompletedProcess[str]:
         """Runs kubectl as the administrator. A warning from the server makes it fail."""
-        access = [f"--server=https://{self.address}", f"--token={self._token}", "--certificate-authority=apiserver.crt"]
+        return self._run(["kubectl", "--warnings-as-errors", *arguments], stdin)
+
+    def shell(self, script: str) -> subprocess.CompletedProcess[str]:
+        """Runs a script in the server's folder, up to its first failure. A plain `kubectl` reaches this server."""
+        return self._run(["bash", "-e", "-c", script])
+
+    def _write_kubeconfig(self, token: str) -> None:
+        cluster = {"server": f"https://{self.address}", "certificate-authority": str(self.folder / "apiserver.crt")}
+        config = {
+            "apiVersion": "v1",
+            "kind": "Config",
+            "clusters": [{"name": "test", "cluster": cluster}],
+            "users": [{"name": "admin", "user": {"token": token}}],
+            "contexts": [{"name": "test", "context": {"cluster": "test", "user": "admin"}}],
+            "current-context": "test",
+        }
+        (self.folder / ".kube").mkdir()
+        (self.folder / ".kube/config").write_text(json.dumps(config))
+
+    def _run(self, command: list[str | Path], stdin: str = "") -> subprocess.CompletedProcess[str]:
         return subprocess.run(
-            ["kubectl", *access, "--warnings-as-errors", *arguments],
+            command,
             input=stdin,
             capture_output=True,
             text=True,
