@@ -15,6 +15,7 @@ class ProblemPrinter final : public ResultSink {
   void Begin(const std::vector<sql::Column>& /*columns*/) override {}
   void Rows(const sql::Batch& batch) override {
     for (const sql::Value& line : batch.values) std::cout << line.As<std::string>() << '\n';
+    std::cout.flush();
     count_ += batch.RowCount();
   }
   void End(std::string_view /*tag*/) override {}

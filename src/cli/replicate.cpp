@@ -5,6 +5,7 @@
 #include "cli/copy_report.h"
 #include "cli/replicator.h"
 #include "cli/status_server.h"
+#include "cli/tls_flags.h"
 #include "cli/yarn_flags.h"
 
 namespace fulmar::cli {
@@ -32,10 +33,6 @@ class ReplicateCommand final : public Command {
   }
 
   std::vector<Flag> Flags() override {
-    const auto once = [](Flag flag) {
-      flag.is_setting = false;
-      return flag;
-    };
     return yarn_.With({
         {"--from", "URL", &source_, "The source: fulmar://HOST:HTTP_PORT or hive://HOST:9083"},
         {"--to", "URL", &target_, "The target, in the same form"},
@@ -44,22 +41,28 @@ class ReplicateCommand final : public Command {
         {"--to-root", "URL", &target_root_, "Hive: the folder that the files are copied under"},
         {"--from-root", "URL", &source_roots_, "Hive: a folder that --to-root stands for; may be repeated"},
         {"--state", "DIR|URL", &call_.state, "The job log: a folder, or a postgresql:// URL that standbys share"},
-        once({"--once", "", &call_.service.once, "Stop when the target has caught up"}),
-        once({"--verify", "", &verifies_, "List what differs, and change nothing; with --once, after catching up"}),
-        once({"--overwrite", "", &call_.route.may_overwrite, "Replace the target's own objects that are in the way"}),
+        ForOneCall({"--once", "", &call_.service.once, "Stop when the target has caught up"}),
+        ForOneCall(
+            {"--verify", "", &verifies_, "List what differs, and change nothing; with --once, after catching up"}),
+        ForOneCall(
+            {"--overwrite", "", &call_.route.may_overwrite, "Replace the target's own objects that are in the way"}),
         {"--relay", "", &call_.route.always_relays,
          "Send tablets through the servers even if both stores are in reach"},
         {"--bandwidth", "RATE", &bandwidth_, "The most bytes a second for all jobs together, such as 50MB"},
         {"--objective", "SECONDS", &objective_seconds_, "The lag that counts as late in the metrics"},
         {"--http-port", "N", &http_port_, "Serve /metrics and `fulmar status` on this port of 127.0.0.1"},
+        {"--http-password", "TEXT", &http_.password, "The password of the user admin, which that port then needs"},
+        {"--http-tls-cert", "FILE", &certificate_, "A certificate and its chain, in PEM; that port then needs TLS"},
+        {"--http-tls-key", "FILE", &key_, "The certificate's private key, in PEM"},
     });
   }
 
   void Run() override {
     CompleteCall();
+    CompleteStatusOptions();
     Replicator replicator(call_);
     std::optional<StatusServer> status;
-    if (http_port_) status.emplace(*http_port_, [&] { return replicator.Status(); });
+    if (http_port_) status.emplace(http_, [&] { return replicator.Status(); });
     const std::stop_source stop;
     const CopyWatcher interrupts(stop, nullptr);
     if (call_.service.once || !verifies_) replicator.Run(stop.get_token());
@@ -84,13 +87,19 @@ class ReplicateCommand final : public Command {
     }
     if (call_.target.is_hive && !target_root_) throw UsageError("a Hive target needs --to-root");
     if (bandwidth_.bytes == 0) throw UsageError("--bandwidth must be more than 0");
-    if (http_port_ > UINT16_MAX) throw UsageError("--http-port must be at most 65535");
     if (target_root_) call_.route.target_root = ParseUrlArgument(*target_root_);
     for (const std::string& root : source_roots_) call_.route.source_roots.push_back(ParseUrlArgument(root));
     call_.service.objective_seconds = objective_seconds_;
     call_.bytes_per_second = static_cast<double>(bandwidth_.bytes.value_or(0));
     call_.properties = yarn_.Overrides();
     call_.uses_yarn = yarn_.IsChosen();
+  }
+
+  void CompleteStatusOptions() {
+    if (http_port_ > UINT16_MAX) throw UsageError("--http-port must be at most 65535");
+    if (http_.password == "") throw UsageError("--http-password can't be empty");
+    http_.port = static_cast<uint16_t>(http_port_.value_or(0));
+    http_.tls = ServerTls("--http-tls", certificate_, key_);
   }
 
   ReplicateCall call_{.state = "fulmar-replication"};
@@ -102,6 +111,9 @@ class ReplicateCommand final : public Command {
   ByteSize bandwidth_;
   unsigned objective_seconds_ = 60;
   std::optional<unsigned> http_port_;
+  StatusOptions http_;
+  std::string certificate_;
+  std::string key_;
   YarnFlags yarn_;
 };
 

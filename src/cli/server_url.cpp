@@ -35,14 +35,6 @@ Credentials WithDefaults(Credentials given) {
 
 std::string Authorities() { return Variable("FULMAR_TLS_CA", store::DefaultAuthorities()); }
 
-Error Unauthorized(const ServerUrl& url) {
-  if (url.credentials.password.empty()) {
-    return {sqlstate::kBadAuthorization, "{} needs a password: set FULMAR_PASSWORD, or use fulmar://USER:PASSWORD@{}",
-            url.Text(), url.Authority()};
-  }
-  return {server::kBadPassword, "{}: {}", url.Text(), server::LoginFailure().what()};
-}
-
 uint16_t AskForPostgresPort(const ServerUrl& url) {
   try {
     const http::Reply reply = url.Get(http::kServerPath, std::string(http::kJsonType));
@@ -58,7 +50,7 @@ uint16_t AskForPostgresPort(const ServerUrl& url) {
   } catch (const Error& error) {
     throw Error(http::kConnectionFailure, "can't reach Fulmar's HTTP port at {}: {}", url.Authority(), error.what());
   }
-  throw Unauthorized(url);
+  throw url.Unauthorized();
 }
 
 }  // namespace
@@ -79,6 +71,14 @@ http::Reply ServerUrl::Get(std::string_view path, const std::string& accept) con
   if (!authorization.empty()) request.headers.emplace_back("Authorization", authorization);
   return http::Fetch(host, port, request, "",
                      authorities ? std::optional(server::TlsContext::ForClient(*authorities)) : std::nullopt);
+}
+
+Error ServerUrl::Unauthorized() const {
+  if (credentials.password.empty()) {
+    return {sqlstate::kBadAuthorization, "{} needs a password: set FULMAR_PASSWORD, or use fulmar://USER:PASSWORD@{}",
+            Text(), Authority()};
+  }
+  return {server::kBadPassword, "{}: {}", Text(), server::LoginFailure().what()};
 }
 
 std::string ServerUrl::Authority() const { return fulmar::Authority(host, port); }

@@ -21,6 +21,8 @@ struct Credentials {
 struct ServerUrl {
   // These two leave out the credentials, so they may be shown and stored. They are the same with TLS and without.
   std::string Authority() const;
+  // For when the server has refused these credentials.
+  Error Unauthorized() const;
   std::string Text() const { return (is_hive ? "hive://" : "fulmar://") + Authority(); }
 
   replicate::ServerAccess Access() const;

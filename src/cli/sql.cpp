@@ -33,7 +33,7 @@ class SqlCommand final : public Command {
         {.names = "--server",
          .value_name = "URL",
          .target = &server_,
-         .help = "A server to use instead of a data folder, as postgresql://HOST:PORT",
+         .help = "A server to use instead of a data folder, as fulmar://HOST:PORT or postgresql://HOST:PORT",
          .excludes = "--data"},
     });
   }

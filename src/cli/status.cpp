@@ -24,6 +24,8 @@ class StatusCommand final : public Command {
     const std::optional<ServerUrl> url = ParseServerUrl(url_);
     if (!url || url->is_hive) throw UsageError("the URL is a replicator's, such as fulmar://127.0.0.1:8435");
     const http::Reply reply = url->Get(kStatusPath, json_ ? "application/json" : "text/plain");
+    if (reply.status == http::Status::kUnauthorized) throw url->Unauthorized();
+    if (reply.status == http::Status::kBadRequest && !url->is_encrypted) throw http::TlsRequired();
     if (reply.status != http::Status::kOk) {
       throw Error(sqlstate::kWrongObjectType,
                   "{} is not a replicator's --http-port; on a server, query system.replication", url->Text());

@@ -4,7 +4,8 @@
 #include <utility>
 
 #include "base/log.h"
-#include "server/http/channel.h"
+#include "sql/access/passwords.h"
+#include "store/http/digests.h"
 
 namespace fulmar::cli {
 namespace {
@@ -15,17 +16,34 @@ constexpr const char* kHost = "127.0.0.1";
 constexpr size_t kMostConnections = 32;
 constexpr std::chrono::seconds kTimeout{30};
 
-http::Socket Listen(uint16_t port) {
-  http::Socket socket = http::Socket::Listen(kHost, port);
-  Log(LogLevel::kInfo, "listening on http://{}", Authority(kHost, socket.LocalPort()));
+http::Socket Listen(const StatusOptions& options) {
+  http::Socket socket = http::Socket::Listen(kHost, options.port);
+  Log(LogLevel::kInfo, "listening on {}://{}", options.tls ? "https" : "http", Authority(kHost, socket.LocalPort()));
   return socket;
 }
 
-void Answer(const http::Request& request, const std::function<replicate::Status()>& status, http::Channel& channel) {
-  http::RequireLocalCaller(request);
+}  // namespace
+
+StatusServer::StatusServer(StatusOptions options, std::function<replicate::Status()> status)
+    : options_(std::move(options)),
+      status_(std::move(status)),
+      listener_(Listen(options_), kMostConnections, [this](http::Caller& caller) { Serve(caller); }, options_.tls) {}
+
+void StatusServer::CheckCaller(const http::Request& request, const http::Caller& caller) const {
+  namespace access = sql::access;
+  if (options_.tls && !caller.Connection().IsEncrypted()) throw http::TlsRequired();
+  if (!options_.password) return;
+  const std::string right = "Basic " + store::Base64(fmt::format("{}:{}", server::kAdministrator, *options_.password));
+  const std::string given = request.Header("Authorization").value_or("");
+  if (!access::EqualInConstantTime(access::Sha256(given), access::Sha256(right))) throw server::LoginFailure();
+}
+
+void StatusServer::Answer(const http::Request& request, const http::Caller& caller, http::Channel& channel) const {
+  options_.password ? http::RequireOwnOrigin(request) : http::RequireLocalCaller(request);
   const std::string_view path = request.method == "GET" || request.method == "HEAD" ? request.Path() : "";
   if (path == "/healthz") return channel.Send(http::Status::kOk, http::kPlainType, "ok\n");
-  if (path == "/metrics") return channel.Send(http::Status::kOk, http::kMetricsType, status().Metrics());
+  CheckCaller(request, caller);
+  if (path == "/metrics") return channel.Send(http::Status::kOk, http::kMetricsType, status_().Metrics());
   if (path != kStatusPath) {
     throw http::Refusal(http::Status::kNotFound, sqlstate::kUndefinedObject,
                         "a replicator answers only GET /healthz, /metrics and {}", kStatusPath);
@@ -33,14 +51,8 @@ void Answer(const http::Request& request, const std::function<replicate::Status(
   const bool is_json =
       http::Negotiate(request, std::array<std::string_view, 2>{http::kJsonType, "text/plain"}) == http::kJsonType;
   channel.Send(http::Status::kOk, is_json ? http::kJsonType : http::kPlainType,
-               is_json ? status().Json() : status().Text());
+               is_json ? status_().Json() : status_().Text());
 }
-
-}  // namespace
-
-StatusServer::StatusServer(uint16_t port, std::function<replicate::Status()> status)
-    : status_(std::move(status)),
-      listener_(Listen(port), kMostConnections, [this](http::Caller& caller) { Serve(caller); }) {}
 
 void StatusServer::Serve(const http::Caller& caller) const {
   try {
@@ -49,9 +61,10 @@ void StatusServer::Serve(const http::Caller& caller) const {
       const std::optional<http::Request> request = channel.ReadRequest();
       if (!request) return;
       channel.CloseAfterAnswer();
-      Answer(*request, status_, channel);
+      Answer(*request, caller, channel);
     } catch (const Error& error) {
-      channel.Send(http::StatusOf(error), http::kJsonType, http::ErrorBody(error));
+      const http::Status status = http::StatusOf(error);
+      channel.Send(status, http::kJsonType, http::ErrorBody(error), http::HeadersFor(status));
     }
     channel.Linger();
   } catch (const std::exception& error) {

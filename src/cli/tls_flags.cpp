@@ -16,6 +16,18 @@ std::string TextOf(const std::string& file) {
 
 }  // namespace
 
+std::optional<server::TlsContext> ServerTls(std::string_view prefix, const std::string& certificate,
+                                            const std::string& key, const std::string& authorities) {
+  if (certificate.empty() != key.empty()) throw UsageError(fmt::format("{0}-cert and {0}-key need each other", prefix));
+  if (certificate.empty()) return std::nullopt;
+  try {
+    if (!authorities.empty()) server::TlsContext::ForClient(authorities);
+    return server::TlsContext::ForServer(certificate, key);
+  } catch (const Error& error) {
+    throw UsageError(error.what());
+  }
+}
+
 std::vector<Flag> TlsFlags::With(std::vector<Flag> own) {
   const std::vector<Flag> these = {
       {"--tls-cert", "FILE", &certificate_,
@@ -31,14 +43,7 @@ std::vector<Flag> TlsFlags::With(std::vector<Flag> own) {
 }
 
 std::optional<server::TlsContext> TlsFlags::Context() const {
-  if (certificate_.empty() != key_.empty()) throw UsageError("--tls-cert and --tls-key need each other");
-  if (certificate_.empty()) return std::nullopt;
-  try {
-    if (!authorities_.empty()) server::TlsContext::ForClient(authorities_);
-    return server::TlsContext::ForServer(certificate_, key_);
-  } catch (const Error& error) {
-    throw UsageError(error.what());
-  }
+  return ServerTls("--tls", certificate_, key_, authorities_);
 }
 
 std::optional<cluster::TlsKeys> TlsFlags::Keys() const {

@@ -10,6 +10,11 @@
 
 namespace fulmar::cli {
 
+// From the files that the flags PREFIX-cert and PREFIX-key name. Nothing if they name none. Throws UsageError for files
+// that can't be used, and so for `authorities`.
+std::optional<server::TlsContext> ServerTls(std::string_view prefix, const std::string& certificate,
+                                            const std::string& key, const std::string& authorities = "");
+
 // The flags with which `serve` requires TLS on all of its ports.
 class TlsFlags {
  public:

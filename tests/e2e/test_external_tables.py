@@ -3,10 +3,13 @@
 import datetime
 import gzip
 import shutil
+import socket
 
 import psycopg
 import pytest
 
+from driver.server import HOST
+from support.http import Web
 from support.lake import files_read_and_pruned, parquet, write
 from support.statements import rows
 
@@ -334,3 +337,12 @@ def test_clients_reach_only_the_allowed_folders(fulmar, start_server, data, file
     ]:
         with pytest.raises(psycopg.errors.InsufficientPrivilege):
             connection.execute(statement)
+
+
+def test_a_store_that_is_out_of_reach_gives_an_http_client_an_error(start_server, minio):
+    url = minio.fresh_url()
+    with socket.socket() as unanswered:
+        unanswered.bind((HOST, 0))
+        server = start_server("--allow-dir", url, env=minio.environment(f"{HOST}:{unanswered.getsockname()[1]}"))
+        answer = Web(server).sql(f"CREATE EXTERNAL TABLE t (id INT) WITH (location = '{url}')")
+    assert "connect" in answer.error(503, "08006").lower()

@@ -6,6 +6,7 @@ import socket
 import ssl
 import struct
 import threading
+from functools import partial
 
 import psycopg
 import pytest
@@ -120,6 +121,31 @@ def test_a_failed_handshake_is_logged_in_the_servers_own_form(start_server, cert
         connect_flight(server, "admin")
     wait_until(lambda: "gRPC: " in server.log)
     assert all(json.loads(line)["message"] for line in server.log.splitlines())
+
+
+def test_a_replicators_port_takes_a_certificate_and_a_password(regions, fulmar, certificates):
+    source, target = regions.start(), regions.start()
+    files = ["--http-tls-cert", certificates.certificate, "--http-tls-key", certificates.key]
+    replicator = regions.replicator(source, target, *files, "--http-password", ADMIN_PASSWORD)
+    trust = ssl.create_default_context(cafile=certificates.authority)
+
+    def status_of(path, password=None, is_encrypted=True):
+        kind = partial(http.client.HTTPSConnection, context=trust) if is_encrypted else http.client.HTTPConnection
+        connection = kind(HOST, replicator.http_port)
+        connection.request("GET", path, headers={"Authorization": basic("admin", password)} if password else {})
+        return connection.getresponse().status
+
+    assert status_of("/metrics", ADMIN_PASSWORD) == status_of("/healthz", is_encrypted=False) == 200
+    assert status_of("/metrics") == status_of("/v1/status", "wrong") == 401
+    assert status_of("/metrics", ADMIN_PASSWORD, is_encrypted=False) == 400
+
+    trusted = {"FULMAR_TLS_CA": str(certificates.authority)}
+    known = trusted | {"FULMAR_PASSWORD": ADMIN_PASSWORD}
+    assert "role" in json.loads(fulmar("status", "--json", url_of(replicator), env=known).stdout)
+    assert "needs a password" in fulmar("status", url_of(replicator), env=trusted, status=1).stderr
+    assert "fulmars://" in fulmar("status", replicator.address, env=known, status=1).stderr
+    assert "need each other" in regions.replicate(source, target, *files[:2], status=2).stderr
+    assert ADMIN_PASSWORD not in replicator.log
 
 
 def test_the_commands_check_the_certificate(fulmar, start_server, server, certificates, stranger, tmp_path):

@@ -13,6 +13,7 @@ namespace {
 // The first that a SQLSTATE starts with applies. All others are faults of the request.
 constexpr auto kStatuses = std::to_array<std::pair<SqlState, Status>>({
     {ingest::kKeyReused, Status::kUnprocessableContent},
+    {sqlstate::kConnectionFailure, Status::kUnavailable},
     {"23505", Status::kConflict},
     {"28", Status::kUnauthorized},
     {cluster::kOutcomeUnknown, Status::kInternalError},
@@ -27,6 +28,14 @@ constexpr auto kStatuses = std::to_array<std::pair<SqlState, Status>>({
 });
 
 }  // namespace
+
+Error TlsRequired() { return {sqlstate::kProtocolViolation, "the server requires TLS; use https:// or fulmars://"}; }
+
+std::vector<std::pair<std::string, std::string>> HeadersFor(Status status) {
+  if (status == Status::kUnauthorized) return {{"WWW-Authenticate", R"(Basic realm="Fulmar")"}};
+  if (status == Status::kUnavailable) return {{"Retry-After", "1"}};
+  return {};
+}
 
 Status StatusOf(const Error& error) {
   if (const auto* refusal = dynamic_cast<const Refusal*>(&error)) return refusal->HttpStatus();

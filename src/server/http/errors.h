@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "base/error.h"
 
@@ -46,5 +47,9 @@ Status StatusOf(const Error& error);
 
 // One line of JSON.
 std::string ErrorBody(const Error& error);
+// Those that an error's answer has, whatever its route.
+std::vector<std::pair<std::string, std::string>> HeadersFor(Status status);
+
+Error TlsRequired();
 
 }  // namespace fulmar::server::http

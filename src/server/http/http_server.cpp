@@ -20,7 +20,6 @@ namespace fulmar::server::http {
 namespace {
 
 constexpr std::string_view kRowsPath = "/v1/tables/NAME/rows";
-constexpr const char* kChallenge = R"(Basic realm="Fulmar")";
 
 // The NAME in a path like kRowsPath, or nothing.
 std::string_view TableIn(std::string_view path) {
@@ -117,7 +116,8 @@ class HttpServer::Router {
       if (route->method == "POST" && route->audience == Audience::kUsers) work.emplace(*drain_);
       route->answer(*this, call);
     } catch (const Error& error) {
-      if (error.State() == kConnectionFailure) throw;
+      const bool is_own = route == nullptr || dynamic_cast<const BrokenConnection*>(&error) != nullptr;
+      if (error.State() == kConnectionFailure && is_own) throw;
       status = AnswerError(error, route, caller, channel);
     } catch (const std::exception&) {
       status = AnswerError(CaughtError(), route, caller, channel);
@@ -129,7 +129,7 @@ class HttpServer::Router {
   void CheckCaller(const Call& call, Audience audience) {
     if (requires_tls_ && audience != Audience::kProbes && !call.caller.Connection().IsEncrypted()) {
       call.channel.CloseAfterAnswer();
-      throw Error(sqlstate::kProtocolViolation, "the server requires TLS; use https:// or fulmars://");
+      throw TlsRequired();
     }
     if (accounts_.IsOpen()) {
       RequireLocalCaller(call.request);
@@ -178,10 +178,8 @@ class HttpServer::Router {
       channel.Break("\n" + ErrorBody(error));
       return status;
     }
-    Pairs headers;
+    Pairs headers = HeadersFor(status);
     if (status == Status::kMethodNotAllowed) headers = {{"Allow", route->method == "GET" ? "GET, HEAD" : "POST"}};
-    if (status == Status::kUnauthorized) headers = {{"WWW-Authenticate", kChallenge}};
-    if (status == Status::kUnavailable) headers = {{"Retry-After", "1"}};
     channel.Send(status, kJsonType, ErrorBody(error), std::move(headers));
     return status;
   }

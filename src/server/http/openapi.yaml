@@ -405,7 +405,7 @@ components:
         WWW-Authenticate: { required: true, schema: { type: string } }
       content: *error
     Unavailable:
-      description: The server is full, out of memory, starting or stopping. Try again.
+      description: The server is full, out of memory, starting or stopping, or a store is out of reach. Try again.
       headers:
         Retry-After: { required: true, description: In seconds., schema: { type: string, pattern: "^[0-9]+$" } }
       content: *error

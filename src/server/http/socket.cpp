@@ -22,7 +22,7 @@ constexpr std::chrono::seconds kLastWordPatience{1};
 
 using Addresses = std::unique_ptr<addrinfo, decltype(&freeaddrinfo)>;
 
-Error Failure(std::string_view action, int error_number) {
+BrokenConnection Failure(std::string_view action, int error_number) {
   return {kConnectionFailure, "can't {}: {}", action, std::generic_category().message(error_number)};
 }
 

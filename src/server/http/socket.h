@@ -17,7 +17,12 @@ namespace fulmar::server::http {
 
 using Clock = std::chrono::steady_clock;
 
-inline constexpr SqlState kConnectionFailure = "08006";
+using sqlstate::kConnectionFailure;
+
+// Tells a socket's own failure from that of a statement which could not reach a store or a broker.
+struct BrokenConnection : Error {
+  using Error::Error;
+};
 
 // A TCP socket whose calls wait until a deadline at most. Every failure is an Error with kConnectionFailure.
 // One thread reads and writes, and any may shut it down.
