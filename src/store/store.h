@@ -30,6 +30,8 @@ class Store {
   virtual std::vector<std::string> List(const std::string& folder) const = 0;
   // Does nothing when there is no such file. A crash may bring the file back.
   virtual void Remove(const std::string& name) = 0;
+  // Call it before a name is used again. On return, no earlier Remove of that name has yet to take effect.
+  virtual void CancelRemoval(const std::string& /*name*/) {}
 
   // Where the file is, for people.
   virtual std::string Location(const std::string& name) const = 0;

@@ -26,6 +26,7 @@ class CachedStore final : public Store {
   SharedBytes ReadOriginal(const std::string& name) const override;
   std::vector<std::string> List(const std::string& folder) const override { return origin_->List(folder); }
   void Remove(const std::string& name) override;
+  void CancelRemoval(const std::string& name) override { origin_->CancelRemoval(name); }
   std::string Location(const std::string& name) const override { return origin_->Location(name); }
   void OnEviction(const EvictionHandler& handle) override { on_eviction_ = handle; }
 

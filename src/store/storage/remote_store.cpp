@@ -145,14 +145,21 @@ void RemoteStore::Remove(const std::string& name) {
   has_removals_.notify_one();
 }
 
+void RemoteStore::CancelRemoval(const std::string& name) {
+  const std::string path = PathOf(name);
+  std::unique_lock lock(mutex_);
+  has_tried_.wait(lock, [&] { return std::ranges::count(trying_, path) == 0; });
+  std::erase(removals_, path);
+}
+
 void RemoteStore::RemoveInTurn(const std::stop_token& stop) {
   bool is_failing = false;
   std::unique_lock lock(mutex_);
   while (has_removals_.wait(lock, stop, [&] { return !removals_.empty(); })) {
-    const std::vector<std::string> paths = std::exchange(removals_, {});
+    trying_ = std::exchange(removals_, {});
     lock.unlock();
     try {
-      files_->RemoveFiles(paths);
+      files_->RemoveFiles(trying_);
       is_failing = false;
     } catch (const std::exception& error) {
       if (!std::exchange(is_failing, true)) {
@@ -160,6 +167,8 @@ void RemoteStore::RemoveInTurn(const std::stop_token& stop) {
       }
     }
     lock.lock();
+    const std::vector<std::string> paths = std::exchange(trying_, {});
+    has_tried_.notify_all();
     if (!is_failing) continue;
     if (stop.stop_requested()) return;
     removals_.insert(removals_.end(), paths.begin(), paths.end());

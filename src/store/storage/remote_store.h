@@ -23,6 +23,7 @@ class RemoteStore final : public Store {
   std::vector<std::string> List(const std::string& folder) const override;
   // Returns at once, since a query may be the last user of a file. A thread does the work, and outwaits an outage.
   void Remove(const std::string& name) override;
+  void CancelRemoval(const std::string& name) override;
   std::string Location(const std::string& name) const override;
 
   // For reading a file in parts. The second checks no checksum.
@@ -46,6 +47,9 @@ class RemoteStore final : public Store {
   std::mutex mutex_;
   std::condition_variable_any has_removals_;
   std::vector<std::string> removals_;
+  // Those that the thread is trying now. Only it changes them.
+  std::vector<std::string> trying_;
+  std::condition_variable has_tried_;
   std::jthread remover_;
 };
 

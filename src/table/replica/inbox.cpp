@@ -15,6 +15,8 @@ std::optional<std::string> Inbox::Expect(const Prepare::File& file) {
     added->fingerprint = static_cast<uint32_t>(file.fingerprint);
     const auto name = [&](catalog::CommitNumber seen) { return catalog::ReplicaTabletName(seen, file.origin); };
     added->file = catalog_.NewFile(name, added->fingerprint);
+    // A restart may have found the file of an earlier try, and taken it for an orphan.
+    catalog_.Files().Store().CancelRemoval(added->file->Name());
     entries_.emplace(file.origin, added);
   }
   const std::shared_ptr<Entry>& entry = entries_.at(file.origin);
