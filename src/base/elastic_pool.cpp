@@ -33,7 +33,9 @@ void ElasticPool::Run(std::function<void()> task) {
     std::thread([this] { Work(); }).detach();
     ++threads_;
   } catch (const std::system_error&) {
-    if (threads_ == 0) throw;
+    if (threads_ > 0) return;
+    tasks_.pop_back();
+    throw;
   }
 }
 

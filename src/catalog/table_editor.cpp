@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/error.h"
 #include "catalog/buffer_segment.h"
 
 namespace fulmar::catalog {
@@ -37,7 +38,11 @@ size_t TableEditor::Kill(RowAddress row) {
 size_t TableEditor::Kill(const RowsDeleted& rows) {
   if (rows.origin.tablet != kBuffer) {
     const std::optional<RowPlace> first = table_.Locate(rows.origin);
-    return first ? DeadIn(first->tablet).Add(rows.rows) : 0;
+    if (!first) return 0;
+    if (rows.rows.End() > table_.TabletRows(first->tablet)) {
+      throw Error(sqlstate::kCorruptData, "a deleted row lies past the end of tablet {}", rows.origin.tablet);
+    }
+    return DeadIn(first->tablet).Add(rows.rows);
   }
   size_t killed = 0;
   rows.rows.ForEach([&](size_t row) { killed += Kill(RowAddress{kBuffer, rows.origin.row + row}); });

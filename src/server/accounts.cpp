@@ -55,7 +55,8 @@ Account Accounts::Find(std::string_view user, std::string_view client) {
 Error Accounts::Refuse(std::string_view user, std::string_view client) {
   LogEvent(LogLevel::kInfo, "login failed", {{"client", client}});
   const std::scoped_lock lock(mutex_);
-  if (failures_.size() < kMostRemembered) ++failures_[FailureKey(user, client)];
+  const auto key = FailureKey(user, client);
+  if (failures_.size() < kMostRemembered || failures_.contains(key)) ++failures_[key];
   return LoginFailure();
 }
 

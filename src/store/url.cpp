@@ -47,7 +47,7 @@ Url ParseUrl(std::string_view text) {
     rest.remove_prefix(2 + url.authority.size());
   }
   if (url.authority.find('@') != std::string::npos) {
-    throw Error(sqlstate::kBadParameter, "a {} URL can't hold a user or a password", url.scheme);
+    throw Error(sqlstate::kBadParameter, "{} URLs can't hold a user or a password", url.scheme);
   }
   if (rest.empty()) rest = "/";
   if (url.scheme == "file") {
