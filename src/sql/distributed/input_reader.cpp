@@ -2,7 +2,7 @@
 
 #include "base/struct_codec.h"
 #include "cluster/parts.h"
-#include "sql/distributed/serialization.h"
+#include "sql/distributed/chunk_codec.h"
 #include "sql/distributed/worker.h"
 
 namespace fulmar::sql::distributed {
@@ -63,7 +63,7 @@ duckdb::vector<duckdb::Value> InputReader::Values(const duckdb::vector<duckdb::L
   chunk.Initialize(duckdb::Allocator::DefaultAllocator(), types);
   duckdb::vector<duckdb::Value> values;
   while (const std::optional<SharedBytes> message = Next()) {
-    for (ObjectReader reader(message->view); !reader.AtEnd(); chunk.Reset()) {
+    for (ChunkReader reader(*message); !reader.AtEnd(); chunk.Reset()) {
       reader.Read(chunk);
       for (const duckdb::Vector& column : chunk.data) {
         for (size_t row = 0; row < chunk.size(); ++row) values.push_back(column.GetValue(row));

@@ -3,7 +3,7 @@
 #include <duckdb/planner/operator/logical_extension_operator.hpp>
 #include <future>
 
-#include "sql/distributed/serialization.h"
+#include "sql/distributed/chunk_codec.h"
 #include "sql/errors.h"
 
 namespace fulmar::sql::distributed {
@@ -48,8 +48,7 @@ class SharedReader final : public duckdb::GlobalSourceState {
 };
 
 struct CurrentMessage final : duckdb::LocalSourceState {
-  std::optional<SharedBytes> bytes;
-  std::optional<ObjectReader> chunks;
+  std::optional<ChunkReader> chunks;
 };
 
 class PhysicalInputScan final : public duckdb::PhysicalOperator {
@@ -85,11 +84,11 @@ class PhysicalInputScan final : public duckdb::PhysicalOperator {
       auto& shared = input.global_state.Cast<SharedReader>();
       InputReader* reader = CalledByDuckDb([&] { return shared.Get(context.client, input.interrupt_state); });
       if (reader == nullptr) return duckdb::SourceResultType::BLOCKED;
-      message.bytes = CalledByDuckDb([&] { return reader->Next(); });
-      if (!message.bytes) return duckdb::SourceResultType::FINISHED;
-      message.chunks.emplace(message.bytes->view);
+      std::optional<SharedBytes> bytes = CalledByDuckDb([&] { return reader->Next(); });
+      if (!bytes) return duckdb::SourceResultType::FINISHED;
+      message.chunks.emplace(std::move(*bytes));
     }
-    message.chunks->Read(chunk);
+    CalledByDuckDb([&] { message.chunks->Read(chunk); });
     return duckdb::SourceResultType::HAVE_MORE_OUTPUT;
   }
 

@@ -2,8 +2,8 @@
 
 #include <deque>
 
+#include "sql/distributed/chunk_codec.h"
 #include "sql/distributed/dealer.h"
-#include "sql/distributed/serialization.h"
 
 namespace fulmar::sql::distributed {
 namespace {
@@ -15,39 +15,33 @@ class BucketWriter {
  public:
   BucketWriter(HeldOutput& output, size_t bucket) : output_(output), bucket_(bucket) {}
 
-  void Add(duckdb::ClientContext& context, const duckdb::DataChunk& chunk, const Dealer::Hand& hand) {
-    if (pending_.ColumnCount() == 0) pending_.Initialize(context, chunk.GetTypes());
-    if (pending_.size() + hand.count > STANDARD_VECTOR_SIZE) EndChunk();
-    if (hand.count == chunk.size()) {
-      pending_.Append(chunk);
-    } else {
-      pending_.Append(chunk, hand.rows, hand.count);
-    }
-    if (message_.Bytes().size() >= kMessageBytes) EndMessage();
+  void Add(const duckdb::DataChunk& chunk, const Dealer::Hand& hand) {
+    if (pending_.Rows() + hand.count > STANDARD_VECTOR_SIZE) EndChunk();
+    pending_.Add(chunk, hand.rows, hand.count);
+    if (message_.size() >= kMessageBytes) EndMessage();
   }
 
   void Finish() {
-    if (pending_.ColumnCount() == 0) return;
+    if (pending_.Rows() == 0) return;
     EndChunk();
     EndMessage();
   }
 
  private:
   void EndChunk() {
-    message_.Write(pending_);
-    rows_ += pending_.size();
-    pending_.Reset();
+    rows_ += pending_.Rows();
+    pending_.MoveTo(message_);
   }
 
   void EndMessage() {
-    output_.Add(bucket_, message_.Bytes(), std::exchange(rows_, 0));
-    message_.Clear();
+    output_.Add(bucket_, message_, std::exchange(rows_, 0));
+    message_.clear();
   }
 
   HeldOutput& output_;
   size_t bucket_;
-  duckdb::DataChunk pending_;
-  ObjectWriter message_;
+  ChunkWriter pending_;
+  std::string message_;
   uint64_t rows_ = 0;
 };
 
@@ -80,13 +74,13 @@ duckdb::unique_ptr<duckdb::LocalSinkState> OutputSink::GetLocalSinkState(duckdb:
   return thread;
 }
 
-duckdb::SinkResultType OutputSink::Sink(duckdb::ExecutionContext& context, duckdb::DataChunk& chunk,
+duckdb::SinkResultType OutputSink::Sink(duckdb::ExecutionContext& /*context*/, duckdb::DataChunk& chunk,
                                         duckdb::OperatorSinkInput& input) const {
   auto& thread = input.local_state.Cast<SinkThread>();
   const std::vector<Dealer::Hand>& hands = thread.dealer.Deal(chunk);
   thread.kept.ReferenceColumns(chunk, thread.kept_columns);
   for (size_t bucket = 0; bucket < hands.size(); ++bucket) {
-    if (hands[bucket].count > 0) thread.writers[bucket].Add(context.client, thread.kept, hands[bucket]);
+    if (hands[bucket].count > 0) thread.writers[bucket].Add(thread.kept, hands[bucket]);
   }
   return duckdb::SinkResultType::NEED_MORE_INPUT;
 }

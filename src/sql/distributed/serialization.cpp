@@ -1,11 +1,6 @@
 #include "sql/distributed/serialization.h"
 
 namespace fulmar::sql::distributed {
-namespace {
-
-enum ChunkField : duckdb::field_id_t { kRows = 100, kColumns };
-
-}  // namespace
 
 void ObjectWriter::Write(const std::function<void(duckdb::Serializer&)>& write) {
   duckdb::SerializationOptions options;
@@ -14,15 +9,6 @@ void ObjectWriter::Write(const std::function<void(duckdb::Serializer&)>& write) 
   serializer.Begin();
   write(serializer);
   serializer.End();
-}
-
-void ObjectWriter::Write(duckdb::DataChunk& chunk) {
-  Write([&](duckdb::Serializer& out) {
-    out.WriteProperty<uint64_t>(kRows, "rows", chunk.size());
-    out.WriteList(kColumns, "columns", chunk.ColumnCount(), [&](duckdb::Serializer::List& list, duckdb::idx_t column) {
-      list.WriteObject([&](duckdb::Serializer& object) { chunk.data[column].Serialize(object, false); });
-    });
-  });
 }
 
 std::string_view ObjectWriter::Bytes() const {
@@ -43,16 +29,6 @@ void ObjectReader::Read(const std::function<void(duckdb::Deserializer&)>& read) 
   deserializer.Begin();
   read(deserializer);
   deserializer.End();
-}
-
-void ObjectReader::Read(duckdb::DataChunk& chunk) {
-  Read([&](duckdb::Deserializer& in) {
-    const auto rows = in.ReadProperty<uint64_t>(kRows, "rows");
-    in.ReadList(kColumns, "columns", [&](duckdb::Deserializer::List& list, duckdb::idx_t column) {
-      list.ReadObject([&](duckdb::Deserializer& object) { chunk.data[column].Deserialize(object, rows); });
-    });
-    chunk.SetChildCardinality(rows);
-  });
 }
 
 }  // namespace fulmar::sql::distributed
