@@ -40,15 +40,17 @@ target_link_libraries(fulmar_cli PUBLIC fulmar_replicate)
 
 # These rely on the compiler to vectorise their plain loops.
 file(GLOB vector_loops src/sql/native/groups/*.cpp src/sql/native/join/*.cpp src/sql/*/vector_*.cpp
-  src/sql/scan/once_per_entry.cpp)
+  src/sql/scan/once_per_entry.cpp src/sql/distributed/chunk_codec.cpp)
 set_source_files_properties(${vector_loops} PROPERTIES COMPILE_OPTIONS $<$<NOT:$<BOOL:${FULMAR_SANITIZE}>>:-O3>)
 target_compile_options(fulmar_format PRIVATE $<$<NOT:$<BOOL:${FULMAR_SANITIZE}>>:-O3>)
 target_compile_options(fulmar_engine PRIVATE $<$<NOT:$<BOOL:${FULMAR_SANITIZE}>>:-O3>)
 # With sanitizers, GCC reports false uninitialised reads inside <regex>.
 target_compile_options(fulmar_ingest PRIVATE $<$<BOOL:${FULMAR_SANITIZE}>:-Wno-maybe-uninitialized>)
 target_compile_definitions(fulmar_base PRIVATE FULMAR_VERSION="${PROJECT_VERSION}")
-
 add_executable(fulmar src/cli/main.cpp)
+# At each start, the loader seeks some 80,000 symbols in the libraries in turn. Those that have most of them go first.
+target_link_options(fulmar PRIVATE "LINKER:--push-state,--no-as-needed" $<TARGET_FILE:duckdb> ${GRPC_CORE_LIBRARY} -lstdc++
+  ${PROTOBUF_LIBRARY} $<TARGET_FILE:Arrow::arrow_shared> $<TARGET_FILE:aws-cpp-sdk-core> "LINKER:--pop-state")
 target_link_libraries(fulmar PRIVATE fulmar_cli)
 
 include(cmake/YarnMaster.cmake)
