@@ -27,7 +27,6 @@ class IntegerSet {
   template <typename Decode>
   IntegerSet Preimage(Interval domain, Decode decode) const;
 
-  std::span<const Interval> Intervals() const { return intervals_; }
   // The intervals that overlap `range`.
   std::span<const Interval> Overlapping(Interval range) const;
   Coverage Covers(Interval range) const;

@@ -154,10 +154,11 @@ void Open(const DatabaseOptions& options, Instance& instance) {
   AttachCatalog(*instance.duckdb, instance.tables);
   virtual_tables::RegisterRouting(database);
   distributed::Service::Register(instance);
-  RegisterNativeEngine(database);
   RegisterReplacePartitions(database);
   rollups::Registry::Register(database, *instance.tables);
   rollups::RegisterRouting(database);
+  // Optimizers run in the order of registering, and this one needs plans that have been routed.
+  RegisterNativeEngine(database);
   Upkeep::Register(instance);
   RegisterLoadFunctions(instance);
   RegisterParcelFunctions(instance);

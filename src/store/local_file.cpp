@@ -79,6 +79,16 @@ std::string LocalFile::Read(size_t size) {
   return bytes;
 }
 
+void LocalFile::ReadAt(size_t offset, std::span<char> target) const {
+  for (size_t done = 0; done < target.size();) {
+    const ssize_t count =
+        ::pread(descriptor_, target.data() + done, target.size() - done, static_cast<off_t>(offset + done));
+    if (count < 0 && errno == EINTR) continue;
+    if (count <= 0) ThrowFileError(count < 0 ? errno : EIO, "read", path_);
+    done += count;
+  }
+}
+
 SharedBytes LocalFile::Map(size_t size) const {
   void* address = mmap(nullptr, size, PROT_READ, MAP_SHARED, descriptor_, 0);
   if (address == MAP_FAILED) ThrowFileError(errno, "map", path_);

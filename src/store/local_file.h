@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -27,6 +28,8 @@ class LocalFile {
   size_t Size() const;
   // Up to `size` bytes from the current position.
   std::string Read(size_t size);
+  // Fills all of `target`. Any thread may call it.
+  void ReadAt(size_t offset, std::span<char> target) const;
   // The first `size` bytes, which outlive this object.
   SharedBytes Map(size_t size) const;
   void Write(std::string_view bytes);

@@ -3,7 +3,6 @@
 For a longer run, name the seeds: `SEEDS=1000-2000 ./dev test tests/e2e/test_native_operators.py`.
 """
 
-import json
 import os
 import re
 from collections import Counter
@@ -13,7 +12,7 @@ from string import ascii_lowercase
 import psycopg
 import pytest
 
-from driver.reference import connect_duckdb
+from support.twins import Twins
 
 FIRST_SEED, _, LAST_SEED = os.environ.get("SEEDS", "1-8").partition("-")
 SEEDS = range(int(FIRST_SEED), int(LAST_SEED or FIRST_SEED) + 1)
@@ -32,36 +31,15 @@ KEYS = {
     "word": "'w' || n",
     "phrase": "repeat('long text ', (n % 4)::INTEGER) || n",
     "wide": "n::HUGEINT * 100000000000000000000",
+    "uuid": "md5(n::TEXT)::UUID",
 }
-INTEGER_KEYS = ["dense", "sparse", "ends", "hashed", "tiny", "day", "money"]
+GROUPED_KEYS = [key for key in KEYS if key != "flag"]
 AGGREGATES = [
     *("count(*)", "count({k})", "min({k})", "max({k})", "count(DISTINCT {k})"),
     *("sum({t}.dense)", "sum({t}.ends)", "sum({t}.money)", "sum({t}.wide)", "sum({t}.tiny)"),
     *("avg({t}.tiny)", "avg({t}.money)", "avg({t}.dense)", "sum({t}.part)", "avg({t}.part)", "min({t}.part)"),
 ]
 TEXT_FUNCTIONS = ["upper({})", "length({})", "nullif(right({}, 1), '3')", "regexp_replace({}, '[0-4]', '')"]
-
-
-class Twins:
-    """The same tables in Fulmar and in DuckDB."""
-
-    def __init__(self, connection):
-        self.connection = connection
-        self.reference = connect_duckdb()
-
-    def create(self, name, query, layout=""):
-        print(f"CREATE TABLE {name} {layout} AS {query};")
-        self.connection.execute(f"CREATE TABLE {name} {layout} AS {query}")
-        self.reference.execute(f"CREATE TABLE {name} AS {query}")
-
-    def check(self, query):
-        """Compares the rows in any order, by their count and the sum of their hashes."""
-        digest = f"SELECT count(*), sum(hash(q::VARCHAR)) FROM ({query}) q"
-        assert self.connection.execute(digest).fetchall() == self.reference.execute(digest).fetchall(), query
-
-    def plan(self, query, explain="EXPLAIN"):
-        lines = "\n".join(line for (line,) in self.connection.execute(f"{explain} {query}"))
-        return lines.upper().replace("_", " ")
 
 
 @pytest.fixture
@@ -105,7 +83,7 @@ def random_join(random):
     first, second, third = (random_source(random, table) for table in random.sample("abc", 3))
     kind = random.choice(["JOIN", "JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN"])
     text = f"{first} x {kind} {second} y ON {random_condition(random, 'x', 'y')}"
-    condition, key = random_condition(random, random.choice("xy"), "z"), random.choice(INTEGER_KEYS)
+    condition, key = random_condition(random, random.choice("xy"), "z"), random.choice(GROUPED_KEYS)
     return random.choice(
         [
             (text, "xy"),
@@ -189,20 +167,6 @@ def test_groups_by_the_sort_key_stream(twins, change):
     assert len(right.intersection(some)) == 9000
 
 
-def scans_of(twins, query):
-    """For each table, the rows that its scan read and the number of tablets that it pruned."""
-    lines = twins.connection.execute(f"EXPLAIN (ANALYZE, FORMAT json) {query}").fetchall()
-    scans = {}
-
-    def note(part):
-        if "Table" in part:
-            scans[part["Table"].removeprefix("public.")] = int(part["Rows Read"]), int(part["Tablets Pruned"])
-        return part
-
-    json.loads("\n".join(line for (line,) in lines), object_hook=note)
-    return scans
-
-
 def test_the_keys_of_a_join_prune_the_scans_below_it(twins):
     twins.create(
         "facts", "SELECT i AS k, i % 7 AS v FROM range(204800) t(i)", "SORTED BY (k) WITH (tablet_rows = 20480)"
@@ -218,7 +182,7 @@ def test_the_keys_of_a_join_prune_the_scans_below_it(twins):
         ("FROM (FROM facts LEFT JOIN parts USING (k)) JOIN few USING (k)", "parts", 1000, 9),
     ]:
         twins.check(query)
-        rows, tablets = scans_of(twins, query)[table]
+        rows, tablets = twins.scans(query)[table]
         assert rows <= most_rows, query
         assert tablets == pruned, query
 

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <cerrno>
 #include <numeric>
 
 #include "engine/groups/text.h"
@@ -87,9 +86,9 @@ PartialGroups::Extent PartialGroups::Serialize(size_t partition, std::string& ou
 void PartialGroups::Spill(const std::filesystem::path& folder) {
   if (file_ == nullptr) {
     static std::atomic<uint64_t> files = 0;
-    path_ = folder / fmt::format("groups-{}", files++);
-    file_ = std::make_unique<store::LocalFile>(path_, O_RDWR | O_CREAT | O_EXCL);
-    ::unlink(path_.c_str());
+    const std::filesystem::path path = folder / fmt::format("groups-{}", files++);
+    file_ = std::make_unique<store::LocalFile>(path, O_RDWR | O_CREAT | O_EXCL);
+    ::unlink(path.c_str());
   }
   std::string bytes;
   for (size_t partition = 0; partition < kPartitions; ++partition) {
@@ -126,11 +125,7 @@ void PartialGroups::Read(size_t partition, const Visit& visit) const {
   for (const Extent& extent : extents_[partition]) {
     words.resize(extent.bytes / kWordBytes + 1);
     auto* bytes = reinterpret_cast<char*>(words.data());
-    for (size_t done = 0; done < extent.bytes;) {
-      const ssize_t count = ::pread(file_->Descriptor(), bytes + done, extent.bytes - done, extent.offset + done);
-      if (count <= 0) store::ThrowFileError(count < 0 ? errno : EIO, "read", path_);
-      done += count;
-    }
+    file_->ReadAt(extent.offset, {bytes, extent.bytes});
     const auto rows = std::span(words).first(extent.rows * layout_.Width());
     ForEachLongText(layout_, rows, [&](uint64_t* text) { text[1] = std::bit_cast<uint64_t>(bytes + text[1]); });
     visit(rows, false);

@@ -54,7 +54,6 @@ class PartialGroups {
   std::vector<Run> runs_;
   std::array<size_t, kPartitions> row_counts_{};
   std::unique_ptr<store::LocalFile> file_;
-  std::filesystem::path path_;
   size_t file_bytes_ = 0;
   std::array<std::vector<Extent>, kPartitions> extents_;
 };

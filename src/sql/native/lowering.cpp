@@ -7,6 +7,8 @@
 #include <duckdb/planner/planner_extension.hpp>
 
 #include "sql/errors.h"
+#include "sql/native/distinct_aggregates.h"
+#include "sql/native/join/join_sides.h"
 #include "sql/native/list_joins.h"
 #include "sql/native/native_aggregate.h"
 #include "sql/native/native_operators.h"
@@ -34,6 +36,10 @@ void PreparePlan(duckdb::PlannerExtensionInput& input, duckdb::BoundStatement& s
   if (statement.plan && IsEnabled(input.context)) RemoveListJoins(input.context, statement.plan);
 }
 
+void BeforeOptimizing(duckdb::OptimizerExtensionInput& input, duckdb::unique_ptr<duckdb::LogicalOperator>& plan) {
+  if (IsEnabled(input.context)) ScanForEachDistinctCall(input.optimizer, plan);
+}
+
 void LowerPlan(duckdb::OptimizerExtensionInput& input, duckdb::unique_ptr<duckdb::LogicalOperator>& plan) {
   CalledByDuckDb([&] { LowerToNative(input.optimizer, plan); });
 }
@@ -53,6 +59,7 @@ void NormaliseSetting(duckdb::ClientContext& /*context*/, duckdb::SetScope /*sco
 void LowerToNative(duckdb::Optimizer& optimizer, duckdb::unique_ptr<duckdb::LogicalOperator>& plan) {
   if (!IsEnabled(optimizer.GetContext())) return;
   Lower(optimizer, plan);
+  ChooseBuildSides(optimizer, plan);
   UseNativeOperators(plan);
 }
 
@@ -65,7 +72,8 @@ void RegisterNativeEngine(duckdb::DatabaseInstance& database) {
   // dictionaries from them, and a join's keys from the scans.
   config.options.disabled_optimizers.insert(duckdb::OptimizerType::COMPRESSED_MATERIALIZATION);
   duckdb::PlannerExtension::Register(config, {.post_bind_function = PreparePlan});
-  duckdb::OptimizerExtension::Register(config, {.optimize_function = LowerPlan});
+  duckdb::OptimizerExtension::Register(config,
+                                       {.optimize_function = LowerPlan, .pre_optimize_function = BeforeOptimizing});
 }
 
 }  // namespace fulmar::sql

@@ -1,14 +1,13 @@
 #include "sql/native/native_aggregate.h"
 
-#include <duckdb/execution/physical_plan_generator.hpp>
 #include <duckdb/planner/binder.hpp>
 #include <duckdb/planner/expression/list.hpp>
 #include <duckdb/planner/operator/logical_aggregate.hpp>
-#include <duckdb/planner/operator/logical_extension_operator.hpp>
 #include <duckdb/planner/operator/logical_projection.hpp>
 
 #include "sql/native/aggregate_function.h"
 #include "sql/native/native_memory.h"
+#include "sql/native/replacement.h"
 #include "sql/native/scan_chain.h"
 #include "sql/scan/value_tests.h"
 
@@ -21,34 +20,6 @@ using duckdb::Expression;
 constexpr double kMaxGroups = 1 << 16;
 // That would need DuckDB to unnest the lists.
 constexpr double kMaxGroupsOfElements = 1 << 20;
-
-// Gives its child's columns the bindings of the operator that it replaces, so that the rest of the plan stays as it is.
-class Replacement final : public duckdb::LogicalExtensionOperator {
- public:
-  Replacement(duckdb::LogicalOperator& replaced, duckdb::unique_ptr<duckdb::LogicalOperator> child)
-      : bindings_(replaced.GetColumnBindings()), table_indexes_(replaced.GetTableIndex()) {
-    for (auto* operation : {static_cast<duckdb::LogicalOperator*>(this), child.get(), child->children[0].get()}) {
-      operation->SetEstimatedCardinality(replaced.estimated_cardinality);
-    }
-    children.push_back(std::move(child));
-  }
-
-  duckdb::vector<duckdb::ColumnBinding> GetColumnBindings() override { return bindings_; }
-  duckdb::vector<duckdb::TableIndex> GetTableIndex() const override { return table_indexes_; }
-  std::string GetName() const override { return "NATIVE"; }
-  bool SupportSerialization() const override { return false; }
-  duckdb::PhysicalOperator& CreatePlan(duckdb::ClientContext& /*context*/,
-                                       duckdb::PhysicalPlanGenerator& planner) override {
-    return planner.CreatePlan(*children[0]);
-  }
-
- protected:
-  void ResolveTypes() override { types = children[0]->types; }
-
- private:
-  duckdb::vector<duckdb::ColumnBinding> bindings_;
-  duckdb::vector<duckdb::TableIndex> table_indexes_;
-};
 
 class AggregateLowerer {
  public:
@@ -144,8 +115,9 @@ bool TryNativeAggregate(duckdb::Optimizer& optimizer, duckdb::unique_ptr<duckdb:
     if (!lowerer.AddAggregate(call->Cast<duckdb::BoundAggregateExpression>())) return false;
   }
   if (!lowerer.IsSmallEnough(optimizer.GetContext())) return false;
-  operation =
-      duckdb::make_uniq<Replacement>(*operation, std::move(lowerer).Finish(optimizer.binder.GenerateTableIndex()));
+  operation = duckdb::make_uniq<Replacement>(operation->GetColumnBindings(), operation->GetTableIndex(),
+                                             operation->estimated_cardinality,
+                                             std::move(lowerer).Finish(optimizer.binder.GenerateTableIndex()));
   return true;
 }
 

@@ -1,5 +1,7 @@
 #include "sql/native/native_operators.h"
 
+#include <duckdb/execution/operator/aggregate/physical_perfecthash_aggregate.hpp>
+#include <duckdb/execution/operator/aggregate/physical_ungrouped_aggregate.hpp>
 #include <duckdb/execution/operator/filter/physical_filter.hpp>
 #include <duckdb/execution/operator/scan/physical_table_scan.hpp>
 #include <duckdb/execution/physical_plan_generator.hpp>
@@ -11,6 +13,7 @@
 #include "sql/errors.h"
 #include "sql/native/groups/native_group_by.h"
 #include "sql/native/join/key_pushdown.h"
+#include "sql/native/join/merge_join.h"
 #include "sql/native/scanned_column.h"
 #include "sql/native/text_projection.h"
 #include "sql/scan/value_tests.h"
@@ -65,7 +68,41 @@ void NoteNativeConsumer(PhysicalOperator& input) {
     return NoteNativeConsumer(input.children[0]);
   }
   if (input.type != PhysicalOperatorType::TABLE_SCAN) return;
-  if (ScanPlan* plan = PlanOf(input.Cast<duckdb::PhysicalTableScan>())) plan->feeds_native_operator = true;
+  if (ScanPlan* plan = PlanOf(input.Cast<duckdb::PhysicalTableScan>())) {
+    plan->in_any_order = plan->keeps_large_dictionaries = true;
+  }
+}
+
+bool IgnoresRepeats(const duckdb::unique_ptr<duckdb::Expression>& aggregate) {
+  const auto& call = aggregate->Cast<duckdb::BoundAggregateExpression>();
+  const std::string& name = call.Function().GetName().GetIdentifierName();
+  return call.GetChildren().size() == 1 && (call.IsDistinct() || name == "min" || name == "max");
+}
+
+// For the input of an operator to which equal rows mean no more than one.
+void NoteNeedlessRepeats(PhysicalOperator& input) {
+  if (input.type == PhysicalOperatorType::PROJECTION) {
+    const auto& outputs = input.Cast<duckdb::PhysicalProjection>().select_list;
+    if (std::ranges::none_of(outputs, [](const auto& output) { return output->IsVolatile(); })) {
+      NoteNeedlessRepeats(input.children[0]);
+    }
+  } else if (input.type == PhysicalOperatorType::TABLE_SCAN && input.types.size() == 1) {
+    const auto& scan = input.Cast<duckdb::PhysicalTableScan>();
+    if (ScanPlan* plan = PlanOf(scan); plan != nullptr && PositionOf(scan, 0)) plan->may_drop_repeats = true;
+  }
+}
+
+void NoteAggregates(PhysicalOperator& operation, const duckdb::vector<duckdb::unique_ptr<duckdb::Expression>>& calls) {
+  if (std::ranges::all_of(calls, IgnoresRepeats)) NoteNeedlessRepeats(operation.children[0]);
+}
+
+// It comes after the Replacer, since it needs to know which scans the joins above will narrow.
+PhysicalOperator& WithMergeJoins(duckdb::ClientContext& context, duckdb::PhysicalPlanGenerator& planner,
+                                 PhysicalOperator& operation) {
+  for (auto& child : operation.children) child = WithMergeJoins(context, planner, child);
+  auto* join = dynamic_cast<NativeJoin*>(&operation);
+  std::optional<KeyWindows> windows = join != nullptr ? MergeJoin::WindowsFor(context, *join) : std::nullopt;
+  return windows ? planner.Make<MergeJoin>(*join, std::move(*windows)) : operation;
 }
 
 class Replacer {
@@ -94,8 +131,12 @@ class Replacer {
         NoteScan(operation.Cast<duckdb::PhysicalTableScan>());
         return operation;
       case PhysicalOperatorType::UNGROUPED_AGGREGATE:
+        NoteAggregates(operation, operation.Cast<duckdb::PhysicalUngroupedAggregate>().aggregates);
+        NoteTextProjection(operation);
+        return operation;
       case PhysicalOperatorType::PERFECT_HASH_GROUP_BY:
-        NoteAggregate(operation);
+        NoteAggregates(operation, operation.Cast<duckdb::PhysicalPerfectHashAggregate>().aggregates);
+        NoteTextProjection(operation);
         return operation;
       default:
         return operation;
@@ -133,13 +174,14 @@ class Replacer {
   }
 
   // DuckDB's aggregations of few groups never look at a whole dictionary either.
-  static void NoteAggregate(PhysicalOperator& aggregate) {
+  static void NoteTextProjection(PhysicalOperator& aggregate) {
     if (dynamic_cast<TextProjection*>(&aggregate.children[0].get()) != nullptr) {
       NoteNativeConsumer(aggregate.children[0]);
     }
   }
 
   PhysicalOperator& ReplaceAggregate(duckdb::PhysicalHashAggregate& aggregate) {
+    NoteAggregates(aggregate, aggregate.grouped_aggregate_data.aggregates);
     auto plan = GroupByPlan::Of(aggregate, bounds_);
     if (!plan) return aggregate;
     NoteNativeConsumer(aggregate.children[0]);
@@ -167,11 +209,13 @@ class NativeOperators final : public duckdb::LogicalExtensionOperator {
   duckdb::vector<duckdb::ColumnBinding> GetColumnBindings() override { return children[0]->GetColumnBindings(); }
   std::string GetName() const override { return "NATIVE"; }
   bool SupportSerialization() const override { return false; }
-  PhysicalOperator& CreatePlan(duckdb::ClientContext& /*context*/, duckdb::PhysicalPlanGenerator& planner) override {
+  PhysicalOperator& CreatePlan(duckdb::ClientContext& context, duckdb::PhysicalPlanGenerator& planner) override {
     BoundsOfKeys bounds;
     CollectBounds(*children[0], bounds);
     PhysicalOperator& planned = planner.CreatePlan(*children[0]);
-    return CalledByDuckDb([&]() -> PhysicalOperator& { return Replacer(planner, std::move(bounds)).Replace(planned); });
+    return CalledByDuckDb([&]() -> PhysicalOperator& {
+      return WithMergeJoins(context, planner, Replacer(planner, std::move(bounds)).Replace(planned));
+    });
   }
 
  protected:

@@ -46,6 +46,13 @@ void VectorWords::Read(const duckdb::Vector& vector, size_t count) {
   ReadValidity(format);
 }
 
+void VectorWords::ReadNulls(const duckdb::Vector& vector, size_t count) {
+  duckdb::UnifiedVectorFormat format;
+  vector.ToUnifiedFormat(format);
+  count_ = count;
+  ReadValidity(format);
+}
+
 void VectorWords::ReadValidity(const duckdb::UnifiedVectorFormat& format) {
   const format::RowMask all = valid_ = format::RowMask::First(count_);
   const duckdb::validity_t* valid = format.validity.GetData();

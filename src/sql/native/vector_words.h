@@ -17,6 +17,8 @@ bool IsStoredAsInteger(const duckdb::LogicalType& type);
 class VectorWords {
  public:
   void Read(const duckdb::Vector& vector, size_t count);
+  // For Nulls and Valid alone.
+  void ReadNulls(const duckdb::Vector& vector, size_t count);
 
   const uint64_t* Words() const { return words_; }
   std::span<const int64_t> Integers() const { return {reinterpret_cast<const int64_t*>(words_), count_}; }

@@ -5,62 +5,25 @@
 #include <duckdb/main/client_context.hpp>
 #include <duckdb/main/query_profiler.hpp>
 #include <duckdb/parallel/task_scheduler.hpp>
-#include <duckdb/planner/expression/list.hpp>
 #include <numeric>
+#include <thread>
 
-#include "engine/join/key_filter.h"
-#include "sql/scan/partition_conditions.h"
-#include "sql/types.h"
+#include "sql/scan/join_keys.h"
 
 namespace fulmar::sql {
 namespace {
 
 thread_local bool scans_leave_no_mark = false;
 
-// "column IN (keys)", if they are few.
-duckdb::unique_ptr<duckdb::Expression> AsList(const ScanPlan& plan, const engine::Node& column,
-                                              const engine::KeyFilter& keys) {
-  constexpr uint64_t kMostListed = 64;
-  const duckdb::LogicalType& type = plan.table.GetColumn(duckdb::LogicalIndex(column.constant)).Type();
-  auto list = duckdb::make_uniq<duckdb::BoundOperatorExpression>(duckdb::ExpressionType::COMPARE_IN,
-                                                                 duckdb::LogicalType::BOOLEAN);
-  auto& arguments = list->GetChildrenMutable();
-  arguments.push_back(duckdb::make_uniq<duckdb::BoundReferenceExpression>(type, column.constant));
-  // A key may be of a wider type than the column.
-  const format::IntegerSet outline(keys.Outline());
-  for (const format::Interval interval : outline.Overlapping(column.range)) {
-    const format::Interval part{std::max(interval.low, column.range.low), std::min(interval.high, column.range.high)};
-    for (uint64_t step = 0; step <= format::Distance(part.low, part.high); ++step) {
-      if (arguments.size() > kMostListed) return nullptr;
-      arguments.push_back(
-          duckdb::make_uniq<duckdb::BoundConstantExpression>(FromKey(format::Advance(part.low, step), type)));
-    }
-  }
-  return arguments.size() > 1 ? std::move(list) : nullptr;
-}
-
-ScanPlan WithJoinKeys(duckdb::ClientContext& context, ScanPlan plan) {
-  std::vector<duckdb::unique_ptr<duckdb::Expression>> lists;
-  for (const JoinedValue& joined : plan.joined) {
-    const std::shared_ptr<const engine::KeyFilter> keys = joined.keys->load();
-    if (keys == nullptr) continue;
-    plan.filters.push_back(plan.program.AmongKeys(joined.value, keys));
-    const engine::Node& value = plan.program[joined.value];
-    if (value.operation != engine::Operation::kColumn || !value.path.empty() || plan.rollup ||
-        plan.program.Table().Definition().partition_by.empty()) {
-      continue;
-    }
-    if (auto list = AsList(plan, value, *keys)) lists.push_back(std::move(list));
-  }
-  std::ranges::move(PartitionConditions(context, plan.table, lists), std::back_inserter(plan.conditions));
-  return plan;
-}
-
 engine::ScanOptions Complete(duckdb::ClientContext& context, const ScanPlan& plan, engine::ScanOptions options) {
   options.conditions = plan.conditions;
-  options.in_any_order |= plan.feeds_native_operator;
+  options.in_any_order |= plan.in_any_order;
   options.threads = duckdb::TaskScheduler::GetScheduler(context).NumberOfThreads();
-  options.check_cancelled = [&context] { context.BlockingInterruptCheck(); };
+  options.check_cancelled = [&context] {
+    context.BlockingInterruptCheck();
+    // A small statement that waits for this core would otherwise get it only at the system's next tick.
+    std::this_thread::yield();
+  };
   return options;
 }
 

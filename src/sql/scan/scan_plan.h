@@ -15,13 +15,24 @@
 namespace fulmar::sql {
 
 inline constexpr const char* kTableScanName = "tablet_scan";
+inline constexpr const char* kJoinKeysHeading = "Join Keys";
 
 struct RollupScan;
 
-// Where a join leaves the keys of its build side for the scans below it. Null until then, or if they are of no use.
-using JoinKeys = std::atomic<std::shared_ptr<const engine::KeyFilter>>;
+// The keys of a join's build side.
+struct WantedKeys {
+  // Null if they are not integers of one word.
+  std::shared_ptr<const engine::KeyFilter> integers;
+  // Otherwise all of them, or the two ends of their range in either order.
+  std::vector<duckdb::Value> values;
+  bool is_range = false;
+};
 
-// An integer that a scan gives, and that a join above wants only if it is one of its keys.
+// Where a join leaves them for the scans below it. Null until then, or if they are of no use.
+using JoinKeys = std::atomic<std::shared_ptr<const WantedKeys>>;
+
+// A value that a scan gives, and that a join above wants only if it is one of its keys. If it is no integer, it is a
+// column.
 struct JoinedValue {
   engine::NodeId value = 0;
   std::shared_ptr<const JoinKeys> keys;
@@ -47,9 +58,11 @@ struct ScanPlan : duckdb::TableFunctionData {
   std::vector<engine::NodeId> filters;
   std::vector<catalog::Condition> conditions;
   std::vector<JoinedValue> joined;
-  // Set where its rows go to a native join or aggregation, which takes them in any order, and takes a dictionary of
-  // any size at no cost.
-  bool feeds_native_operator = false;
+  // What the operators above allow.
+  bool in_any_order = false;
+  bool keeps_large_dictionaries = false;
+  // Set if it gives one column, to an operator that a value's second row tells nothing.
+  bool may_drop_repeats = false;
   // How EXPLAIN shows that: lines under headings.
   std::map<std::string, std::vector<std::string>> description;
 };

@@ -6,11 +6,13 @@
 #include <duckdb/common/serializer/deserializer.hpp>
 #include <duckdb/common/serializer/serializer.hpp>
 #include <duckdb/execution/expression_executor.hpp>
+#include <duckdb/execution/operator/scan/physical_table_scan.hpp>
 #include <duckdb/execution/partition_info.hpp>
 #include <duckdb/main/extension/extension_loader.hpp>
 #include <duckdb/storage/statistics/base_statistics.hpp>
 #include <duckdb/storage/statistics/node_statistics.hpp>
 
+#include "engine/first_rows.h"
 #include "sql/errors.h"
 #include "sql/rollups/rollup_scan.h"
 #include "sql/scan/once_per_entry.h"
@@ -46,13 +48,18 @@ class TableScanThread final : public duckdb::LocalTableFunctionState {
     const ScanPlan& plan = execution.Plan();
     for (const duckdb::ColumnIndex& column : input.column_indexes) readers_.emplace_back(plan.program.Table(), column);
     for (size_t column = 0; column < readers_.size(); ++column) {
-      if (plan.feeds_native_operator || std::ranges::count(outputs_, column) == 0) {
+      if (plan.keeps_large_dictionaries || std::ranges::count(outputs_, column) == 0) {
         readers_[column].KeepLargeDictionaries();
       }
     }
     for (const PushedFilters::Residual& filter : filters_.residuals) {
       auto& residual = *residuals_.emplace_back(std::make_unique<Residual>(context, filter));
       residual.chunk.Initialize(context, {filter.type});
+    }
+    // A filter on another column could drop the one row that stands for a value.
+    const auto tests_output = [this](const PushedFilters::Residual& filter) { return filter.column == outputs_[0]; };
+    if (plan.may_drop_repeats && std::ranges::all_of(filters_.residuals, tests_output)) {
+      distinct_column_ = &plan.program.Table().Definition().columns[input.column_ids[outputs_[0]]];
     }
   }
 
@@ -100,10 +107,23 @@ class TableScanThread final : public duckdb::LocalTableFunctionState {
     duckdb::SelectionVector passed{STANDARD_VECTOR_SIZE};
   };
 
+  bool NextBlockOfMorsel() {
+    while (!(first_rows_ && first_rows_->IsComplete()) && cursor_.NextBlock()) {
+      mask_ = cursor_.Rows();
+      if (first_rows_) first_rows_->Keep(cursor_.Values().Block(), mask_);
+      if (mask_.Any()) return true;
+    }
+    return false;
+  }
+
   bool NextBlock() {
-    while (!cursor_.NextBlock()) {
+    while (!NextBlockOfMorsel()) {
       if (!cursor_.NextMorsel()) return false;
-      source_ = {cursor_.CurrentMorsel().tablet, cursor_.Values().Tablet()};
+      const auto& tablet = cursor_.Values().Tablet();
+      if (distinct_column_ != nullptr && tablet != source_.tablet) {
+        first_rows_.emplace(tablet->Column(distinct_column_->id, distinct_column_->backfill));
+      }
+      source_ = {cursor_.CurrentMorsel().tablet, tablet};
       if (!filters_.moving_bound) continue;
       if (auto values = filters_.moving_bound->Current())
         cursor_.Restrict(filters_.moving_bound->column, std::move(*values));
@@ -115,15 +135,15 @@ class TableScanThread final : public duckdb::LocalTableFunctionState {
   // They are never of two morsels: grouping by the sort key takes a chunk to have every passing row between its ends.
   bool NextRows() {
     if (!std::exchange(block_waits_, false) && !NextBlock()) return false;
-    rows_ = format::Select(cursor_.Rows(), storage_);
+    rows_ = format::Select(mask_, storage_);
     is_scattered_ = rows_.count < kFewRows;
     if (!is_scattered_) return true;
     size_t count = 0;
     while (true) {
       const size_t first = cursor_.Values().Block() * format::kBlockRows;
       for (size_t i = 0; i < rows_.count; ++i) scattered_[count++] = first + rows_[i];
-      if (count + kFewRows > format::kBlockRows || !cursor_.NextBlock()) break;
-      rows_ = format::Select(cursor_.Rows(), storage_);
+      if (count + kFewRows > format::kBlockRows || !NextBlockOfMorsel()) break;
+      rows_ = format::Select(mask_, storage_);
       block_waits_ = rows_.count >= kFewRows;
       if (block_waits_) break;
     }
@@ -164,6 +184,11 @@ class TableScanThread final : public duckdb::LocalTableFunctionState {
   // For each column, the vector of the rows that are left if a filter has read it.
   std::vector<duckdb::Vector*> held_;
   VectorReader::Source source_;
+  // Null unless it may drop repeats.
+  const catalog::ColumnDefinition* distinct_column_ = nullptr;
+  std::optional<engine::FirstRows> first_rows_;
+  // Those to give of the cursor's block.
+  format::RowMask mask_;
   // The rows for the next chunk: some of the cursor's block, or as many rows of the tablet in `scattered_`.
   format::Selection rows_;
   format::BlockArray<uint16_t> storage_;
@@ -280,6 +305,24 @@ duckdb::TableFunction BindTableScan(duckdb::TableCatalogEntry& entry,
                                     duckdb::unique_ptr<duckdb::FunctionData>& bind_data) {
   bind_data = duckdb::make_uniq<ScanPlan>(entry, std::move(snapshot));
   return TableScanFunction();
+}
+
+void ReadRange(duckdb::ClientContext& context, const duckdb::PhysicalTableScan& scan, size_t position,
+               format::Interval range, const std::function<void(duckdb::DataChunk&)>& take) {
+  ScanPlan plan = scan.bind_data->Cast<ScanPlan>();
+  plan.filters.push_back(
+      plan.program.In(plan.program.Column(position, engine::Type::kInteger),
+                      format::ValueSet::Above(range.low, true).Intersect(format::ValueSet::Below(range.high, true))));
+  PushedFilters pushed(context, scan.column_ids, scan.table_filters.get(), plan);
+  TableScanExecution execution(context, std::move(plan), std::move(pushed));
+  const duckdb::TableFunctionInitInput input(nullptr, scan.column_ids, scan.projection_ids, nullptr);
+  const auto thread = std::make_unique<TableScanThread>(context, input, execution);
+  duckdb::DataChunk chunk;
+  chunk.Initialize(context, scan.types);
+  for (thread->Read(chunk); chunk.size() > 0; thread->Read(chunk)) {
+    take(chunk);
+    chunk.Reset();
+  }
 }
 
 void RegisterTableScan(duckdb::DatabaseInstance& database) {

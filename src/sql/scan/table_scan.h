@@ -1,9 +1,14 @@
 #pragma once
 
 #include <duckdb/function/table_function.hpp>
+#include <functional>
 #include <memory>
 
 #include "catalog/table_snapshot.h"
+
+namespace duckdb {
+class PhysicalTableScan;
+}
 
 namespace fulmar::sql {
 
@@ -18,6 +23,10 @@ duckdb::TableFunction BindTableScan(duckdb::TableCatalogEntry& entry,
 duckdb::TableFunction TableReadingFunction(const char* name, duckdb::table_function_t read,
                                            duckdb::table_function_init_global_t start,
                                            duckdb::table_function_init_local_t start_thread);
+
+// Reads on this thread the rows of a plain scan that have a value from `range` in an integer column of its table.
+void ReadRange(duckdb::ClientContext& context, const duckdb::PhysicalTableScan& scan, size_t position,
+               format::Interval range, const std::function<void(duckdb::DataChunk&)>& take);
 
 // Registers BindTableScan's function by name, which copying a plan needs.
 void RegisterTableScan(duckdb::DatabaseInstance& database);

@@ -8,6 +8,7 @@
 
 #include "engine/join/join_index.h"
 #include "engine/join/key_filter.h"
+#include "engine/join/text_index.h"
 #include "format/one_column.h"
 #include "random_columns.h"
 #include "simd_targets.h"
@@ -88,6 +89,42 @@ TEST(JoinIndex, FindsEveryRowOfEachKeyAndNoOther) {
     Column probe = random.Leaf(format::Kind::kInteger, random.RowCount());
     probe.Append(build, 0, build.Rows());
     ForEachSimdTarget([&] { CheckIndex(build, probe, seed % 2 == 0); });
+  }
+}
+
+std::vector<Text> TextsOf(const Column& column) {
+  std::vector<Text> texts(column.Rows());
+  for (size_t row = 0; row < texts.size(); ++row) {
+    const std::string_view bytes = column.Bytes(row);
+    std::array<char, sizeof(Text)> words{};
+    bytes.copy(&words[sizeof(uint32_t)], Text::kInlineBytes);
+    texts[row] = std::bit_cast<Text>(words);
+    texts[row].head |= bytes.size();
+    if (!texts[row].IsInline()) texts[row].tail = std::bit_cast<uint64_t>(bytes.data());
+  }
+  return texts;
+}
+
+TEST(TextIndex, GivesEqualTextsOneNumberAndOthersNone) {
+  for (uint64_t seed = 0; seed < 60; ++seed) {
+    SCOPED_TRACE(seed);
+    RandomColumns random(seed);
+    const Column probe = random.Texts(kBlockRows);
+    Column build = random.Texts(seed == 0 ? 0 : random.RowCount());
+    build.Append(probe, 0, seed);
+    const TextIndex index(TextsOf(build), OnTwoThreads);
+    std::map<std::string_view, uint32_t> known;
+    for (size_t row = 0; row < build.Rows(); ++row) {
+      const uint32_t number = index.Numbers()[row];
+      ASSERT_EQ(build.Bytes(number), build.Bytes(row));
+      ASSERT_EQ(known.try_emplace(build.Bytes(row), number).first->second, number);
+    }
+    format::BlockArray<uint32_t> numbers;
+    index.Find(TextsOf(probe), numbers.data());
+    for (size_t row = 0; row < probe.Rows(); ++row) {
+      const auto found = known.find(probe.Bytes(row));
+      ASSERT_EQ(numbers[row], found != known.end() ? found->second : build.Rows());
+    }
   }
 }
 

@@ -3,7 +3,7 @@
 #include <duckdb/execution/operator/projection/physical_projection.hpp>
 #include <duckdb/planner/expression/bound_reference_expression.hpp>
 
-#include "sql/native/groups/sorted_input.h"
+#include "sql/native/sorted_input.h"
 
 namespace fulmar::sql {
 

@@ -15,10 +15,20 @@ void Include(const VectorWords& values, BuildRows::KeyFacts& facts) {
   for (size_t i = 0; i < integers.size(); ++i) {
     if (nulls == nullptr || nulls[i] == 0) range.Include({integers[i], integers[i]});
   }
-  facts = {range, facts.has_null || nulls != nullptr};
+  facts.range = range;
 }
 
 }  // namespace
+
+size_t BuildRows::BytesPerRow(const JoinPlan& plan) {
+  size_t bytes = engine::JoinIndex::kBytesPerRow;
+  for (const JoinPlan::Key& key : plan.keys) {
+    bytes += key.is_text ? engine::TextIndex::kBytesPerRow : key.filter != nullptr ? kFilterBytesPerRow : 0;
+  }
+  // Each value is in its chunk, and then in the table.
+  for (const duckdb::LogicalType& type : plan.build_types) bytes += 2 * duckdb::GetTypeIdSize(type.InternalType());
+  return bytes;
+}
 
 BuildRows::BuildRows(const JoinPlan& plan, engine::MemoryBudget& budget)
     : plan_(plan),
@@ -57,19 +67,25 @@ bool BuildRows::Add(duckdb::ClientContext& context, duckdb::DataChunk& rows, Key
   return fits;
 }
 
+void BuildRows::KeepTexts(size_t key, KeyValues& keys) {
+  const duckdb::Expression& value = *plan_.keys[key].build;
+  const bool is_kept = value.GetExpressionClass() == duckdb::ExpressionClass::BOUND_REF &&
+                       value.GetReturnType().InternalType() == duckdb::PhysicalType::VARCHAR;
+  for (const engine::Text text : keys.ReadTexts(key)) {
+    keys_[key].texts.push_back(is_kept || text.IsInline() ? text : text.CopiedTo(texts_[0]->Take(text.Size())));
+  }
+}
+
 bool BuildRows::Finish(KeyValues& keys) {
   if (!std::exchange(is_open_, false)) return true;
   duckdb::DataChunk& chunk = *chunks_.back();
   count_ += chunk.size();
   keys.Evaluate(chunk);
-  size_t row_bytes = engine::JoinIndex::kBytesPerRow;
   for (size_t key = 0; key < keys_.size(); ++key) {
-    Include(keys.Read(key), keys_[key]);
-    if (plan_.keys[key].filter != nullptr) row_bytes += kFilterBytesPerRow;
+    plan_.keys[key].is_text ? KeepTexts(key, keys) : Include(keys.Read(key), keys_[key]);
+    keys_[key].has_null |= keys.Nulls() != nullptr;
   }
-  // Each value is in its chunk, and then in the table.
-  for (const duckdb::LogicalType& type : plan_.build_types) row_bytes += 2 * duckdb::GetTypeIdSize(type.InternalType());
-  return holding_.TryResize(count_ * row_bytes + texts_[0]->Bytes());
+  return holding_.TryResize(count_ * BytesPerRow(plan_) + texts_[0]->Bytes());
 }
 
 void BuildRows::Absorb(BuildRows&& other) {
@@ -81,6 +97,8 @@ void BuildRows::Absorb(BuildRows&& other) {
   for (size_t key = 0; key < keys_.size(); ++key) {
     keys_[key].range.Include(other.keys_[key].range);
     keys_[key].has_null |= other.keys_[key].has_null;
+    const std::vector<engine::Text> texts = other.TakeTexts(key);
+    keys_[key].texts.insert(keys_[key].texts.end(), texts.begin(), texts.end());
   }
 }
 
@@ -89,7 +107,9 @@ std::optional<engine::KeyPacker> BuildRows::Packer() const {
   std::vector<engine::KeyPacker::Part> parts;
   parts.reserve(keys_.size());
   for (size_t key = 0; key < keys_.size(); ++key) {
-    parts.push_back({keys_[key].range, keys_[key].has_null && plan_.keys[key].matches_null});
+    const format::Interval rows{0, static_cast<int64_t>(count_) - 1};
+    parts.push_back(
+        {plan_.keys[key].is_text ? rows : keys_[key].range, keys_[key].has_null && plan_.keys[key].matches_null});
   }
   return engine::KeyPacker::For(parts);
 }

@@ -17,7 +17,12 @@ class BuildRows {
   struct KeyFacts {
     format::Interval range;
     bool has_null = false;
+    // In place of the range, for a text.
+    std::vector<engine::Text> texts;
   };
+
+  // Without the bytes of long strings.
+  static size_t BytesPerRow(const JoinPlan& plan);
 
   BuildRows(const JoinPlan& plan, engine::MemoryBudget& budget);
 
@@ -31,7 +36,8 @@ class BuildRows {
   const std::vector<KeyFacts>& Keys() const { return keys_; }
   // Nothing if the engine can't index them.
   std::optional<engine::KeyPacker> Packer() const;
-  // What the strings of the chunks point into.
+  std::vector<engine::Text> TakeTexts(size_t key) { return std::move(keys_[key].texts); }
+  // What the strings of the chunks and of the keys point into.
   const std::vector<std::shared_ptr<engine::Arena>>& Texts() const { return texts_; }
   // Their vectors are flat.
   const std::vector<std::unique_ptr<duckdb::DataChunk>>& Chunks() const { return chunks_; }
@@ -40,6 +46,7 @@ class BuildRows {
 
  private:
   void Append(const duckdb::DataChunk& source, format::RowRange rows);
+  void KeepTexts(size_t key, KeyValues& keys);
 
   const JoinPlan& plan_;
   engine::Holding holding_;

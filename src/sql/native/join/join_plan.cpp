@@ -4,6 +4,7 @@
 #include <duckdb/planner/expression_iterator.hpp>
 
 #include "sql/native/vector_words.h"
+#include "sql/types.h"
 
 namespace fulmar::sql {
 namespace {
@@ -82,8 +83,9 @@ std::optional<JoinPlan> JoinPlan::Of(const duckdb::PhysicalHashJoin& join) {
       AddResidual(duckdb::BoundComparisonExpression::Create(condition.GetComparisonType(), std::move(left),
                                                             OverResidualColumns(build, 0, plan)),
                   plan);
-    } else if (IsStoredAsInteger(probe.GetReturnType())) {
-      plan.keys.push_back({&probe, &build, condition.GetComparisonType() != ExpressionType::COMPARE_EQUAL});
+    } else if (HasOrderedKeys(probe.GetReturnType()) && !probe.GetReturnType().IsFloating()) {
+      plan.keys.push_back({&probe, &build, condition.GetComparisonType() != ExpressionType::COMPARE_EQUAL,
+                           !IsStoredAsInteger(probe.GetReturnType())});
     } else {
       return std::nullopt;
     }

@@ -33,6 +33,8 @@ struct JoinPlan {
     const duckdb::Expression* probe = nullptr;
     const duckdb::Expression* build = nullptr;
     bool matches_null = false;
+    // Whether it is a string or an integer of 128 bits, and so takes its number from a TextIndex.
+    bool is_text = false;
     // Null unless some scan waits for it.
     std::shared_ptr<JoinKeys> filter;
     uint64_t filtered_rows = 0;

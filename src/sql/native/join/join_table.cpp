@@ -4,10 +4,9 @@
 #include <duckdb/common/vector/flat_vector.hpp>
 #include <duckdb/parallel/task_executor.hpp>
 #include <duckdb/parallel/task_scheduler.hpp>
-#include <duckdb/storage/buffer_manager.hpp>
 
-#include "engine/join/key_filter.h"
 #include "sql/errors.h"
+#include "sql/native/join/build_filter.h"
 
 namespace fulmar::sql {
 namespace {
@@ -63,19 +62,25 @@ class Builder {
     for (const auto& chunk : rows.Chunks()) firsts_.push_back(firsts_.back() + chunk->size());
   }
 
-  void MakeIndex(const engine::KeyPacker& packer, std::optional<engine::JoinIndex>& index) {
+  engine::ForRanges InParallel() const {
+    return [this](size_t count, const auto& work) { ForRanges(count, work); };
+  }
+
+  void MakeIndex(const KeyCoding& coding, std::optional<engine::JoinIndex>& index) {
     engine::Buffer<uint64_t> packed(rows_.Count());
     ForRanges(rows_.Chunks().size(), [&](RowRange chunks) {
       const auto keys = std::make_unique<KeyValues>(context_, plan_, &JoinPlan::Key::build);
       for (size_t chunk = chunks.begin; chunk < chunks.end; ++chunk) {
         keys->Evaluate(*rows_.Chunks()[chunk]);
-        keys->Pack(packer, &packed[firsts_[chunk]]);
+        keys->PackBuilt(coding, firsts_[chunk], &packed[firsts_[chunk]]);
       }
     });
-    const auto for_ranges = [this](size_t count, const auto& work) { ForRanges(count, work); };
-    std::vector<Work> works = {[&] { index.emplace(std::move(packed), packer.Limit(), for_ranges, places_.Span()); }};
+    std::vector<Work> works = {
+        [&] { index.emplace(std::move(packed), coding.packer.Limit(), InParallel(), places_.Span()); }};
     for (size_t key = 0; key < plan_.keys.size(); ++key) {
-      if (IsWorthFiltering(key)) works.emplace_back([this, key] { plan_.keys[key].filter->store(MakeFilter(key)); });
+      if (IsWorthFiltering(plan_, rows_, key)) {
+        works.emplace_back([&, key] { plan_.keys[key].filter->store(FilterOf(context_, plan_, rows_, coding, key)); });
+      }
     }
     Run(works);
   }
@@ -107,34 +112,6 @@ class Builder {
   }
 
  private:
-  bool IsWorthFiltering(size_t key) const {
-    const JoinPlan::Key& planned = plan_.keys[key];
-    return planned.filter != nullptr && !(planned.matches_null && rows_.Keys()[key].has_null) &&
-           rows_.Count() <= std::max<uint64_t>(planned.filtered_rows, kRowsPerTask);
-  }
-
-  // A filter may take what is little beside the scans that it serves, and beside the memory limit.
-  uint64_t SpareBits(size_t key) const {
-    constexpr uint64_t kMostBits = uint64_t{1} << 27;
-    const uint64_t memory_bytes = duckdb::BufferManager::GetBufferManager(context_).GetMaxMemory();
-    return std::min({4 * plan_.keys[key].filtered_rows, memory_bytes / 16, kMostBits});
-  }
-
-  std::shared_ptr<const engine::KeyFilter> MakeFilter(size_t key) const {
-    auto filter = std::make_shared<engine::KeyFilter>(rows_.Keys()[key].range, rows_.Count(), SpareBits(key));
-    const auto keys = std::make_unique<KeyValues>(context_, plan_, &JoinPlan::Key::build);
-    for (const auto& chunk : rows_.Chunks()) {
-      keys->Evaluate(*chunk);
-      const VectorWords& values = keys->Read(key);
-      if (values.Nulls() == nullptr) filter->Add(values.Integers());
-      for (size_t row = 0; values.Nulls() != nullptr && row < values.Integers().size(); ++row) {
-        if (values.Nulls()[row] == 0) filter->Add(values.Integers().subspan(row, 1));
-      }
-    }
-    filter->Finish(!plan_.keys[key].must_drop_alike);
-    return filter;
-  }
-
   void Run(const std::vector<Work>& works) const {
     context_.BlockingInterruptCheck();
     if (threads_ == 1 || works.size() == 1) {
@@ -169,11 +146,14 @@ class Builder {
 JoinTable::JoinTable(duckdb::ClientContext& context, const JoinPlan& plan, BuildRows& rows)
     : size_(rows.Count()),
       has_null_key_(rows.Keys()[0].has_null),
-      packer_(*rows.Packer()),
+      coding_{rows.Packer().value(), std::vector<std::optional<engine::TextIndex>>(plan.keys.size())},
       columns_(plan.build_types.size()),
       matched_(plan.TracksBuildRows() ? size_ : 0) {
   Builder builder(context, plan, rows);
-  builder.MakeIndex(packer_, index_);
+  for (size_t key = 0; key < plan.keys.size(); ++key) {
+    if (plan.keys[key].is_text) coding_.texts[key].emplace(rows.TakeTexts(key), builder.InParallel());
+  }
+  builder.MakeIndex(coding_, index_);
   for (size_t column = 0; column < columns_.size(); ++column) {
     if (std::ranges::count(plan.outputs.build, column) > 0 ||
         std::ranges::count(plan.residual_columns, JoinColumn{true, column}) > 0) {

@@ -13,12 +13,13 @@ namespace fulmar::sql {
 // a value is fetched only where an operator above needs it. Thread-safe. The plan must outlive it.
 class JoinTable {
  public:
-  // Frees the rows' chunks, and hands the plan's filters their keys. It works on DuckDB's threads.
+  // Frees the rows' chunks, and hands the plan's filters their keys. It works on DuckDB's threads. The rows must
+  // outlive its last use.
   JoinTable(duckdb::ClientContext& context, const JoinPlan& plan, BuildRows& rows);
 
   size_t Size() const { return size_; }
   bool HasNullKey() const { return has_null_key_; }
-  const engine::KeyPacker& Packer() const { return packer_; }
+  const KeyCoding& Coding() const { return coding_; }
   const engine::JoinIndex& Index() const { return *index_; }
 
   // The place after the last, where a left or full join has a row of NULLs.
@@ -35,7 +36,7 @@ class JoinTable {
  private:
   size_t size_;
   bool has_null_key_;
-  engine::KeyPacker packer_;
+  KeyCoding coding_;
   std::optional<engine::JoinIndex> index_;
   std::vector<duckdb::buffer_ptr<duckdb::DictionaryEntry>> columns_;
   mutable engine::Buffer<uint8_t> matched_;

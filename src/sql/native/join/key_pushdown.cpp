@@ -7,7 +7,6 @@
 
 #include "sql/native/aggregate_function.h"
 #include "sql/native/scanned_column.h"
-#include "sql/native/vector_words.h"
 
 namespace fulmar::sql {
 namespace {
@@ -96,17 +95,18 @@ class Pushdown {
   }
 
   void IntoScan(duckdb::PhysicalTableScan& scan, size_t column) {
-    if (dynamic_cast<ScanPlan*>(scan.bind_data.get()) == nullptr || !IsStoredAsInteger(scan.types[column])) return;
+    if (dynamic_cast<ScanPlan*>(scan.bind_data.get()) == nullptr) return;
     const std::optional<size_t> position = PositionOf(scan, column);
     if (!position) return;
     if (auto* groups = dynamic_cast<AggregateScanPlan*>(scan.bind_data.get())) {
       const LoweredAggregation& aggregation = groups->aggregation;
-      if (*position >= aggregation.keys.size() || aggregation.plan.unnest) return;
+      if (key_.is_text || *position >= aggregation.keys.size() || aggregation.plan.unnest) return;
       const auto [factor, offset] = aggregation.keys[*position];
       key_.must_drop_alike = true;
       if (factor == 1 && offset == 0) Promise(scan, *groups, aggregation.plan.keys[*position]);
-    } else if (ScanPlan* plan = PlanOf(scan)) {
-      Promise(scan, *plan, plan->program.Column(*position, engine::Type::kInteger));
+    } else if (ScanPlan* plan = PlanOf(scan); plan != nullptr && !(key_.is_text && plan->rollup)) {
+      Promise(scan, *plan,
+              plan->program.Column(*position, key_.is_text ? engine::Type::kText : engine::Type::kInteger));
     }
   }
 
@@ -114,7 +114,7 @@ class Pushdown {
     if (key_.filter == nullptr) key_.filter = std::make_shared<JoinKeys>();
     key_.filtered_rows += plan.program.Table().Rows();
     plan.joined.push_back({value, key_.filter});
-    plan.description["Join Keys"].push_back(key_.build->GetName().GetIdentifierName());
+    plan.description[kJoinKeysHeading].push_back(key_.build->GetName().GetIdentifierName());
     join_.Precede(scan);
   }
 

@@ -44,7 +44,7 @@ OperatorResultType Prober::Execute(DataChunk& input, DataChunk& output) {
 void Prober::Start(DataChunk& input) {
   format::BlockArray<uint64_t> packed;
   keys_.Evaluate(input);
-  keys_.Pack(table_.Packer(), packed.data());
+  keys_.PackProbed(table_.Coding(), packed.data());
   const engine::JoinIndex& index = table_.Index();
   found_ = index.Find(std::span(packed).first(input.size()), found_rows_.data(), begins_.data());
   next_ = 0;
