@@ -50,7 +50,8 @@ target_compile_definitions(fulmar_base PRIVATE FULMAR_VERSION="${PROJECT_VERSION
 add_executable(fulmar src/cli/main.cpp)
 # At each start, the loader seeks some 80,000 symbols in the libraries in turn. Those that have most of them go first.
 target_link_options(fulmar PRIVATE "LINKER:--push-state,--no-as-needed" $<TARGET_FILE:duckdb> ${GRPC_CORE_LIBRARY} -lstdc++
-  ${PROTOBUF_LIBRARY} $<TARGET_FILE:Arrow::arrow_shared> $<TARGET_FILE:aws-cpp-sdk-core> "LINKER:--pop-state")
+  ${PROTOBUF_LIBRARY} $<TARGET_FILE:Arrow::arrow_shared> $<TARGET_FILE:aws-cpp-sdk-core> "LINKER:--pop-state"
+  "LINKER:--require-defined=kFulmarReplacesAllocators")
 target_link_libraries(fulmar PRIVATE fulmar_cli)
 
 include(cmake/YarnMaster.cmake)

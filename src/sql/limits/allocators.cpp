@@ -8,6 +8,9 @@
 #include "sql/limits/allocation_guard.h"
 #include "sql/limits/replaced_function.h"
 
+// The program asks for this, since the linker would otherwise be content with the libraries' functions.
+extern "C" const bool kFulmarReplacesAllocators = true;
+
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
 
 // The standard library's array and nothrow forms call this one, and its `delete` frees what malloc gave.
