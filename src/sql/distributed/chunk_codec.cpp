@@ -109,7 +109,8 @@ void ChunkReader::ReadStrings(std::string_view lengths, std::string_view bytes, 
   ByteReader rest(bytes);
   for (size_t offset = 0; offset < lengths.size(); offset += sizeof(uint32_t)) {
     const auto length = duckdb::Load<uint32_t>(duckdb::const_data_ptr_cast(lengths.data() + offset));
-    *out++ = string_t(rest.Take(length).data(), length);
+    const std::string_view text = rest.Take(length);
+    *out++ = string_t(text.data(), static_cast<uint32_t>(text.size()));
   }
   duckdb::StringVector::AddAuxiliaryData(target, duckdb::make_uniq<MessageOwner>(message_.owner));
 }
