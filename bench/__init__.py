@@ -1,1 +1,1 @@
-"""Benchmarks of Fulmar beside its peers. docs/benchmarks/database.md gives the method."""
+"""Benchmarks of Fulmar beside its peers. docs/benchmarks.md gives the method."""

@@ -1,1 +1,1 @@
-"""Benchmarks of the copy engine. docs/benchmarks/copying.md gives their method."""
+"""Benchmarks of the copy engine. docs/benchmarks.md gives their method."""

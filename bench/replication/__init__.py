@@ -1,1 +1,1 @@
-"""Benchmarks of replication. docs/benchmarks/copying.md gives their method."""
+"""Benchmarks of replication. docs/benchmarks.md gives their method."""

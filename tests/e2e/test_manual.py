@@ -72,7 +72,7 @@ def test_the_readme_links_to_every_page():
 
 
 def test_the_manual_names_every_command_and_flag(fulmar):
-    manual = "".join(page.read_text() for page in PAGES if page.parent.name != "benchmarks")
+    manual = "".join(page.read_text() for page in PAGES if page.stem != "benchmarks")
     commands = set(re.findall(r"^  (\w[\w-]*)  ", fulmar("--help").stdout, re.MULTILINE)) - {"yarn-container"}
     assert {"serve", "distcp"} <= commands
     missing = []
