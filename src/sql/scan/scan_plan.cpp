@@ -6,7 +6,6 @@
 #include <duckdb/main/query_profiler.hpp>
 #include <duckdb/parallel/task_scheduler.hpp>
 #include <numeric>
-#include <thread>
 
 #include "sql/scan/join_keys.h"
 
@@ -19,11 +18,7 @@ engine::ScanOptions Complete(duckdb::ClientContext& context, const ScanPlan& pla
   options.conditions = plan.conditions;
   options.in_any_order |= plan.in_any_order;
   options.threads = duckdb::TaskScheduler::GetScheduler(context).NumberOfThreads();
-  options.check_cancelled = [&context] {
-    context.BlockingInterruptCheck();
-    // A small statement that waits for this core would otherwise get it only at the system's next tick.
-    std::this_thread::yield();
-  };
+  options.check_cancelled = [&context] { context.BlockingInterruptCheck(); };
   return options;
 }
 
