@@ -48,20 +48,6 @@ void ReadFacts(duckdb::Deserializer& in, OperatorPointer& operation) {
 
 }  // namespace
 
-void ForEachOperator(OperatorPointer& plan, const std::function<void(OperatorPointer&)>& visit) {
-  visit(plan);
-  for (OperatorPointer& child : plan->children) ForEachOperator(child, visit);
-}
-
-Expressions ColumnsOf(duckdb::LogicalOperator& operation) {
-  operation.ResolveOperatorTypes();
-  Expressions columns;
-  for (const duckdb::ColumnBinding& binding : operation.GetColumnBindings()) {
-    columns.push_back(duckdb::make_uniq<duckdb::BoundColumnRefExpression>(operation.types[columns.size()], binding));
-  }
-  return columns;
-}
-
 std::string Pack(OperatorPointer& plan) {
   ObjectWriter writer;
   writer.Write([&](duckdb::Serializer& out) { plan->Serialize(out); });

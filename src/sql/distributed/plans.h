@@ -3,9 +3,9 @@
 #include <duckdb/planner/expression.hpp>
 #include <duckdb/planner/logical_operator.hpp>
 #include <duckdb/planner/operator/logical_empty_result.hpp>
-#include <functional>
 #include <string>
 
+#include "sql/logical_plans.h"
 #include "sql/rollups/expressions.h"
 
 // DuckDB's logical plans, as they travel between servers.
@@ -13,7 +13,6 @@ namespace fulmar::sql::distributed {
 
 using rollups::ExpressionPointer;
 using rollups::Expressions;
-using rollups::OperatorPointer;
 
 // A leaf that stands for rows of an earlier stage.
 class ExchangeLeaf : public duckdb::LogicalEmptyResult {
@@ -22,12 +21,6 @@ class ExchangeLeaf : public duckdb::LogicalEmptyResult {
 
   duckdb::idx_t EstimateCardinality(duckdb::ClientContext& /*context*/) override { return estimated_cardinality; }
 };
-
-// Visits each operator before its children. `visit` may replace it.
-void ForEachOperator(OperatorPointer& plan, const std::function<void(OperatorPointer&)>& visit);
-
-// References to all of the operator's columns.
-Expressions ColumnsOf(duckdb::LogicalOperator& operation);
 
 // With the estimates and statistics that DuckDB's own form leaves out. Throws if some part has no such form.
 std::string Pack(OperatorPointer& plan);

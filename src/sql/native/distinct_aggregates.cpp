@@ -7,6 +7,7 @@
 #include <duckdb/planner/operator/logical_materialized_cte.hpp>
 #include <set>
 
+#include "sql/logical_plans.h"
 #include "sql/scan/scan_plan.h"
 
 namespace fulmar::sql {
@@ -38,17 +39,15 @@ bool IsCheapScan(LogicalOperator& operation) {
          std::ranges::all_of(operation.expressions, may_repeat) && IsCheapScan(*operation.children[0]);
 }
 
-template <typename Visit>
-void ForEachOfType(LogicalOperator& operation, LogicalOperatorType type, const Visit& visit) {
-  if (operation.type == type) visit(operation);
-  for (const auto& child : operation.children) ForEachOfType(*child, type, visit);
-}
+bool IsCte(const LogicalOperator& operation) { return operation.type == LogicalOperatorType::LOGICAL_MATERIALIZED_CTE; }
 
 // DuckDB's rewriter takes all aggregations of a plan or none, and does better later for those above other operators.
-bool IsWorthIt(LogicalOperator& plan) {
+bool IsWorthIt(OperatorPointer& plan) {
   bool has_branches = false;
   bool are_all_cheap = true;
-  ForEachOfType(plan, LogicalOperatorType::LOGICAL_AGGREGATE_AND_GROUP_BY, [&](LogicalOperator& aggregate) {
+  ForEachOperator(plan, [&](OperatorPointer& operation) {
+    if (operation->type != LogicalOperatorType::LOGICAL_AGGREGATE_AND_GROUP_BY) return;
+    auto& aggregate = operation->Cast<duckdb::LogicalAggregate>();
     const auto is_distinct = [](const auto& call) {
       return call->template Cast<duckdb::BoundAggregateExpression>().IsDistinct();
     };
@@ -57,24 +56,24 @@ bool IsWorthIt(LogicalOperator& plan) {
     has_branches |= aggregate.expressions.size() > 1;
     // The rewriter moves volatile arguments and keys into the input.
     are_all_cheap &= std::ranges::none_of(aggregate.expressions, is_volatile) &&
-                     std::ranges::none_of(aggregate.Cast<duckdb::LogicalAggregate>().groups, is_volatile) &&
-                     IsCheapScan(*aggregate.children[0]);
+                     std::ranges::none_of(aggregate.groups, is_volatile) && IsCheapScan(*aggregate.children[0]);
   });
   return has_branches && are_all_cheap;
 }
 
 }  // namespace
 
-void ScanForEachDistinctCall(duckdb::Optimizer& optimizer, duckdb::unique_ptr<LogicalOperator>& plan) {
-  if (!IsWorthIt(*plan)) return;
+void ScanForEachDistinctCall(duckdb::Optimizer& optimizer, OperatorPointer& plan) {
+  if (!IsWorthIt(plan)) return;
   std::set<const LogicalOperator*> given;
-  ForEachOfType(*plan, LogicalOperatorType::LOGICAL_MATERIALIZED_CTE,
-                [&](LogicalOperator& cte) { given.insert(&cte); });
+  ForEachOperator(plan, [&](OperatorPointer& operation) {
+    if (IsCte(*operation)) given.insert(operation.get());
+  });
   duckdb::MultiStageAggregateRewriter(optimizer, duckdb::AggregateRewritePolicy::MANDATORY, /*rewrite_distinct=*/true)
       .VisitOperator(plan);
-  ForEachOfType(*plan, LogicalOperatorType::LOGICAL_MATERIALIZED_CTE, [&](LogicalOperator& cte) {
-    if (given.contains(&cte) || !IsCheapScan(*cte.children[0])) return;
-    cte.Cast<duckdb::LogicalMaterializedCTE>().materialize = duckdb::CTEMaterialize::CTE_MATERIALIZE_NEVER;
+  ForEachOperator(plan, [&](OperatorPointer& cte) {
+    if (!IsCte(*cte) || given.contains(cte.get()) || !IsCheapScan(*cte->children[0])) return;
+    cte->Cast<duckdb::LogicalMaterializedCTE>().materialize = duckdb::CTEMaterialize::CTE_MATERIALIZE_NEVER;
   });
 }
 

@@ -1,10 +1,10 @@
 #include "sql/native/join/join_sides.h"
 
 #include <duckdb/planner/binder.hpp>
-#include <duckdb/planner/expression/bound_columnref_expression.hpp>
 #include <duckdb/planner/operator/logical_projection.hpp>
 #include <set>
 
+#include "sql/logical_plans.h"
 #include "sql/native/join/row_estimates.h"
 #include "sql/native/replacement.h"
 #include "sql/scan/scan_plan.h"
@@ -14,7 +14,6 @@ namespace {
 
 using duckdb::LogicalComparisonJoin;
 using duckdb::LogicalOperator;
-using OperatorPointer = duckdb::unique_ptr<LogicalOperator>;
 
 // Building fewer takes about as long as estimating them.
 constexpr double kLeastRows = 1 << 17;
@@ -42,14 +41,6 @@ bool ShouldSwap(LogicalComparisonJoin& join, RowEstimates& estimates) {
   return build && probe && BuildCost(*join.children[1], *build) > kLeastGain * BuildCost(*join.children[0], *probe);
 }
 
-void FindSwaps(OperatorPointer& operation, RowEstimates& estimates, std::set<const LogicalOperator*>& swaps) {
-  for (auto& child : operation->children) FindSwaps(child, estimates, swaps);
-  if (operation->type == duckdb::LogicalOperatorType::LOGICAL_COMPARISON_JOIN &&
-      ShouldSwap(operation->Cast<LogicalComparisonJoin>(), estimates)) {
-    swaps.insert(operation.get());
-  }
-}
-
 void Swap(LogicalComparisonJoin& join) {
   std::swap(join.children[0], join.children[1]);
   std::swap(join.left_projection_map, join.right_projection_map);
@@ -62,15 +53,9 @@ void Swap(LogicalComparisonJoin& join) {
 }
 
 // Operators above may know the columns by their order, so a projection restores that.
-void SwapAll(duckdb::Binder& binder, const std::set<const LogicalOperator*>& swaps, OperatorPointer& operation) {
-  for (auto& child : operation->children) SwapAll(binder, swaps, child);
-  if (!swaps.contains(operation.get())) return;
-  operation->ResolveOperatorTypes();
+void SwapBelowProjection(duckdb::Binder& binder, OperatorPointer& operation) {
+  auto columns = ColumnsOf(*operation);
   const auto bindings = operation->GetColumnBindings();
-  duckdb::vector<duckdb::unique_ptr<duckdb::Expression>> columns;
-  for (size_t i = 0; i < bindings.size(); ++i) {
-    columns.push_back(duckdb::make_uniq<duckdb::BoundColumnRefExpression>(operation->types[i], bindings[i]));
-  }
   Swap(operation->Cast<LogicalComparisonJoin>());
   const duckdb::idx_t rows = operation->estimated_cardinality;
   auto projection = duckdb::make_uniq<duckdb::LogicalProjection>(binder.GenerateTableIndex(), std::move(columns));
@@ -84,8 +69,16 @@ void SwapAll(duckdb::Binder& binder, const std::set<const LogicalOperator*>& swa
 void ChooseBuildSides(duckdb::Optimizer& optimizer, OperatorPointer& plan) {
   RowEstimates estimates(optimizer.GetContext());
   std::set<const LogicalOperator*> swaps;
-  FindSwaps(plan, estimates, swaps);
-  if (!swaps.empty()) SwapAll(optimizer.binder, swaps, plan);
+  // All are judged before any is swapped, since estimates can't see through a replacement.
+  ForEachOperator(plan, [&](OperatorPointer& operation) {
+    if (operation->type == duckdb::LogicalOperatorType::LOGICAL_COMPARISON_JOIN &&
+        ShouldSwap(operation->Cast<LogicalComparisonJoin>(), estimates)) {
+      swaps.insert(operation.get());
+    }
+  });
+  ForEachOperator(plan, [&](OperatorPointer& operation) {
+    if (swaps.erase(operation.get()) > 0) SwapBelowProjection(optimizer.binder, operation);
+  });
 }
 
 }  // namespace fulmar::sql

@@ -145,11 +145,13 @@ MergeJoin::MergeJoin(duckdb::PhysicalPlan& physical_plan, NativeJoin& replaced, 
   for (PhysicalOperator& child : replaced.children) children.push_back(child);
   ScanPlan& probe = *PlanOf(ScanBelow(children[0]));
   probe.in_any_order = true;
-  // The promise of its keys is taken back. It was the first, since it is the nearest join.
-  if (std::exchange(plan_.keys[0].filter, nullptr) == nullptr) return;
-  probe.joined.erase(probe.joined.begin());
+  // The promise of its keys is taken back.
+  const std::shared_ptr<const JoinKeys> keys = std::exchange(plan_.keys[0].filter, nullptr);
+  const auto promise = std::ranges::find(probe.joined, keys, &JoinedValue::keys);
+  if (promise == probe.joined.end()) return;
   std::vector<std::string>& names = probe.description[kJoinKeysHeading];
-  names.erase(names.begin());
+  names.erase(names.begin() + (promise - probe.joined.begin()));
+  probe.joined.erase(promise);
   if (names.empty()) probe.description.erase(kJoinKeysHeading);
 }
 
