@@ -14,6 +14,20 @@
 #include "catalog/tablet_name.h"
 
 namespace fulmar::catalog {
+namespace {
+
+// Such a definition would be stored, and then fail every flush.
+void RequireOwnColumns(const TableDefinition& table) {
+  const auto require = [&](format::ColumnId column) {
+    if (table.FindColumn(column) != nullptr) return;
+    throw Error(sqlstate::kInternal, "a key or an index of table \"{}\" names a column that it lacks", table.name);
+  };
+  std::ranges::for_each(table.sorted_by, require);
+  std::ranges::for_each(table.primary_key, require);
+  std::ranges::for_each(table.indexes, require, &IndexDefinition::column);
+}
+
+}  // namespace
 
 Transaction::Transaction(Catalog& catalog) : Transaction(catalog, catalog.Latest()) {}
 
@@ -56,13 +70,17 @@ ObjectId Transaction::Create(Definition definition) {
 
 ObjectId Transaction::CreateSchema(SchemaDefinition schema) { return Create(std::move(schema)); }
 
-TableId Transaction::CreateTable(TableDefinition table) { return Create(std::move(table)); }
+TableId Transaction::CreateTable(TableDefinition table) {
+  RequireOwnColumns(table);
+  return Create(std::move(table));
+}
 
 ObjectId Transaction::CreateView(ViewDefinition view) { return Create(std::move(view)); }
 
 void Transaction::AlterTable(TableDefinition table) {
   const Snapshot::Table old = Current()->FindTable(table.id);
   if (!old) throw Error(sqlstate::kUndefinedTable, "table \"{}\" does not exist", table.name);
+  RequireOwnColumns(table);
   CheckNewlyRequiredColumns(old->Definition(), old->Altered(table));
   Record({std::move(table)});
 }

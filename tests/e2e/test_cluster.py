@@ -290,6 +290,17 @@ def test_a_server_refuses_what_is_not_its_clusters(clusters, fulmar, tmp_path, d
         return fulmar("serve", *arguments, status=1, env=minio.environment(), timeout_seconds=60).stderr
 
     assert "another" in refusal(cluster.catalog, other.storage)
+    fulmar(
+        "sql",
+        "--data",
+        tmp_path / "alone",
+        "--storage",
+        owned := minio.fresh_url(),
+        "-c",
+        "SELECT 1",
+        env=minio.environment(),
+    )
+    assert "needs a storage of its own" in refusal(cluster.catalog, owned)
     assert "fulmar migrate" in refusal(cluster.catalog, cluster.storage, data)
     wrong_database = refusal(cluster.catalog.replace("bench@", "bench:hush@") + "x", cluster.storage)
     assert "does not exist" in wrong_database

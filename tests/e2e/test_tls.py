@@ -14,7 +14,7 @@ from adbc_driver_flightsql import dbapi
 
 from driver.certificates import Certificates
 from driver.cluster import stages
-from driver.server import HOST
+from driver.server import HOST, parse_metrics
 from support import wire
 from support.access import ADMIN_PASSWORD, basic, log_in
 from support.flight import connect_flight, fetch
@@ -106,6 +106,23 @@ def test_https_moves_much_both_ways(server, certificates):
     assert post(f"SELECT length('{'x' * 3_000_000}')") == (200, [[3_000_000]])
     assert post("FROM range(300000)") == (200, [[number] for number in range(300_000)])
     assert post("SELECT 1", origin="https://example.com") == (403, None)
+
+
+def test_a_damaged_record_in_a_body_is_no_error_of_the_servers(server, certificates):
+    trust = ssl.create_default_context(cafile=certificates.authority)
+    client = http.client.HTTPSConnection(HOST, server.http_port, context=trust, timeout=60)
+    headers = {"Authorization": basic("admin")}
+    client.request("POST", "/v1/sql", None, headers | {"Content-Length": "100", "Expect": "100-continue"})
+    assert client.sock.recv(100).startswith(b"HTTP/1.1 100")
+    with socket.socket(fileno=client.sock.detach()) as plain:
+        plain.settimeout(60)
+        plain.sendall(b"\x17\x03\x03\x00\x20" + bytes(32))
+        plain.makefile("rb").read()
+    client.close()
+    client.request("GET", "/metrics", None, headers)
+    metrics = parse_metrics(client.getresponse().read().decode())
+    assert metrics["fulmar_logged_rows_total"] == 0
+    assert not [name for name in metrics if 'status="503"' in name]
 
 
 def test_flight(server, certificates, stranger):

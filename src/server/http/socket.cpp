@@ -26,6 +26,16 @@ BrokenConnection Failure(std::string_view action, int error_number) {
   return {kConnectionFailure, "can't {}: {}", action, std::generic_category().message(error_number)};
 }
 
+// TLS is shared with the other protocols, and so throws plain errors.
+template <typename Step>
+auto OnConnection(const Step& step) {
+  try {
+    return step();
+  } catch (const Error& error) {
+    throw BrokenConnection(error.State(), "{}", error.what());
+  }
+}
+
 Addresses Resolve(const std::string& host, uint16_t port) {
   const addrinfo hints{.ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
@@ -142,7 +152,7 @@ std::optional<size_t> Socket::Read(std::span<char> target, Clock::time_point dea
 void Socket::Write(std::string_view bytes, Clock::duration patience) const {
   if (!IsEncrypted()) return WriteBytes(bytes, patience);
   for (size_t start = 0; start < bytes.size(); start += kPieceBytes) {
-    tls_->stream.value().Encrypt(bytes.substr(start, kPieceBytes));
+    OnConnection([&] { tls_->stream.value().Encrypt(bytes.substr(start, kPieceBytes)); });
     WriteRecords(patience);
   }
 }
@@ -168,7 +178,7 @@ bool Socket::ReadRecords(Clock::time_point deadline) const {
     tls_->plain += bytes;
     return true;
   }
-  tls_->has_ended = !tls_->stream->Decrypt(bytes, tls_->plain);
+  tls_->has_ended = !OnConnection([&] { return tls_->stream.value().Decrypt(bytes, tls_->plain); });
   WriteRecords(deadline - Clock::now());
   return true;
 }

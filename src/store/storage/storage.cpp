@@ -79,10 +79,14 @@ void RequireOwner(const Tie& tie, const std::optional<Tie>& owner) {
     throw Error(sqlstate::kWrongState, "{} is not the storage of {} as that left it: it has no {}", tie.storage,
                 tie.data, kOwnerFile);
   }
-  if (owner->id != tie.id) {
-    throw Error(sqlstate::kInUse, "the storage {} belongs to another {}", tie.storage,
-                owner->data == kCluster ? "cluster" : "data folder, which was made as " + owner->data);
+  if (owner->id == tie.id) return;
+  if (owner->data == kCluster) throw Error(sqlstate::kInUse, "the storage {} belongs to another cluster", tie.storage);
+  if (tie.data == kCluster) {
+    throw Error(sqlstate::kInUse, "a cluster needs a storage of its own, and {} is that of the data folder made as {}",
+                tie.storage, owner->data);
   }
+  throw Error(sqlstate::kInUse, "the storage {} belongs to another data folder, which was made as {}", tie.storage,
+              owner->data);
 }
 
 void RequireUnused(const Store& store, const std::string& url) {

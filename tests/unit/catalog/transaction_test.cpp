@@ -38,6 +38,22 @@ TEST_F(CatalogTest, NamesIgnoreCaseAndAreSharedByTablesAndViews) {
   EXPECT_EQ(catalog_->Latest()->Number(), 2);
 }
 
+TEST_F(CatalogTest, KeysAndIndexesNameOnlyColumnsThatAreThere) {
+  const std::vector<std::function<void(TableDefinition&)>> faults = {
+      [](TableDefinition& table) { table.sorted_by = {0, 2}; },
+      [](TableDefinition& table) { table.primary_key = {2}; },
+      [](TableDefinition& table) { table.indexes.emplace_back().column = 2; },
+  };
+  const auto transaction = catalog_->Begin();
+  for (const auto& fault : faults) {
+    TableDefinition made = Define("u");
+    fault(made);
+    EXPECT_TRUE(FailsWith(sqlstate::kInternal, "lacks", [&] { transaction->CreateTable(made); }));
+    EXPECT_TRUE(FailsWith(sqlstate::kInternal, "lacks", [&] { Alter(*transaction, table_, fault); }));
+  }
+  EXPECT_FALSE(transaction->HasChanges());
+}
+
 TEST_F(CatalogTest, ConcurrentAppendsAllCommit) {
   {
     std::vector<std::jthread> writers(4);
