@@ -41,9 +41,10 @@ void ElasticPool::Run(std::function<void()> task) {
 
 void ElasticPool::Work() {
   pthread_setname_np(pthread_self(), "worker");
-  if (priority_ == Priority::kLow) LowerThreadPriority();
+  SetThreadPriority(priority_);
   std::unique_lock lock(mutex_);
-  for (;;) {
+  // One that has been lowered can't be raised again, and so makes way for a new one.
+  while (ThreadPriority() == priority_ || !tasks_.empty()) {
     ++idle_threads_;
     has_task_.wait_for(lock, kIdleLifetime, [&] { return is_closing_ || !tasks_.empty(); });
     --idle_threads_;

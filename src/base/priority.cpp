@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 
 namespace fulmar {
 namespace {
@@ -28,6 +29,13 @@ struct Scheduling {
   uint64_t period = 0;
 };
 
+// About a tenth of a millisecond of scanning, and enough such offers to outlast a tick.
+constexpr unsigned kCallsBetweenOffers = 16;
+constexpr int kOffersForARequest = 128;
+
+std::atomic<int> offers_owed = 0;
+constinit thread_local Priority own_priority = Priority::kNormal;
+
 }  // namespace
 
 // It is relative to the process's first thread, so a second call changes nothing.
@@ -35,6 +43,33 @@ void LowerThreadPriority() {
   const Scheduling scheduling{.niceness =
                                   std::min(getpriority(PRIO_PROCESS, getpid()) + kAddedNiceness, kGreatestNiceness)};
   syscall(SYS_sched_setattr, 0, &scheduling, 0);
+  own_priority = Priority::kLow;
+}
+
+void SetThreadPriority(Priority priority) {
+  own_priority = priority;
+  if (priority == Priority::kLow) LowerThreadPriority();
+}
+
+Priority ThreadPriority() { return own_priority; }
+
+void NoteLargeWork() {
+  if (own_priority == Priority::kProvisional) LowerThreadPriority();
+}
+
+// It seldom writes, so that the threads which serve requests don't contend.
+void NoteSmallRequest() {
+  if (offers_owed.load(std::memory_order_relaxed) > kOffersForARequest / 2) return;
+  offers_owed.store(kOffersForARequest, std::memory_order_relaxed);
+}
+
+void GiveWay() {
+  constinit thread_local unsigned calls = 0;
+  if (++calls % kCallsBetweenOffers != 0 || offers_owed.load(std::memory_order_relaxed) <= 0) return;
+  // The kernel is asked, since DuckDB's threads only inherit their priority.
+  if (sched_getscheduler(0) != SCHED_BATCH) return;
+  offers_owed.fetch_sub(1, std::memory_order_relaxed);
+  sched_yield();
 }
 
 }  // namespace fulmar

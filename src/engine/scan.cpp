@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/priority.h"
 #include "engine/index_search.h"
 
 namespace fulmar::engine {
@@ -154,6 +155,7 @@ bool ScanCursor::FilterBlock(format::RowRange rows) {
     counts_.rows_pruned += rows.Size();
     return false;
   }
+  GiveWay();
   counts_.rows_read += rows.Size();
   rows_ = format::RowMask::First(rows.end);
   rows_.ClearRange(0, rows.begin);

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <utility>
 
+#include "base/priority.h"
 #include "server/postgres/replies.h"
 
 namespace fulmar::server {
@@ -74,6 +75,7 @@ void Connection::Read() {
   if (size == 0 || (size < 0 && !MayTryAgain())) return CloseSocket();
   if (size < 0 || !conversation_) return;
   silent_seconds_ = 0;
+  NoteSmallRequest();
   const std::string_view bytes(thread_.read_buffer_.data(), size);
   if (!encryption_) return Receive(bytes);
   std::string plain;

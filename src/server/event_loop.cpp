@@ -7,6 +7,7 @@
 #include <array>
 #include <span>
 #include <system_error>
+#include <thread>
 
 #include "base/error.h"
 
@@ -14,6 +15,8 @@ namespace fulmar::server {
 namespace {
 
 constexpr size_t kEventsAtOnce = 128;
+// Where threads outnumber cores, one that never sleeps would keep the others waiting until the next tick, up to 4 ms.
+constexpr int kEventsBetweenYields = 48;
 
 bool Control(int poller, int operation, int descriptor, uint32_t events, EventLoop::Watcher* watcher) {
   epoll_event event{.events = events, .data = {.ptr = watcher}};
@@ -53,6 +56,7 @@ void EventLoop::Post(std::function<void()> task) {
 
 void EventLoop::Run() {
   std::array<epoll_event, kEventsAtOnce> events{};
+  int handled = 0;
   while (!is_stopped_) {
     const int count = epoll_wait(poller_, events.data(), events.size(), -1);
     bool has_tasks = false;
@@ -65,6 +69,10 @@ void EventLoop::Run() {
       }
     }
     if (has_tasks) RunTasks();
+    handled += std::max(count, 0);
+    if (handled < kEventsBetweenYields) continue;
+    handled = 0;
+    std::this_thread::yield();
   }
 }
 

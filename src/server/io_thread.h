@@ -27,7 +27,7 @@ struct Hub {
   postgres::Roster roster;
   std::atomic<size_t> sockets = 0;
   AlarmClock clock;
-  ElasticPool small_workers;
+  ElasticPool small_workers{Priority::kProvisional};
   ElasticPool large_workers{Priority::kLow};
 };
 

@@ -1,5 +1,6 @@
 #include "sql/session.h"
 
+#include "base/priority.h"
 #include "sql/queries/logged_statement.h"
 #include "sql/session/commands.h"
 #include "sql/session/connection.h"
@@ -246,6 +247,7 @@ class DuckDbSession final : public Session {
       connection_.EndStatement();
       return result;
     }
+    NoteLargeWork();
     if (query != nullptr) {
       logged.Begin(statement);
       return queries_.Run(statement, *query, parameters, execution);

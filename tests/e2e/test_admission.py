@@ -98,17 +98,37 @@ def test_a_statement_that_has_begun_is_not_refused(server, dial):
     assert len(with_cursor.ask(until="s").rows) == 5000
 
 
-def test_large_statements_run_at_a_lower_priority(server, dial):
-    dial().send(query(ENDLESS))
-    wait_for_load(server, running=1, queued=0)
+def lowered_threads(server):
+    """The name of each, by its id."""
     usual = os.getpriority(os.PRIO_PROCESS, server.process.pid)
-    lowered = []
+    lowered = {}
     for task in Path(f"/proc/{server.process.pid}/task").iterdir():
         with contextlib.suppress(OSError):
             if os.getpriority(os.PRIO_PROCESS, int(task.name)) > usual:
-                lowered.append((task / "comm").read_text().strip())
+                lowered[task.name] = (task / "comm").read_text().strip()
+    return lowered
+
+
+def test_large_statements_run_at_a_lower_priority(server, dial):
+    dial().send(query(ENDLESS))
+    wait_for_load(server, running=1, queued=0)
+    lowered = lowered_threads(server).values()
     assert len(lowered) >= 2
     assert "io" not in lowered
+
+
+def test_so_does_a_served_one_that_turns_out_to_be_large(server, dial):
+    connection, waiting = server.connect(), dial()
+    connection.execute("CREATE TABLE big AS SELECT range % 7 AS a FROM range(3000000)")
+    scan = "SELECT a, count(*) FROM big GROUP BY a"
+    assert "Served: yes" in str(connection.execute(f"EXPLAIN {scan}").fetchall())
+    assert len(waiting.ask(query(scan)).rows) == 7
+    dial().send(query(ENDLESS))
+    wait_for_load(server, running=1, queued=0)
+    before = lowered_threads(server)
+    waiting.send(query(scan))
+    wait_for_load(server, running=1, queued=1)
+    assert [name for thread, name in lowered_threads(server).items() if thread not in before] == ["worker"]
 
 
 @pytest.mark.parametrize("flag", ["--max-running", "--io-threads"])
