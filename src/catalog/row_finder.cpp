@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <numeric>
 #include <utility>
 
+#include "base/first_not_below.h"
 #include "catalog/buffer_segment.h"
 #include "catalog/stored_tablets.h"
 #include "catalog/tablet_files.h"
@@ -36,14 +38,6 @@ struct Visit {
   uint64_t bloom_bits;
 };
 
-// The first of the ascending values that is not below `key`. It has no branch to mispredict.
-size_t FirstNotBelow(std::span<const int64_t> values, int64_t key) {
-  size_t first = 0;
-  for (size_t size = values.size(); size > 1; size -= size / 2)
-    first += values[first + size / 2 - 1] < key ? size / 2 : 0;
-  return first + static_cast<size_t>(values[first] < key);
-}
-
 // The one tablet of the layer that may have the key.
 std::optional<size_t> CandidateIn(const KeyLayer& layer, std::string_view prefix, format::KeyRow sought) {
   const format::Column& first = *sought.columns.front();
@@ -53,23 +47,25 @@ std::optional<size_t> CandidateIn(const KeyLayer& layer, std::string_view prefix
   return index == layer.highest.size() || key < layer.lowest[index] ? std::nullopt : std::optional(index);
 }
 
+// The places are the buffer's segments, newest first, and then the layers of tablets.
 class BatchSearch {
  public:
-  BatchSearch(const TableSnapshot& table, std::span<Probe> probes) : table_(table), probes_(probes) {}
+  BatchSearch(const TableSnapshot& table, const KeyLayers& layers, std::span<Probe> probes)
+      : table_(table), layers_(layers), probes_(probes) {}
 
-  // A key is live in one place at most, so the order matters only for speed.
-  void SearchBuffer() {
-    for (auto position = static_cast<TabletPosition>(table_.TabletCount());
-         position-- > table_.StoredTabletCount() && !probes_.empty();) {
-      SearchSegment(position);
-    }
-  }
+  static size_t Segments(const TableSnapshot& table) { return table.TabletCount() - table.StoredTabletCount(); }
 
-  void SearchTablets() {
-    const KeyLayers& layers = table_.Stored()->Layers(table_.Definition());
-    for (size_t layer = 0; layer < layers.layers.size() && !probes_.empty(); ++layer) {
-      SearchLayer(layers.prefix, layers.layers[layer]);
+  bool IsDone() const { return probes_.empty(); }
+
+  // Returns how many keys it has found there.
+  size_t SearchIn(size_t place) {
+    const size_t sought = probes_.size();
+    if (const size_t segments = Segments(table_); place < segments) {
+      SearchSegment(static_cast<TabletPosition>(table_.TabletCount() - 1 - place));
+    } else {
+      SearchLayer(layers_.prefix, layers_.layers[place - segments]);
     }
+    return sought - probes_.size();
   }
 
  private:
@@ -85,10 +81,11 @@ class BatchSearch {
     }
     const std::span passed(storage.data(), end);
     for (const Probe* probe : passed) segment.Index().Prefetch(probe->hash);
+    const RowSet& dead = table_.Dead(position);
     bool has_found = false;
     for (const Probe* probe : passed) {
       const auto is_key = [&](uint32_t row) { return probe->key == format::KeyRow{segment.Key(), row}; };
-      has_found |= Accept(*probe, position, segment.Index().Find(probe->hash, is_key));
+      has_found |= Accept(*probe, position, segment.Index().Find(probe->hash, is_key), dead);
     }
     if (has_found) DropFound();
   }
@@ -106,14 +103,19 @@ class BatchSearch {
     const std::span visits(storage.data(), end);
     for (const Visit& visit : visits) visit.search->Prefetch(visit.probe->key, visit.probe->hash);
     std::array<std::optional<uint32_t>, kBatchKeys> rows;
+    std::array<const RowSet*, kBatchKeys> dead{};
     for (size_t i = 0; i < visits.size(); ++i) {
-      rows[i] = visits[i].search->Find(visits[i].probe->key, visits[i].probe->hash);
-      const format::RowMask* dead =
-          rows[i] ? table_.Dead(visits[i].position).Block(*rows[i] / format::kBlockRows) : nullptr;
-      if (dead != nullptr) __builtin_prefetch(&dead->words[*rows[i] % format::kBlockRows / 64]);
+      const std::optional<uint32_t> row = rows[i] = visits[i].search->Find(visits[i].probe->key, visits[i].probe->hash);
+      if (!row) continue;
+      const bool is_same_tablet = i > 0 && dead[i - 1] != nullptr && visits[i - 1].position == visits[i].position;
+      dead[i] = is_same_tablet ? dead[i - 1] : &table_.Dead(visits[i].position);
+      const format::RowMask* block = dead[i]->Block(*row / format::kBlockRows);
+      if (block != nullptr) __builtin_prefetch(&block->words[*row % format::kBlockRows / 64]);
     }
     bool has_found = false;
-    for (size_t i = 0; i < visits.size(); ++i) has_found |= Accept(*visits[i].probe, visits[i].position, rows[i]);
+    for (size_t i = 0; i < visits.size(); ++i) {
+      has_found |= dead[i] != nullptr && Accept(*visits[i].probe, visits[i].position, rows[i], *dead[i]);
+    }
     if (has_found) DropFound();
   }
 
@@ -127,8 +129,8 @@ class BatchSearch {
     return {&probe, position, &search, word, is_whole ? probe.bloom_bits : bloom::BitsOf(hash)};
   }
 
-  bool Accept(const Probe& probe, TabletPosition position, std::optional<uint32_t> row) const {
-    if (!row || table_.Dead(position).Contains(*row)) return false;
+  static bool Accept(const Probe& probe, TabletPosition position, std::optional<uint32_t> row, const RowSet& dead) {
+    if (!row || dead.Contains(*row)) return false;
     *probe.result = RowPlace{position, *row};
     return true;
   }
@@ -139,8 +141,40 @@ class BatchSearch {
   }
 
   const TableSnapshot& table_;
+  const KeyLayers& layers_;
   // Those that have not been found.
   std::span<Probe> probes_;
+};
+
+// A key is live in one place at most, so the order of the places matters only for speed. Hot keys are mostly in the
+// buffer and others in the largest layer, so later batches begin where the earlier ones found most.
+class SearchOrder {
+ public:
+  SearchOrder(size_t places, size_t keys) : count_(places), ranking_(keys > kBatchKeys ? places : 0) {
+    for (size_t place = 0; place < ranking_.size(); ++place) ranking_[place].place = place;
+  }
+
+  void Run(BatchSearch search) {
+    if (std::has_single_bit(batches_++)) std::ranges::stable_sort(ranking_, std::greater(), &Ranked::found);
+    for (size_t i = 0; i < count_ && !search.IsDone(); ++i) {
+      if (ranking_.empty()) {
+        search.SearchIn(i);
+      } else {
+        ranking_[i].found += search.SearchIn(ranking_[i].place);
+      }
+    }
+  }
+
+ private:
+  struct Ranked {
+    size_t place = 0;
+    size_t found = 0;
+  };
+
+  size_t count_;
+  // Empty if there is only one batch.
+  std::vector<Ranked> ranking_;
+  size_t batches_ = 0;
 };
 
 // One column of one tablet or segment.
@@ -183,6 +217,8 @@ struct Source {
 void Search(const TableSnapshot& table, std::span<const format::Column* const> key,
             std::span<std::optional<RowPlace>> rows, bool also_tablets) {
   std::ranges::fill(rows, std::nullopt);
+  const KeyLayers& layers = table.Stored()->Layers(table.Definition());
+  SearchOrder order(BatchSearch::Segments(table) + (also_tablets ? layers.layers.size() : 0), rows.size());
   std::array<Probe, kBatchKeys> probes;
   for (size_t first = 0; first < rows.size(); first += kBatchKeys) {
     const size_t count = std::min(kBatchKeys, rows.size() - first);
@@ -191,9 +227,7 @@ void Search(const TableSnapshot& table, std::span<const format::Column* const> k
       const uint64_t hash = sought.Hash();
       probes[i] = {sought, hash, bloom::BitsOf(hash), &rows[first + i]};
     }
-    BatchSearch search(table, std::span(probes).first(count));
-    search.SearchBuffer();
-    if (also_tablets) search.SearchTablets();
+    order.Run({table, layers, std::span(probes).first(count)});
   }
 }
 

@@ -1,5 +1,8 @@
 #include "catalog/row_set.h"
 
+#include <algorithm>
+#include <ranges>
+
 #include "base/byte_codec.h"
 #include "format/tablet_writer.h"
 
@@ -7,6 +10,23 @@ namespace fulmar::catalog {
 
 using format::kBlockRows;
 using format::RowMask;
+
+namespace {
+
+// A builder that has changed one page in this many copies all the others at once, which costs much less for each.
+constexpr size_t kPagesPerChangedPage = 16;
+
+// Room for the pages, side by side. Asking the allocator for an aligned block takes several times as long as aligning
+// within a larger one.
+template <typename Page>
+std::shared_ptr<Page> AllocatePages(size_t count) {
+  size_t size = count * sizeof(Page) + alignof(Page);
+  const auto room = std::make_shared_for_overwrite<char[]>(size);
+  void* start = room.get();
+  return {room, static_cast<Page*>(std::align(alignof(Page), count * sizeof(Page), start, size))};
+}
+
+}  // namespace
 
 size_t RowSet::End() const {
   size_t end = pages_.size() * kPageRows;
@@ -94,16 +114,22 @@ void RowSet::Builder::AddToBlock(size_t block, RowMask rows) {
 RowSet::Page& RowSet::Builder::OwnPage(size_t page) {
   if (page >= set_.pages_.size()) set_.pages_.resize(page + 1);
   if (page >= own_pages_.size()) own_pages_.resize(set_.pages_.size());
-  if (own_pages_[page] == nullptr) {
-    // Asking the allocator for an aligned block takes several times as long as aligning within a larger one.
-    using Room = std::array<char, sizeof(Page) + alignof(Page)>;
-    const auto room = std::make_shared_for_overwrite<Room>();
-    void* start = room.get();
-    size_t size = sizeof(Room);
-    std::align(alignof(Page), sizeof(Page), start, size);
-    std::shared_ptr<Page> copy(room, set_.pages_[page] ? new (start) Page(*set_.pages_[page]) : new (start) Page());
-    own_pages_[page] = copy.get();
-    set_.pages_[page] = std::move(copy);
+  if (own_pages_[page] != nullptr) return *own_pages_[page];
+  const auto is_shared = [&](size_t each) { return set_.pages_[each] && own_pages_[each] == nullptr; };
+  const auto own = [&](size_t each, const std::shared_ptr<Page>& room, Page* place) {
+    own_pages_[each] = set_.pages_[each] ? new (place) Page(*set_.pages_[each]) : new (place) Page();
+    set_.pages_[each] = {room, own_pages_[each]};
+  };
+  const size_t pages = own_pages_.size();
+  if (!is_shared(page) || (pages - std::ranges::count(own_pages_, nullptr)) * kPagesPerChangedPage < pages) {
+    const auto room = AllocatePages<Page>(1);
+    own(page, room, room.get());
+    return *own_pages_[page];
+  }
+  const auto numbers = std::views::iota(size_t{0}, pages);
+  const auto room = AllocatePages<Page>(std::ranges::count_if(numbers, is_shared));
+  for (Page* next = room.get(); const size_t each : numbers) {
+    if (is_shared(each)) own(each, room, next++);
   }
   return *own_pages_[page];
 }

@@ -1,6 +1,7 @@
 #include "catalog/table_editor.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 
 #include "base/error.h"
@@ -27,7 +28,14 @@ RowSet::Builder& TableEditor::DeadIn(TabletPosition tablet) {
 }
 
 void TableEditor::Kill(std::span<const RowPlace> rows) {
-  for (const RowPlace row : rows) DeadIn(row.tablet).Add(row.row);
+  // Rows mostly come from a few tablets in turn.
+  constexpr size_t kRemembered = 64;
+  std::array<std::pair<TabletPosition, RowSet::Builder*>, kRemembered> known{};
+  for (const RowPlace row : rows) {
+    auto& [tablet, dead] = known[row.tablet % kRemembered];
+    if (dead == nullptr || tablet != row.tablet) dead = &DeadIn(tablet = row.tablet);
+    dead->Add(row.row);
+  }
 }
 
 size_t TableEditor::Kill(RowAddress row) {

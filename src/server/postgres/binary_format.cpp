@@ -114,6 +114,8 @@ void AppendArray(const sql::List& elements, sql::Type element_type, std::string&
 
 sql::List ReadElements(WireReader& reader, std::span<const uint32_t> lengths, sql::Type type) {
   sql::List elements;
+  // Each element takes at least the four bytes of its size, whatever the length claims.
+  if (lengths.size() == 1) elements.reserve(std::min<size_t>(lengths.front(), reader.Remaining() / sizeof(int32_t)));
   while (elements.size() < lengths.front()) {
     if (lengths.size() > 1) {
       elements.emplace_back(ReadElements(reader, lengths.subspan(1), type));

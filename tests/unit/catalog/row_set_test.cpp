@@ -44,6 +44,21 @@ TEST_P(RowSetTest, GrowsLikeASetAndLeavesItsEarlierVersionsAlone) {
   }
 }
 
+TEST_P(RowSetTest, ScatteredRowsLeaveEveryEarlierVersionAlone) {
+  std::mt19937_64 random(GetParam());
+  std::vector<std::pair<RowSet, std::set<size_t>>> versions(1);
+  for (const int count : {40, 3, 200, 1, 30, 500}) {
+    RowSet::Builder builder(versions.back().first);
+    std::set<size_t> model = versions.back().second;
+    for (int added = 0; added < count; ++added) {
+      const size_t row = random() % (versions.size() * 200'000);
+      EXPECT_EQ(builder.Add(row) == 1, model.insert(row).second);
+    }
+    versions.emplace_back(std::move(builder).Build(), std::move(model));
+  }
+  for (const auto& [rows, model] : versions) EXPECT_EQ(Listed(rows), std::vector<size_t>(model.begin(), model.end()));
+}
+
 INSTANTIATE_TEST_SUITE_P(Seeds, RowSetTest, testing::Values(1, 2));
 
 }  // namespace
