@@ -4,6 +4,7 @@
 #include <bit>
 #include <limits>
 #include <numeric>
+#include <utility>
 
 #include "engine/kernels.h"
 #include "format/kernels.h"
@@ -18,6 +19,8 @@ using format::Selection;
 int64_t AddReals(int64_t left, int64_t right) {
   return std::bit_cast<int64_t>(std::bit_cast<double>(left) + std::bit_cast<double>(right));
 }
+
+Int128 GreatestMagnitude(const Node& value) { return std::max(-Int128{value.range.low}, Int128{value.range.high}); }
 
 template <typename State, typename Update>
 void Scatter(Selection rows, const uint32_t* __restrict groups, State* __restrict states, Update update) {
@@ -44,8 +47,26 @@ Accumulator::Kind Accumulator::Choose(const Program& program, const Measure& mea
   if (measure.function == Measure::Function::kMax) return Kind::kMax;
   const Node& argument = program[*measure.argument];
   if (argument.type == Type::kReal) return Kind::kRealSum;
-  const Int128 greatest = std::max(-Int128{argument.range.low}, Int128{argument.range.high});
-  return greatest * max_rows <= std::numeric_limits<int64_t>::max() ? Kind::kSum : Kind::kWideSum;
+  return GreatestMagnitude(argument) * max_rows <= std::numeric_limits<int64_t>::max() ? Kind::kSum : Kind::kWideSum;
+}
+
+bool Accumulator::CountRowsToo(const Program& program, uint64_t max_rows) {
+  if (kind_ != Kind::kSum || measure_.filter || !measure_.argument || program[*measure_.argument].nullable)
+    return false;
+  const int64_t weight = int64_t{1} << (63 - std::bit_width(max_rows | 1));
+  if (2 * GreatestMagnitude(program[*measure_.argument]) * max_rows >= weight) return false;
+  row_weight_ = weight;
+  return true;
+}
+
+// A sum is under half a weight either way, so the nearest multiple is the count.
+void Accumulator::HandOverCounts(Accumulator& counts) {
+  const int64_t weight = std::exchange(row_weight_, 0);
+  const int shift = std::countr_zero(static_cast<uint64_t>(weight));
+  for (size_t group = 0; group < narrow_.size(); ++group) {
+    counts.narrow_[group] = (narrow_[group] + weight / 2) >> shift;
+    narrow_[group] -= counts.narrow_[group] * weight;
+  }
 }
 
 void Accumulator::Resize(size_t groups) {
@@ -106,7 +127,8 @@ void Accumulator::AddRows(Evaluator& block, const RowMask& rows, Selection selec
       kind_ != Kind::kCount && measure_.argument ? block.Values(*measure_.argument, contributing) : nullptr;
   if (!runs.empty() && contributing == rows && (kind_ == Kind::kCount || kind_ == Kind::kSum)) {
     for (const auto [group, begin, end] : runs) {
-      narrow_[group] += values != nullptr ? std::accumulate(values + begin, values + end, int64_t{0}) : end - begin;
+      const int64_t count = end - begin;
+      narrow_[group] += values != nullptr ? std::accumulate(values + begin, values + end, count * row_weight_) : count;
     }
     return;
   }
@@ -115,7 +137,7 @@ void Accumulator::AddRows(Evaluator& block, const RowMask& rows, Selection selec
     case Kind::kCount:
       return scatter([](int64_t& count, size_t) { ++count; });
     case Kind::kSum:
-      return scatter([values](int64_t& sum, size_t row) { sum += values[row]; });
+      return scatter([values, weight = row_weight_](int64_t& sum, size_t row) { sum += values[row] + weight; });
     case Kind::kWideSum:
       return Scatter(selection, groups, wide_.data(), [values](Int128& sum, size_t row) { sum += values[row]; });
     case Kind::kRealSum:

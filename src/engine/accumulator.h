@@ -48,6 +48,11 @@ class Accumulator {
   void AddRows(Evaluator& block, const format::RowMask& rows, format::Selection selection, const uint32_t* groups,
                std::span<const GroupRun> runs = {});
 
+  // Has a sum also count its rows, in the bits that it can't reach, which spares them a second update. False unless
+  // it takes every row and has the bits. Call it first, then only AddRows, and then HandOverCounts.
+  bool CountRowsToo(const Program& program, uint64_t max_rows);
+  void HandOverCounts(Accumulator& counts);
+
  private:
   enum class Kind : uint8_t { kCount, kSum, kWideSum, kRealSum, kMin, kMax };
 
@@ -58,6 +63,8 @@ class Accumulator {
   Kind kind_;
   Measure measure_;
   bool argument_is_column_;
+  // What each row adds to a sum besides its value: zero, or a power of two.
+  int64_t row_weight_ = 0;
   std::vector<int64_t> narrow_;
   std::vector<format::Int128> wide_;
 };

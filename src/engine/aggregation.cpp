@@ -23,6 +23,18 @@ constexpr uint32_t kMaxCopies = 8;
 constexpr size_t kRowsPerRun = 16;
 using RunStorage = std::array<GroupRun, format::kBlockRows / kRowsPerRun + 2>;
 
+size_t EndOfRun(const uint32_t* groups, size_t begin, size_t end) {
+  constexpr size_t kStep = 8;
+  size_t row = begin;
+  for (; row + kStep <= end; row += kStep) {
+    uint32_t differences = 0;
+    for (size_t i = 0; i < kStep; ++i) differences |= groups[row + i] ^ groups[begin];
+    if (differences != 0) break;
+  }
+  while (row < end && groups[row] == groups[begin]) ++row;
+  return row;
+}
+
 // None unless the rows are consecutive, and their runs are long from the start, as where the key follows the sort
 // order.
 std::span<GroupRun> FindRuns(format::Selection rows, const uint32_t* groups, RunStorage& runs) {
@@ -31,7 +43,7 @@ std::span<GroupRun> FindRuns(format::Selection rows, const uint32_t* groups, Run
   size_t count = 0;
   for (size_t begin = rows[0], row = begin; begin < end; begin = row) {
     if (count > 1 + (begin - rows[0]) / kRowsPerRun) return {};
-    while (row < end && groups[row] == groups[begin]) ++row;
+    row = EndOfRun(groups, begin, end);
     runs[count++] = {groups[begin], static_cast<uint16_t>(begin), static_cast<uint16_t>(row)};
   }
   return std::span(runs).first(count);
@@ -187,7 +199,9 @@ Aggregation::Slots Aggregation::MakeSlots(size_t count, size_t rows) const {
   while (slots.copies < kMaxCopies && 2 * count * slots.copies <= std::min(kMaxCopiedStates, rows / 16))
     slots.copies *= 2;
   for (const Measure& measure : plan_.measures) {
-    slots.accumulators.emplace_back(program_, measure, rows).Resize(count * slots.copies);
+    Accumulator& accumulator = slots.accumulators.emplace_back(program_, measure, rows);
+    accumulator.Resize(count * slots.copies);
+    if (slots.counter == 0 && accumulator.CountRowsToo(program_, rows)) slots.counter = slots.accumulators.size() - 1;
   }
   return slots;
 }
@@ -205,7 +219,9 @@ void Aggregation::AddBySlot(Evaluator& block, const format::RowMask& rows, KeyRe
     run.group *= slots.copies;
     std::fill(groups.data() + run.begin, groups.data() + run.end, run.group);
   }
-  for (Accumulator& accumulator : slots.accumulators) accumulator.AddRows(block, rows, selection, groups.data(), runs);
+  for (Accumulator& accumulator : std::span(slots.accumulators).subspan(slots.counter == 0 ? 0 : 1)) {
+    accumulator.AddRows(block, rows, selection, groups.data(), runs);
+  }
 }
 
 void Aggregation::AddByHash(Evaluator& block, const format::RowMask& rows, KeyReader& keys) {
@@ -225,6 +241,7 @@ void Aggregation::AddByHash(Evaluator& block, const format::RowMask& rows, KeyRe
 void Aggregation::MergeSlots(const std::optional<TopGroups>& top) {
   if (!unmerged_) return;
   Slots& slots = unmerged_->slots;
+  if (slots.counter != 0) slots.accumulators[slots.counter].HandOverCounts(slots.accumulators[0]);
   std::vector<uint32_t> used;
   used.reserve(slots.count);
   for (uint32_t first = 0; first < slots.count * slots.copies; first += slots.copies) {

@@ -70,6 +70,8 @@ class Aggregation {
     size_t count = 0;
     uint32_t copies = 1;
     std::vector<Accumulator> accumulators;
+    // The one that counts the rows. Unless it is the first, that gets the counts only at the end.
+    size_t counter = 0;
   };
 
   // The slots of the last morsel, and what it takes to find their keys.

@@ -94,18 +94,34 @@ void AppendLists(const duckdb::Vector& vector, const duckdb::UnifiedVectorFormat
                  Column& target) {
   const bool is_array = vector.GetType().InternalType() == PhysicalType::ARRAY;
   const size_t array_size = is_array ? duckdb::ArrayType::GetSize(vector.GetType()) : 0;
-  std::vector<size_t> elements;
+  const size_t old_rows = target.Rows();
+  const auto entry_at = [&](size_t i) {
+    const size_t row = source.sel->get_index(rows[i]);
+    if (target.IsNull(old_rows + i)) return duckdb::list_entry_t(0, 0);
+    return is_array ? duckdb::list_entry_t(row * array_size, array_size)
+                    : duckdb::UnifiedVectorFormat::GetData<duckdb::list_entry_t>(source)[row];
+  };
+  target.values.resize(old_rows + rows.count);
+  const size_t old_elements = target.children[0].Rows();
+  Positions elements{.first = entry_at(0).offset};
+  bool are_consecutive = true;
   for (size_t i = 0; i < rows.count; ++i) {
-    if (!target.IsNull(target.Rows())) {
-      const size_t row = source.sel->get_index(rows[i]);
-      const auto entry = is_array ? duckdb::list_entry_t(row * array_size, array_size)
-                                  : duckdb::UnifiedVectorFormat::GetData<duckdb::list_entry_t>(source)[row];
-      for (size_t element = 0; element < entry.length; ++element) elements.push_back(entry.offset + element);
+    const duckdb::list_entry_t entry = entry_at(i);
+    are_consecutive &= entry.offset == elements.first + elements.count || entry.length == 0;
+    elements.count += entry.length;
+    target.values[old_rows + i] = static_cast<int64_t>(old_elements + elements.count);
+  }
+  std::vector<size_t> listed;
+  if (!are_consecutive) {
+    listed.reserve(elements.count);
+    for (size_t i = 0; i < rows.count; ++i) {
+      const duckdb::list_entry_t entry = entry_at(i);
+      for (size_t element = 0; element < entry.length; ++element) listed.push_back(entry.offset + element);
     }
-    target.values.push_back(static_cast<int64_t>(target.children[0].Rows() + elements.size()));
+    elements.list = listed.data();
   }
   const auto& child = is_array ? duckdb::ArrayVector::GetChild(vector) : duckdb::ListVector::GetChild(vector);
-  AppendRows(child, {.list = elements.data(), .count = elements.size()}, target.children[0]);
+  AppendRows(child, elements, target.children[0]);
 }
 
 void AppendRows(const duckdb::Vector& source, Positions rows, Column& target) {

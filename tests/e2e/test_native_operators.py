@@ -252,6 +252,19 @@ def test_case_and_length_are_duckdbs_for_every_character(twins, encoding):
     assert "NATIVE AGGREGATE" in twins.plan("SELECT sum(length(text)) FROM t WHERE text NOT ILIKE '%b%'")
 
 
+@pytest.mark.parametrize("key", ["i % 3", "(i = 5)::INT", "i // 700"])
+def test_sums_on_either_side_of_having_room_for_a_count(twins, key):
+    bits = range(36, 41)
+    columns = [
+        f"{sign}{2**each - 1}::BIGINT + (i = 0)::INT AS {name}{each}" for each in bits for sign, name in ["+p", "-m"]
+    ]
+    twins.create("t", f"SELECT {key} AS k, {', '.join(columns)} FROM range(4095) r(i)")
+    for column in (f"{name}{each}" for each in bits for name in "pm"):
+        query = f"SELECT k, count(*), sum({column}), avg({column}), max({column}) FROM t GROUP BY k"
+        assert "NATIVE AGGREGATE" in twins.plan(query)
+        twins.check(query)
+
+
 def test_a_sum_that_overflows_fails(twins):
     twins.create(
         "t", "SELECT hash(i // 2) AS k, 170141183460469231731687303715884105727::HUGEINT AS v FROM range(9) r(i)"
