@@ -83,6 +83,17 @@ bool RollupParts::Covers(const TableSnapshot& table, TabletPosition tablet) cons
   return found != nullptr && AreEqual((*found)->dead, table.Dead(tablet));
 }
 
+bool RollupParts::CoversAll(const TableSnapshot& table) const {
+  if (table.DeadRows() > 0 || table.TabletCount() > table.StoredTabletCount()) return false;
+  if (all_covered_->load().lock() == table.Stored()) return true;
+  // The newest are the likeliest to lack a part.
+  for (auto tablet = static_cast<TabletPosition>(table.TabletCount()); tablet-- > 0;) {
+    if (!Covers(table, tablet)) return false;
+  }
+  *all_covered_ = table.Stored();
+  return true;
+}
+
 RollupParts::Coverage RollupParts::CoverageOf(const TableSnapshot& table) const {
   Coverage coverage;
   for (TabletPosition tablet = 0; tablet < table.StoredTabletCount(); ++tablet) {
@@ -145,6 +156,7 @@ std::shared_ptr<const RollupParts> RollupParts::Changed(std::span<const Part> re
   gone.erase(nullptr);
 
   auto next = std::make_shared<RollupParts>(*this);
+  next->all_covered_ = std::make_shared<KnownTablets>();
   std::shared_ptr<Merges> merges;
   const auto own_merges = [&]() -> Merges& {
     if (!merges) next->merges_ = merges = std::make_shared<Merges>(*merges_);

@@ -59,6 +59,8 @@ class RollupParts : public std::enable_shared_from_this<RollupParts> {
   Part Find(catalog::TabletId tablet) const;
 
   bool Covers(const catalog::TableSnapshot& table, catalog::TabletPosition tablet) const;
+  // True only if the table has no row that the parts lack. It is quick, and may miss one that has dead rows.
+  bool CoversAll(const catalog::TableSnapshot& table) const;
   static bool IsValid(const RollupPart& part, const catalog::TableSnapshot& table);
   Coverage CoverageOf(const catalog::TableSnapshot& table) const;
   // To be scanned, and nothing else.
@@ -77,6 +79,7 @@ class RollupParts : public std::enable_shared_from_this<RollupParts> {
   };
 
   using Merges = std::unordered_map<catalog::TabletId, Part>;
+  using KnownTablets = std::atomic<std::weak_ptr<const catalog::StoredTablets>>;
   class Validity;
 
   // Null when the part with this id is in none.
@@ -86,6 +89,8 @@ class RollupParts : public std::enable_shared_from_this<RollupParts> {
   // By the id of each of their sources.
   std::shared_ptr<const Merges> merges_ = std::make_shared<const Merges>();
   catalog::TableSnapshot groups_;
+  // The last for which CoversAll held. Other parts don't share it.
+  std::shared_ptr<KnownTablets> all_covered_ = std::make_shared<KnownTablets>();
 };
 
 }  // namespace fulmar::table

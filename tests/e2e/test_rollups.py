@@ -146,6 +146,24 @@ def test_one_plan_serves_every_bound_of_time(checker):
     assert misses(checker.server) == before
 
 
+@pytest.mark.parametrize("lower", [">", ">="])
+@pytest.mark.parametrize("upper", ["<", "<="])
+def test_bounds_on_and_beside_the_edges_of_buckets(checker, lower, upper):
+    name = f"edges_{len(lower)}_{len(upper)}"
+    edges = [
+        datetime.datetime(2026, 1, day) + datetime.timedelta(microseconds=off) for day in (2, 4) for off in (-1, 0, 1)
+    ]
+    rows = f"SELECT unnest({[str(edge) for edge in edges]}), 1"
+    make(checker, name, "t TIMESTAMP, k INT", rows, f"SELECT t::DATE, k, count(*) FROM {name} GROUP BY ALL")
+    query = f"SELECT k, count(*) FROM {name} WHERE t {lower} $1 AND t {upper} $2 GROUP BY k"
+    for first in range(3):
+        for last in range(3, 6):
+            count = last - first - 1 + (lower == ">=") + (upper == "<=")
+            assert checker.ask(query, count > 0 or None, [edges[first], edges[last]]) == [("1", str(count))][:count]
+    checker.run(f"INSERT INTO {name} VALUES ('2026-01-03', 2)")
+    assert ("2", "1") in checker.ask(query, True, [edges[1], edges[4]])
+
+
 def test_a_plan_for_a_filtered_view_is_not_used_for_other_values(checker):
     for kind, longest in [("ad", "5000"), ("play", "999"), ("ad", "5000"), ("none", None)]:
         assert checker.ask(f"SELECT max(ms) FROM plays WHERE kind = '{kind}'", kind == "ad") == [(longest,)]

@@ -55,6 +55,24 @@ engine::NodeId Condition::Lower(const Run& run, engine::Program& program, Expres
   return Required(lowerer.Like(tested, engine::LikePattern::Parse(pattern), is_negated));
 }
 
+format::Interval Condition::Leaves(const Run& run, const duckdb::Expression& tested, format::Interval values) const {
+  if (kind == Kind::kAny) {
+    format::Interval all;
+    for (const Condition& part : parts) {
+      if (const format::Interval left = part.Leaves(run, tested, values); !left.Empty()) all.Include(left);
+    }
+    return all;
+  }
+  for (const Condition& part : parts) values = part.Leaves(run, tested, values);
+  if (!IsBound() || operands[0].In(run).kind != format::Kind::kInteger || !expression->Equals(tested)) return values;
+  const int64_t bound = operands[0].In(run).values[0];
+  const bool includes_bound = (kind == Kind::kAtMost) != is_negated;
+  if (!includes_bound && (is_negated ? values.high <= bound : values.low >= bound)) return {};
+  const int64_t step = includes_bound ? 0 : 1;
+  if (is_negated) return {std::max(values.low, bound + step), values.high};
+  return {values.low, std::min(values.high, bound - step)};
+}
+
 ValueSet Condition::Accepted(const Run& run, bool is_integer) const {
   if (kind != Kind::kIn) {
     const format::Key bound = KeyAt(operands[0].In(run), 0, is_integer);

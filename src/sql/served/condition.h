@@ -37,6 +37,9 @@ struct Condition {
   engine::NodeId Lower(const Run& run, engine::Program& program, ExpressionLowerer& lowerer) const;
   // For kIn, kBelow and kAtMost. `is_integer` says whether what is tested is held as one, whatever its width.
   format::ValueSet Accepted(const Run& run, bool is_integer) const;
+  // Those of some stored integers of `tested` that its bounds leave, or more.
+  format::Interval Leaves(const Run& run, const duckdb::Expression& tested, format::Interval values) const;
+  bool IsBound() const { return kind == Kind::kBelow || kind == Kind::kAtMost; }
 
   Kind kind = Kind::kFixed;
   // Whether it holds where the test gives FALSE. Never for kAll and kAny.

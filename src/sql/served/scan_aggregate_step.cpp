@@ -65,6 +65,7 @@ class ScanAggregateStep final : public Step {
   std::string_view Name() const override { return name_; }
 
   void Apply(Run& run) const override {
+    if (!aggregation_.keys.empty() && filter_.PassesNothing(run)) return GiveNoGroups(run);
     FilteredScan scan(filter_, run);
     if (!scan.Begin(/*reverse=*/false) && !aggregation_.keys.empty()) return GiveNoGroups(run);
     const engine::Program& program = scan.Program();

@@ -135,6 +135,15 @@ catalog::Snapshot::Table TableFilter::Rows(Run& run) const {
   return rollup ? run.PartsOf(*rollup).Select(portion, run.Table(table)) : run.Table(table);
 }
 
+bool TableFilter::PassesNothing(Run& run) const {
+  if (portion == table::Portion::kUncovered) return run.PartsOf(*rollup).CoversAll(*run.Table(table));
+  const auto bound = std::ranges::find_if(conditions, &Condition::IsBound);
+  if (portion != table::Portion::kCovered || bound == conditions.end()) return false;
+  format::Interval values{std::numeric_limits<int64_t>::min(), std::numeric_limits<int64_t>::max()};
+  for (const Condition& condition : conditions) values = condition.Leaves(run, *bound->expression, values);
+  return values.Empty();
+}
+
 std::string TableFilter::Describe(std::string_view step) const {
   return rollup ? fmt::format("{} of {}", step, label) : std::string(step);
 }

@@ -254,8 +254,7 @@ void TablePlanner::FindPartitionLevels(std::vector<Condition>& conditions) const
     ExpressionPointer key = keys[level].expression->Copy();
     FoldConstants(translator_.Context(), key);
     for (Condition& condition : conditions) {
-      const bool is_test =
-          condition.kind == Kind::kIn || condition.kind == Kind::kBelow || condition.kind == Kind::kAtMost;
+      const bool is_test = condition.kind == Kind::kIn || condition.IsBound();
       if (is_test && condition.expression->Equals(*key)) condition.partition_level = level;
     }
   }

@@ -28,6 +28,9 @@ void ChargeForValues(Run& run, const catalog::TableSnapshot& table, const TableC
 struct TableFilter {
   // What it is applied to in one execution.
   catalog::Snapshot::Table Rows(Run& run) const;
+  // Whether it is plain, with no program, that no row passes. It looks only where that is usual: a rollup often lacks
+  // no rows, and a bound on the edge of its buckets cuts none.
+  bool PassesNothing(Run& run) const;
   // The name of a step that has it, for EXPLAIN.
   std::string Describe(std::string_view step) const;
 

@@ -64,8 +64,8 @@ class Router::Choice {
     ValueSet periods;
     // Before it, the table's TTL may have taken some of a period's rows.
     int64_t whole_from = kBeforeAllTime;
-    // Negative until it is known.
-    double cost = -1;
+    // Once it has had a rival.
+    std::optional<RowsToRead> reading;
   };
 
   struct Pick {
@@ -115,7 +115,7 @@ class Router::Choice {
     State& state = states_[number];
     if (!source.coverage) {
       state.periods.accepts_null =
-          table->Rows() > 0 || (table->Definition().IsExternal() && RowsToRead(*table, {}) > 0);
+          table->Rows() > 0 || (table->Definition().IsExternal() && RowsToRead(*table, {}).Rows() > 0);
     } else {
       const bool is_committed =
           &given_.committed == &given_.snapshot || given_.committed.FindTable(source.table) == table;
@@ -206,9 +206,9 @@ class Router::Choice {
     std::vector<Pick> picks;
     for (Bits open = needs; open != 0; open &= ~picks.back().needs) {
       std::optional<size_t> best;
-      const auto price = [&](size_t source) { return Cost(source) / std::popcount(offers[source] & open); };
+      const auto offer = [&](size_t source) { return Pick{source, offers[source] & open}; };
       ForEachBit(candidates, [&](size_t source) {
-        if ((offers[source] & open) != 0 && (!best || price(source) < price(*best))) best = source;
+        if ((offers[source] & open) != 0 && (!best || IsCheaper(offer(source), offer(*best)))) best = source;
       });
       picks.push_back({best.value(), offers[*best]});
     }
@@ -226,15 +226,35 @@ class Router::Choice {
     return picks;
   }
 
+  // Tablets are searched only if pruning leaves the answer in doubt.
+  bool IsCheaper(Pick one, Pick other) {
+    const auto is_cheaper = [&] {
+      return Cost(one.source) / std::popcount(one.needs) < Cost(other.source) / std::popcount(other.needs);
+    };
+    while (true) {
+      const bool seems_so = is_cheaper();
+      RowsToRead& dearer = ReadingOf(seems_so ? other.source : one.source);
+      if (!dearer.IsUpperBound()) return seems_so;
+      dearer.Search();
+    }
+  }
+
+  RowsToRead& ReadingOf(size_t source) {
+    std::optional<RowsToRead>& reading = states_[source].reading;
+    if (reading) return *reading;
+    const catalog::TableSnapshot& table = *given_.snapshot.TableOf(router_.sources_[source].table);
+    reading.emplace(table, ConditionsOf(source, table.Definition()));
+    if (!given_.is_explained) return *reading;
+    reading->Search();
+    route_.rows_to_read.resize(states_.size());
+    route_.rows_to_read[source] = reading->Rows();
+    return *reading;
+  }
+
   // The rows that it reads for each moment that it has, so that a table does not win by having fewer periods.
   double Cost(size_t source) {
-    State& state = states_[source];
-    if (state.cost >= 0) return state.cost;
-    const catalog::TableSnapshot& table = *given_.snapshot.TableOf(router_.sources_[source].table);
-    const uint64_t rows = RowsToRead(table, ConditionsOf(source, table.Definition()));
-    route_.rows_to_read.resize(states_.size());
-    route_.rows_to_read[source] = rows;
-
+    const State& state = states_[source];
+    const uint64_t rows = ReadingOf(source).Rows();
     const auto period = static_cast<double>(std::max<int64_t>(RoughMicroseconds(definition_.period), 1));
     double length = state.periods.accepts_null ? period : 0;
     for (const auto& [low, high] : state.periods.ranges) {
@@ -244,7 +264,7 @@ class Router::Choice {
                     : static_cast<double>(std::get<int64_t>(*high)) - static_cast<double>(std::get<int64_t>(low));
     }
     // A join looks each row up. The one more row lets that settle a tie at none.
-    return state.cost = static_cast<double>((rows + 1) * (1 + router_.sources_[source].joins)) / length;
+    return static_cast<double>((rows + 1) * (1 + router_.sources_[source].joins)) / length;
   }
 
   std::vector<catalog::Condition> ConditionsOf(size_t number, const catalog::TableDefinition& table) const {

@@ -64,7 +64,8 @@ Route ChooseNow(duckdb::ClientContext& context, const table::Transaction& transa
                         .committed = transaction.Base(),
                         .operands = pointers,
                         .charge = [&](uint64_t /*rows*/) { context.InterruptCheck(); },
-                        .add_partitions = std::bind_front(AddPartitionConditions, std::ref(context))});
+                        .add_partitions = std::bind_front(AddPartitionConditions, std::ref(context)),
+                        .is_explained = true});
 }
 
 void BeforeOptimizing(duckdb::OptimizerExtensionInput& input, OperatorPointer& plan) {

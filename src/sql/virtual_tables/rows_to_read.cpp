@@ -32,42 +32,45 @@ std::optional<size_t> TabletFacts::LevelOf(format::ColumnId column) const {
   return found == partition_columns_.end() ? std::nullopt : std::optional<size_t>(found - partition_columns_.begin());
 }
 
-uint64_t RowsToRead(const catalog::TableSnapshot& table, std::vector<catalog::Condition> conditions) {
+RowsToRead::RowsToRead(const catalog::TableSnapshot& table, std::vector<catalog::Condition> conditions)
+    : table_(table), conditions_(std::move(conditions)) {
   const TabletFacts facts(table);
-  for (catalog::Condition& condition : conditions) {
+  for (catalog::Condition& condition : conditions_) {
     const bool is_column = condition.subject == catalog::Condition::Subject::kColumn;
     if (const auto level = is_column ? facts.LevelOf(condition.index) : std::nullopt) {
       condition.subject = catalog::Condition::Subject::kPartitionLevel;
       condition.index = static_cast<uint32_t>(*level);
     }
   }
-  const std::vector<catalog::TabletPosition> tablets = table.Prune(conditions);
+  std::vector<catalog::TabletPosition> tablets = table.Prune(conditions_);
   const size_t stored = std::ranges::lower_bound(tablets, table.StoredTabletCount()) - tablets.begin();
-  uint64_t stored_rows = 0;
-  uint64_t buffered_rows = 0;
-  for (size_t i = 0; i < tablets.size(); ++i) (i < stored ? stored_rows : buffered_rows) += facts.Rows(tablets[i]);
-
-  const auto wanted = [&](format::ColumnId column) -> const format::ValueSet* {
-    const auto found = std::ranges::find_if(conditions, [&](const catalog::Condition& condition) {
-      return condition.subject == catalog::Condition::Subject::kColumn && condition.index == column;
-    });
-    return found == conditions.end() ? nullptr : &found->values;
-  };
+  for (size_t i = 0; i < tablets.size(); ++i) (i < stored ? stored_rows_ : buffered_rows_) += facts.Rows(tablets[i]);
   const catalog::TableDefinition& definition = table.Definition();
-  if (stored == 0 || definition.IsExternal() || definition.sorted_by.empty() ||
-      wanted(definition.sorted_by[0]) == nullptr) {
-    return stored_rows + buffered_rows;
-  }
-  const size_t searches = std::min(stored, kMostSearchedTablets);
+  if (definition.IsExternal() || definition.sorted_by.empty() || Wanted(definition.sorted_by[0]) == nullptr) return;
+  tablets.resize(stored);
+  unsearched_ = std::move(tablets);
+}
+
+const format::ValueSet* RowsToRead::Wanted(format::ColumnId column) const {
+  const auto found = std::ranges::find_if(conditions_, [&](const catalog::Condition& condition) {
+    return condition.subject == catalog::Condition::Subject::kColumn && condition.index == column;
+  });
+  return found == conditions_.end() ? nullptr : &found->values;
+}
+
+void RowsToRead::Search() {
+  if (unsearched_.empty()) return;
+  const size_t searches = std::min(unsearched_.size(), kMostSearchedTablets);
   uint64_t searched = 0;
   uint64_t found = 0;
   for (size_t i = 0; i < searches; ++i) {
-    const auto tablet = table.Open(tablets[(2 * i + 1) * stored / (2 * searches)]);
+    const auto tablet = table_.Open(unsearched_[(2 * i + 1) * unsearched_.size() / (2 * searches)]);
     searched += tablet->Rows();
-    found += tablet->Search(wanted).Size();
+    found += tablet->Search([&](format::ColumnId column) { return Wanted(column); }).Size();
   }
-  const double share = static_cast<double>(stored_rows) / static_cast<double>(searched);
-  return static_cast<uint64_t>(share * static_cast<double>(found)) + buffered_rows;
+  const double share = static_cast<double>(stored_rows_) / static_cast<double>(searched);
+  stored_rows_ = static_cast<uint64_t>(share * static_cast<double>(found));
+  unsearched_.clear();
 }
 
 }  // namespace fulmar::sql::virtual_tables

@@ -24,8 +24,26 @@ class TabletFacts {
   std::vector<size_t> partition_columns_;
 };
 
-// About how many rows a scan would read after pruning tablets, and searching their sort key. It opens a few tablets at
-// most. No two conditions are on one column.
-uint64_t RowsToRead(const catalog::TableSnapshot& table, std::vector<catalog::Condition> conditions);
+// About how many rows a scan would read after pruning tablets, and searching their sort key. It borrows the table.
+class RowsToRead {
+ public:
+  // It only prunes. No two conditions are on one column.
+  RowsToRead(const catalog::TableSnapshot& table, std::vector<catalog::Condition> conditions);
+
+  uint64_t Rows() const { return stored_rows_ + buffered_rows_; }
+  // Whether Search could lower that.
+  bool IsUpperBound() const { return !unsearched_.empty(); }
+  // It opens a few tablets at most.
+  void Search();
+
+ private:
+  const format::ValueSet* Wanted(format::ColumnId column) const;
+
+  const catalog::TableSnapshot& table_;
+  std::vector<catalog::Condition> conditions_;
+  std::vector<catalog::TabletPosition> unsearched_;
+  uint64_t stored_rows_ = 0;
+  uint64_t buffered_rows_ = 0;
+};
 
 }  // namespace fulmar::sql::virtual_tables
