@@ -132,9 +132,10 @@ class Listener::Server final : public HostingServer {
     try {
       const std::shared_ptr<arrow::Buffer> body = Require(reader->Next(), context.peer()).app_metadata;
       traffic_->received_bytes += body ? body->size() : 0;
-      handler_(reader->descriptor().cmd, body ? std::string_view(*body) : "", [&](std::string answer) {
+      handler_(reader->descriptor().cmd, body ? std::string_view(*body) : "", [&](std::string_view answer) {
         traffic_->sent_bytes += answer.size();
-        Require(writer->WriteMetadata(arrow::Buffer::FromString(std::move(answer))), context.peer());
+        // Flight has copied metadata by the time that it returns.
+        Require(writer->WriteMetadata(std::make_shared<arrow::Buffer>(answer)), context.peer());
         // Flight passes over a write that fails.
         if (context.is_cancelled()) throw Error(kUnreachable, "the caller has gone");
       });

@@ -32,7 +32,7 @@ class Guest;
 class Listener {
  public:
   // Throws once the caller has gone.
-  using Send = std::function<void(std::string)>;
+  using Send = std::function<void(std::string_view)>;
   // Each call has a thread of its own.
   using Handler = std::function<void(std::string_view call, std::string_view body, const Send& send)>;
 

@@ -2,6 +2,7 @@
 
 #include <duckdb/common/vector_operations/vector_operations.hpp>
 
+#include "base/first_not_below.h"
 #include "format/bloom_filter.h"
 #include "format/hash.h"
 #include "sql/types.h"
@@ -122,11 +123,15 @@ void Dealer::DealByRange(const duckdb::DataChunk& chunk) {
 void Dealer::DealByKeyRange(const duckdb::DataChunk& chunk) {
   duckdb::UnifiedVectorFormat keys;
   chunk.data.back().ToUnifiedFormat(keys);
-  for (size_t row = 0; row < chunk.size(); ++row) {
+  const std::vector<int64_t>& ends = routing_.ends;
+  for (size_t row = 0, range = 0; row < chunk.size(); ++row) {
     const size_t index = keys.sel->get_index(row);
     const int64_t key =
         keys.validity.RowIsValid(index) ? duckdb::UnifiedVectorFormat::GetData<int64_t>(keys)[index] : INT64_MIN;
-    hands_[routing_.owners[std::ranges::lower_bound(routing_.ends, key) - routing_.ends.begin()].primary].Add(row);
+    // Keys often come in order.
+    const bool is_in_last = (range == 0 || key > ends[range - 1]) && (range == ends.size() || key <= ends[range]);
+    if (!is_in_last) range = FirstNotBelow(ends, key);
+    hands_[routing_.owners[range].primary].Add(row);
   }
 }
 

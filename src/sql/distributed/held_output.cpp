@@ -29,15 +29,15 @@ void HeldOutput::AddToBloomFilter(const std::vector<uint64_t>& words) {
   std::ranges::transform(words, bloom_filter_, bloom_filter_.begin(), std::bit_or());
 }
 
-std::optional<std::string> HeldOutput::Message(size_t bucket, size_t index) const {
+std::optional<SharedBytes> HeldOutput::Message(size_t bucket, size_t index) const {
   std::unique_lock lock(mutex_);
   const std::vector<Stored>& list = buckets_.at(bucket).list;
   if (index >= list.size()) return std::nullopt;
   Stored stored = list[index];
   lock.unlock();
-  if (!stored.block) return std::move(stored.bytes);
-  const duckdb::BufferHandle buffer = memory_.Pin(stored.block);
-  return std::string(duckdb::const_char_ptr_cast(buffer.Ptr()), stored.size);
+  if (!stored.block) return SharedBytes::Own(std::move(stored.bytes));
+  const auto pinned = std::make_shared<const duckdb::BufferHandle>(memory_.Pin(stored.block));
+  return SharedBytes{{duckdb::const_char_ptr_cast(pinned->Ptr()), stored.size}, pinned};
 }
 
 FragmentAnswer HeldOutput::Answer() const {

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/shared_bytes.h"
 #include "sql/distributed/messages.h"
 
 namespace fulmar::sql::distributed {
@@ -20,8 +21,8 @@ class HeldOutput {
   void Add(size_t bucket, std::string_view message, uint64_t rows);
   void AddToBloomFilter(const std::vector<uint64_t>& words);
 
-  // Nothing past the last.
-  std::optional<std::string> Message(size_t bucket, size_t index) const;
+  // Nothing past the last. It can't spill while the result lives.
+  std::optional<SharedBytes> Message(size_t bucket, size_t index) const;
   // It carries the rows if they are few.
   FragmentAnswer Answer() const;
 

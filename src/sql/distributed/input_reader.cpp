@@ -49,8 +49,7 @@ InputReader::Stream InputReader::Open(Source& source) const {
   if (source.holder.term == parts.membership.OwnTerm()) {
     return [output = reading_.worker.Find(source.address.fragment), bucket = source.address.bucket,
             index = size_t{0}]() mutable -> std::optional<SharedBytes> {
-      std::optional<std::string> message = output ? output->Message(bucket, index++) : std::nullopt;
-      return message ? std::optional(SharedBytes::Own(std::move(*message))) : std::nullopt;
+      return output ? output->Message(bucket, index++) : std::nullopt;
     };
   }
   if (reading_.fetched_bytes != nullptr) *reading_.fetched_bytes += source.content.bytes;

@@ -90,8 +90,8 @@ std::shared_ptr<const catalog::Snapshot> Worker::KeepSnapshot(const FragmentKey&
 void Worker::SendRows(const BucketAddress& address, const cluster::Listener::Send& send) const {
   const std::shared_ptr<const HeldOutput> output = Find(address.fragment);
   if (!output) return;
-  for (size_t index = 0; std::optional<std::string> message = output->Message(address.bucket, index); ++index) {
-    send(std::move(*message));
+  for (size_t index = 0; const auto message = output->Message(address.bucket, index); ++index) {
+    send(message->view);
   }
 }
 
