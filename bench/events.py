@@ -1,6 +1,7 @@
 """Dashboard aggregates over one large table of events."""
 
 import re
+import statistics
 import timeit
 from concurrent.futures import ThreadPoolExecutor
 
@@ -18,6 +19,8 @@ QUERIES = {
     "full-sum": "SELECT sum(watch_ms) FROM views",
     "group-by": "SELECT country, count(*), sum(watch_ms) FROM views GROUP BY country ORDER BY country",
 }
+# Fulmar answers the other from the sums that it stores for each block, which says nothing of how fast it scans.
+SCANS = ["filtered-sum", "group-by"]
 
 
 def run(options: Options) -> list[Target]:
@@ -36,7 +39,11 @@ def run(options: Options) -> list[Target]:
 
     targets = [figures.size_target(title), figures.load_target(title)]
     if figures.query_seconds.keys() == QUERIES.keys() and not options.no_clickhouse:
-        targets.insert(0, at_least(f"{title}: geometric mean", figures.mean_speed(), "times the faster peer", 5))
+        of_scans = statistics.geometric_mean(figures.speeds()[name] for name in SCANS)
+        targets[:0] = [
+            at_least(f"{title}: geometric mean", figures.mean_speed(), "times the faster peer", 5),
+            at_least(f"{title}: of the two that scan", of_scans, "times the faster peer", 5),
+        ]
     return targets
 
 
@@ -46,9 +53,9 @@ def _print_bandwidth(figures: Figures, fulmar: Fulmar) -> None:
         stored = dict(map(tuple, ask("SELECT column_name, sum(bytes)::BIGINT FROM system.tablet_columns GROUP BY 1")))
     most = _memory_bytes_per_second(fulmar.threads)
     lines = [[f"Memory gives {most / 1e9:.1f} GB/s", "Columns, MB", "GB/s", "Share"]]
-    for name, seconds in figures.query_seconds.items():
+    for name in (name for name in SCANS if name in figures.query_seconds):
         size = sum(size for column, size in stored.items() if column in re.findall(r"\w+", QUERIES[name]))
-        rate = size / seconds[Fulmar.name]
+        rate = size / figures.query_seconds[name][Fulmar.name]
         lines.append([name, f"{size / 1e6:,.0f}", f"{rate / 1e9:.1f}", f"{rate / most:.0%}"])
     print_table(lines)
 

@@ -39,7 +39,8 @@ void Scatter(Selection rows, const uint32_t* __restrict groups, State* __restric
 Accumulator::Accumulator(const Program& program, const Measure& measure, uint64_t max_rows)
     : kind_(Choose(program, measure, max_rows)),
       measure_(measure),
-      argument_is_column_(measure.argument && program[*measure.argument].operation == Operation::kColumn) {}
+      argument_is_column_(measure.argument && program[*measure.argument].operation == Operation::kColumn),
+      takes_every_row_(!measure.filter && (!measure.argument || !program[*measure.argument].nullable)) {}
 
 Accumulator::Kind Accumulator::Choose(const Program& program, const Measure& measure, uint64_t max_rows) {
   if (measure.function == Measure::Function::kCount || !measure.argument) return Kind::kCount;
@@ -51,8 +52,7 @@ Accumulator::Kind Accumulator::Choose(const Program& program, const Measure& mea
 }
 
 bool Accumulator::CountRowsToo(const Program& program, uint64_t max_rows) {
-  if (kind_ != Kind::kSum || measure_.filter || !measure_.argument || program[*measure_.argument].nullable)
-    return false;
+  if (kind_ != Kind::kSum || !takes_every_row_ || !measure_.argument) return false;
   const int64_t weight = int64_t{1} << (63 - std::bit_width(max_rows | 1));
   if (2 * GreatestMagnitude(program[*measure_.argument]) * max_rows >= weight) return false;
   row_weight_ = weight;
@@ -96,6 +96,7 @@ RowMask Accumulator::Contributing(Evaluator& block, const RowMask& selected) con
 }
 
 void Accumulator::AddBlock(Evaluator& block, const RowMask& rows, size_t group) {
+  if (takes_every_row_) return Merge(group, Reduce(block, rows));
   const RowMask contributing = Contributing(block, rows);
   if (contributing.Any()) Merge(group, Reduce(block, contributing));
 }

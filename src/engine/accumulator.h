@@ -41,7 +41,7 @@ class Accumulator {
   format::Int128 State(size_t group) const { return kind_ == Kind::kWideSum ? wide_[group] : narrow_[group]; }
   void Merge(size_t group, format::Int128 state);
 
-  // Adds rows of the evaluator's block that all belong to one group, on encoded values where it can.
+  // Adds one or more rows of the evaluator's block that all belong to one group, on encoded values where it can.
   void AddBlock(Evaluator& block, const format::RowMask& rows, size_t group);
   // Adds each of `rows`, which `selection` lists, to the group at its position in `groups`. `runs` are none, or
   // say the same of all those rows.
@@ -63,6 +63,7 @@ class Accumulator {
   Kind kind_;
   Measure measure_;
   bool argument_is_column_;
+  bool takes_every_row_;
   // What each row adds to a sum besides its value: zero, or a power of two.
   int64_t row_weight_ = 0;
   std::vector<int64_t> narrow_;

@@ -182,7 +182,7 @@ void Aggregation::ConsumeBlocks(Cursor& cursor, size_t rows) {
   Slots slots;
   do {
     if (KeyWords key; keys.ReadSharedKey(cursor.Rows(), key.data())) {
-      const uint32_t group = FindGroup(key.data());
+      const uint32_t group = plan_.keys.empty() ? 0 : FindGroup(key.data());
       for (Accumulator& total : totals_) total.AddBlock(cursor.Values(), cursor.Rows(), group);
     } else if (slot_count) {
       if (slots.count == 0) slots = MakeSlots(*slot_count, rows);

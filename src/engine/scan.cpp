@@ -157,7 +157,8 @@ bool ScanCursor::FilterBlock(format::RowRange rows) {
   }
   GiveWay();
   counts_.rows_read += rows.Size();
-  rows_ = format::RowMask::First(rows.end);
+  rows_.words.fill(~uint64_t{0});
+  rows_.ClearRange(rows.end, kBlockRows);
   rows_.ClearRange(0, rows.begin);
   if (const format::RowMask* dead = dead_->Block(block)) rows_ -= *dead;
   const bool restriction_is_cheap = restriction_filter_ && !restriction_filter_->TestsEachString();

@@ -19,8 +19,10 @@ using Vector = hn::Vec<Tag>;
 constexpr Tag kTag;
 constexpr size_t kStep = hn::MaxLanes(kTag);
 
-// Hardware prefetchers stop at each page of a mapped file; this carries on into the blocks that follow.
-constexpr size_t kPrefetchWords = 1024;
+// Hardware prefetchers stop at each page of a mapped file; this carries on into the blocks that follow. It
+// fills only the second cache, which can wait for more lines at once.
+constexpr size_t kPrefetchWords = 2048;
+constexpr int kSecondCache = 2;
 
 constexpr auto kLaneBits = [] {
   std::array<uint32_t, kLanes> bits{};
@@ -36,8 +38,8 @@ HWY_INLINE void ForEachVector(PackedBits packed, Visit visit, Finish finish) {
   for (size_t group = 0, bit = 0; group < groups; ++group, bit += packed.width) {
     const uint32_t* words = packed.words + bit / 32 * kLanes;
     const int shift = static_cast<int>(bit % 32);
-    __builtin_prefetch(words + kPrefetchWords);
-    __builtin_prefetch(words + kPrefetchWords + kLanes / 2);
+    __builtin_prefetch(words + kPrefetchWords, 0, kSecondCache);
+    __builtin_prefetch(words + kPrefetchWords + kLanes / 2, 0, kSecondCache);
     if (shift + packed.width <= 32) {
       HWY_UNROLL(8)
       for (size_t lane = 0; lane < kLanes; lane += kStep) {

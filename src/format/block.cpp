@@ -29,6 +29,11 @@ constexpr auto kSetBits = [] {
 int64_t Target() { return HWY_TARGET; }
 
 size_t CountRows(const RowMask& mask) {
+  uint64_t in_all = mask.words[0];
+  if (in_all == ~uint64_t{0}) {
+    for (const uint64_t word : mask.words) in_all &= word;
+    if (in_all == ~uint64_t{0}) return kBlockRows;
+  }
   size_t count = 0;
   for (const uint64_t word : mask.words) count += hwy::PopCount(word);
   return count;

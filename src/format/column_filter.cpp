@@ -95,12 +95,16 @@ Coverage ColumnFilter::CoverageOf(size_t block) const {
 }
 
 void ColumnFilter::Keep(size_t block, RowMask& mask) {
+  const auto keep_values = [&] {
+    const Coverage coverage = CoverageOf(block);
+    if (coverage == Coverage::kNone) mask = {};
+    if (coverage == Coverage::kSome) KeepValues(block, mask);
+  };
+  if (!column_.HasNulls()) return keep_values();
   RowMask nulls = mask;
   column_.KeepValid(block, mask);
   nulls -= mask;
-  const Coverage coverage = CoverageOf(block);
-  if (coverage == Coverage::kNone) mask = {};
-  if (coverage == Coverage::kSome) KeepValues(block, mask);
+  keep_values();
   if (accepts_null_) mask |= nulls;
 }
 

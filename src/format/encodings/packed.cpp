@@ -1,6 +1,8 @@
 #include "format/encodings/packed.h"
 
 #include <algorithm>
+#include <bit>
+#include <cstring>
 
 #include "format/encodings/codec.h"
 
@@ -11,6 +13,11 @@ using Frame = PackedSequence::Frame;
 
 // Below this many rows, filtering and summing reach for each row instead of sweeping the block.
 constexpr size_t kVerySparseRows = 40;
+constexpr size_t kSumWords = 2;
+// The blocks' sums are stored if they add at most one word to so many.
+constexpr size_t kWordsPerSumWord = 256;
+// The sum of wider distances may have wrapped.
+constexpr unsigned kWidestSummed = 64 - std::countr_zero(kBlockRows);
 
 unsigned LowerWidth(const Frame& frame) { return std::min(frame.width, 32U); }
 unsigned UpperWidth(const Frame& frame) { return frame.width - LowerWidth(frame); }
@@ -24,6 +31,14 @@ double Cost(const Profile& profile) {
   return profile.value_bits + static_cast<double>(profile.block_ranges.size() * sizeof(Frame) * 8 + kLanes * 16);
 }
 
+void WriteSums(const Profile& profile, std::span<const Frame> frames, std::span<uint32_t> words) {
+  for (size_t block = 0; block < frames.size(); ++block) {
+    uint64_t sum = 0;
+    for (const int64_t value : profile.Block(block)) sum += Distance(frames[block].base, value);
+    std::memcpy(&words[block * kSumWords], &sum, sizeof(sum));
+  }
+}
+
 std::string Write(const Profile& profile, Choice /*inner*/, ContainerWriter& writer) {
   std::vector<Frame> frames;
   size_t total_words = 0;
@@ -33,7 +48,10 @@ std::string Write(const Profile& profile, Choice /*inner*/, ContainerWriter& wri
     frames.push_back(frame);
   }
   writer.Array<Frame>(frames);
-  const auto words = writer.NewArray<uint32_t>(total_words);
+  const size_t sum_words = frames.size() * kSumWords;
+  const bool has_sums = sum_words * kWordsPerSumWord <= total_words;
+  const auto words = writer.NewArray<uint32_t>(total_words + (has_sums ? sum_words : 0));
+  if (has_sums) WriteSums(profile, frames, words.last(sum_words));
   for (size_t block = 0; block < frames.size(); ++block) {
     const Frame& frame = frames[block];
     const auto values = profile.Block(block);
@@ -54,6 +72,9 @@ PackedSequence::PackedSequence(FooterCursor& footer, size_t size)
   if (std::ranges::any_of(frames_, [](const Frame& frame) { return frame.width > 64; })) {
     footer.Fail("its values are wider than 64 bits");
   }
+  if (frames_.empty()) return;
+  const size_t end = frames_.back().offset * kLanes + FrameWords(frames_.back(), BlockSize(frames_.size() - 1));
+  if (words_.Size() == end + frames_.size() * kSumWords) sums_ = end;
 }
 
 PackedSequence::Halves PackedSequence::Block(size_t block) const {
@@ -119,6 +140,11 @@ void PackedSequence::Gather(size_t block, Selection rows, int64_t* out) const {
 
 Int128 PackedSequence::Sum(size_t block, const RowMask& mask) const {
   const size_t count = mask.Count();
+  if (const Frame& frame = frames_[block]; sums_ && count == BlockSize(block) && frame.width <= kWidestSummed) {
+    uint64_t distances = 0;
+    std::memcpy(&distances, words_.Slice(*sums_ + block * kSumWords, kSumWords).data(), sizeof(distances));
+    return Int128{frame.base} * count + distances;
+  }
   if (count < kVerySparseRows) return Sequence::Sum(block, mask);
   const Halves halves = Block(block);
   const RowMask* rows = count == halves.lower.count ? nullptr : &mask;

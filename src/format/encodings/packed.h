@@ -1,12 +1,15 @@
 #pragma once
 
+#include <optional>
+
 #include "format/bit_packing.h"
 #include "format/sequence.h"
 
 namespace fulmar::format {
 
 // Frame of reference: each block holds its values' distances from its least one, in as few bits as the greatest needs.
-// Distances of over 32 bits are packed as their lower halves, then their upper ones.
+// Distances of over 32 bits are packed as their lower halves, then their upper ones. Where it takes little room,
+// the sum of each block's distances follows the last block, so that a whole block is summed without being read.
 //
 //   values 1003 1000 1007  ->  base 1000, width 3, numbers 3 0 7
 class PackedSequence final : public Sequence {
@@ -49,6 +52,8 @@ class PackedSequence final : public Sequence {
 
   std::span<const Frame> frames_;
   StoredArray<uint32_t> words_;
+  // Where among the words the blocks' sums begin, if it has them.
+  std::optional<size_t> sums_;
 };
 
 }  // namespace fulmar::format

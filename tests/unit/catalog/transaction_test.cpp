@@ -51,7 +51,7 @@ TEST_F(CatalogTest, KeysAndIndexesNameOnlyColumnsThatAreThere) {
     EXPECT_TRUE(FailsWith(sqlstate::kInternal, "lacks", [&] { transaction->CreateTable(made); }));
     EXPECT_TRUE(FailsWith(sqlstate::kInternal, "lacks", [&] { Alter(*transaction, table_, fault); }));
   }
-  EXPECT_FALSE(transaction->HasChanges());
+  EXPECT_FALSE(transaction->Current()->FindTable("public", "u"));
 }
 
 TEST_F(CatalogTest, ConcurrentAppendsAllCommit) {

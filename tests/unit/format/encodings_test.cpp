@@ -143,6 +143,18 @@ TEST(PackedEncoding, HoldsEveryWidth) {
   });
 }
 
+TEST(PackedEncoding, SumsWholeBlocksOfTheGreatestDistances) {
+  for (const int width : {7, 9, 32, 33, 52, 53, 54, 63}) {
+    SCOPED_TRACE(width);
+    Column column{.values = std::vector<int64_t>(20 * kBlockRows + 100, Advance(-6, uint64_t{1} << width))};
+    for (size_t row = 0; row < column.Rows(); row += kBlockRows) column.values[row] = -5;
+    const OneColumn stored(column, Encoding::kPacked);
+    CheckIntegerKernels(column, stored.Reader(), 3, RowMask::First(kBlockRows));
+    CheckIntegerKernels(column, stored.Reader(), 20, RowMask::First(100));
+    CheckIntegerKernels(column, stored.Reader(), 20, RowMask::First(99));
+  }
+}
+
 template <typename Value>
 Column Generate(Kind kind, Value value) {
   Column column{.kind = kind};
