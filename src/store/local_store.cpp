@@ -7,7 +7,7 @@
 #include <cerrno>
 
 #include "base/error.h"
-#include "store/local_file.h"
+#include "store/disk/direct_file.h"
 
 namespace fulmar::store {
 
@@ -16,6 +16,22 @@ namespace fs = std::filesystem;
 LocalStore::LocalStore(const fs::path& root) : root_(fs::absolute(root)) {}
 
 void LocalStore::Write(const std::string& name, std::string_view bytes) {
+  Create(name, [&](LocalFile& file, const fs::path& /*path*/) { file.Write(bytes); });
+}
+
+void LocalStore::WriteUncached(const std::string& name, std::string_view bytes) {
+  Create(name, [&](LocalFile& file, const fs::path& path) {
+    const std::unique_ptr<DirectFile> direct = DirectFile::Open(path);
+    size_t offset = 0;
+    for (; direct && bytes.size() - offset >= DirectFile::kPieceBytes; offset += DirectFile::kPieceBytes) {
+      bytes.copy(direct->Buffer().data(), DirectFile::kPieceBytes, offset);
+      direct->Write(offset);
+    }
+    file.WriteAt(offset, bytes.substr(offset));
+  });
+}
+
+void LocalStore::Create(const std::string& name, const std::function<void(LocalFile&, const fs::path&)>& fill) {
   const fs::path path = PathOf(name);
   {
     const std::lock_guard lock(folders_mutex_);
@@ -23,7 +39,7 @@ void LocalStore::Write(const std::string& name, std::string_view bytes) {
   }
   LocalFile file(path, O_WRONLY | O_CREAT | O_EXCL);
   try {
-    file.Write(bytes);
+    fill(file, path);
     file.Sync();
     LocalFile(path.parent_path(), O_RDONLY | O_DIRECTORY).Sync();
   } catch (...) {
@@ -65,6 +81,13 @@ fs::path LocalStore::PathOf(const std::string& name) const {
     throw Error(sqlstate::kBadParameter, "the file name \"{}\" leads out of {}", name, root_.string());
   }
   return root_ / relative;
+}
+
+void WriteCold(Store& store, const std::string& name, std::string_view bytes) {
+  constexpr size_t kSmallestUncachedBytes = size_t{16} << 20;
+  auto* local = bytes.size() >= kSmallestUncachedBytes ? dynamic_cast<LocalStore*>(&store) : nullptr;
+  if (local == nullptr || access(local->Location(name).c_str(), F_OK) == 0) return WriteOnce(store, name, bytes);
+  local->WriteUncached(name, bytes);
 }
 
 }  // namespace fulmar::store

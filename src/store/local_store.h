@@ -1,8 +1,10 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <mutex>
 
+#include "store/local_file.h"
 #include "store/store.h"
 
 namespace fulmar::store {
@@ -16,12 +18,15 @@ class LocalStore final : public Store {
   explicit LocalStore(const std::filesystem::path& root);
 
   void Write(const std::string& name, std::string_view bytes) override;
+  // The same, but round the page cache where the file system can.
+  void WriteUncached(const std::string& name, std::string_view bytes);
   SharedBytes Read(const std::string& name) const override;
   std::vector<std::string> List(const std::string& folder) const override;
   void Remove(const std::string& name) override;
   std::string Location(const std::string& name) const override;
 
  private:
+  void Create(const std::string& name, const std::function<void(LocalFile&, const std::filesystem::path&)>& fill);
   // Throws for a name that would lead out of the root.
   std::filesystem::path PathOf(const std::string& name) const;
 
@@ -29,5 +34,9 @@ class LocalStore final : public Store {
   // Keeps a writer from finding a folder that another has made and not yet synced.
   std::mutex folders_mutex_;
 };
+
+// WriteOnce for a file that no one is waiting to read. Filling the page cache with a large one would cost more than
+// the rest of receiving it, and push out what queries use.
+void WriteCold(Store& store, const std::string& name, std::string_view bytes);
 
 }  // namespace fulmar::store

@@ -5,6 +5,7 @@
 
 #include "catalog/tablet_name.h"
 #include "format/tablet_reader.h"
+#include "store/local_store.h"
 
 namespace fulmar::table::replica {
 
@@ -47,7 +48,7 @@ void Inbox::Stage(const std::string& origin, std::string_view bytes) {
   if (catalog::Fingerprint(bytes) != entry->fingerprint) {
     throw Error(sqlstate::kCorruptData, "{} is not the one that was committed under that name", description);
   }
-  store::WriteOnce(catalog_.Files().Store(), entry->file->Name(), bytes);
+  store::WriteCold(catalog_.Files().Store(), entry->file->Name(), bytes);
   entry->has_arrived = true;
 }
 

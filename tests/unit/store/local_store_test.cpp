@@ -39,6 +39,19 @@ TEST_F(LocalStoreTest, CopiedAndMappedBytesOutliveTheirFile) {
   }
 }
 
+TEST_F(LocalStoreTest, AColdFileIsWholeAndMayBeWrittenAgainOnlyWithTheSameBytes) {
+  for (const size_t size : {size_t{100}, size_t{16} << 20, (size_t{19} << 20) + 77}) {
+    const std::string name = std::to_string(size);
+    std::string bytes(size, '\0');
+    for (size_t i = 0; i < size; ++i) bytes[i] = static_cast<char>(i % 251);
+    WriteCold(store_, name, bytes);
+    EXPECT_TRUE(store_.Read(name).view == bytes);
+    WriteCold(store_, name, bytes);
+    EXPECT_TRUE(FailsWith(sqlstate::kIoError, name, [&] { WriteCold(store_, name, bytes + "more"); }));
+    EXPECT_TRUE(store_.Read(name).view == bytes);
+  }
+}
+
 TEST_F(LocalStoreTest, NeverOverwrites) {
   store_.Write("file", "first");
   EXPECT_TRUE(FailsWith(sqlstate::kIoError, store_.Location("file"), [&] { store_.Write("file", "second"); }));
