@@ -89,8 +89,11 @@ class Planner {
   Relation PlanScan(OperatorPointer operation) {
     auto& get = operation->Cast<duckdb::LogicalGet>();
     const catalog::TableSnapshot& table = TableOf(get);
+    // DuckDB also derives filters from the ranges of a join's keys. They seldom remove much, and it expects nothing of
+    // them.
+    const bool is_cut = !get.has_estimated_cardinality || get.estimated_cardinality < table.Rows();
     Relation scan{.plan = std::move(operation),
-                  .is_filtered = get.table_filters.HasFilters(),
+                  .is_filtered = get.table_filters.HasFilters() && is_cut,
                   .notes = {"scan " + table.Definition().name}};
     if (stages_.ServerCount() == 1 || table.Rows() < stages_.Options().shard_rows) return scan;
     scan.is_spread = true;
