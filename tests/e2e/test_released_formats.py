@@ -79,6 +79,14 @@ def test_released_indexes_rollups_virtual_tables_and_replication_state_open(regi
     assert query(replica, "SELECT sum(watch_ms) FROM stats") == [(1000 + 660 * 10 + 5 + 2 + 1,)]
 
 
+def test_released_sums_of_blocks_open(data, start_server):
+    shutil.copytree(FIXTURES / "sums-1", data)
+    levels = [i * 7919 % 4001 - 1000 for i in range(5000)]
+    server = start_server()
+    assert query(server, "SELECT sum(level) FROM readings") == [(sum(levels),)]
+    assert query(server, "FROM readings") == [(level,) for level in levels]
+
+
 def test_released_users_grants_and_tokens_open(data, start_server):
     token = "fulmar_8_b4a5ed26b93b5e5cf3aee520d23b53f3399e380006e997c44c383b3d94063695"
     shutil.copytree(FIXTURES / "users-1", data)
