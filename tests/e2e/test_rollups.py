@@ -139,6 +139,7 @@ def test_one_plan_serves_every_bound_of_time(checker):
     query = "SELECT country, count(*) FROM plays WHERE ts >= $1 AND ts < $2 GROUP BY 1"
     first = datetime.datetime(2026, 3, 2)
     checker.ask(query, True, [first, first])
+    misses(checker.server)  # A server's first reading of its metrics adds a miss.
     before = misses(checker.server)
     for hours, length in [(0, 48), (5, 2), (23, 2), (1, 100), (24, -30), (-9000, 99_999)]:
         start = first + datetime.timedelta(hours=hours)
