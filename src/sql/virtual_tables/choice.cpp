@@ -244,7 +244,7 @@ class Router::Choice {
     if (reading) return *reading;
     const catalog::TableSnapshot& table = *given_.snapshot.TableOf(router_.sources_[source].table);
     reading.emplace(table, ConditionsOf(source, table.Definition()));
-    if (!given_.is_explained) return *reading;
+    if (!given_.wants_rows_to_read) return *reading;
     reading->Search();
     route_.rows_to_read.resize(states_.size());
     route_.rows_to_read[source] = reading->Rows();

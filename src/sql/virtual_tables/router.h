@@ -59,7 +59,7 @@ struct Circumstances {
   // If set, adds what conditions on a table's columns say about its partitions.
   std::function<void(const catalog::TableDefinition&, std::vector<catalog::Condition>&)> add_partitions;
   // Whether the route must have its rows_to_read, which it may take more work to know than the choice does.
-  bool is_explained = false;
+  bool wants_rows_to_read = false;
 };
 
 // Chooses routes for a demand, in any snapshot with the definitions that it was made with. Thread-safe.

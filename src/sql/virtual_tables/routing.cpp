@@ -65,7 +65,7 @@ Route ChooseNow(duckdb::ClientContext& context, const table::Transaction& transa
                         .operands = pointers,
                         .charge = [&](uint64_t /*rows*/) { context.InterruptCheck(); },
                         .add_partitions = std::bind_front(AddPartitionConditions, std::ref(context)),
-                        .is_explained = true});
+                        .wants_rows_to_read = true});
 }
 
 void BeforeOptimizing(duckdb::OptimizerExtensionInput& input, OperatorPointer& plan) {
