@@ -64,6 +64,9 @@ target_link_libraries(pruning_bench PRIVATE fulmar_catalog)
 add_library(faulty_disk MODULE EXCLUDE_FROM_ALL tests/faults/faulty_disk.cpp)
 target_link_libraries(faulty_disk PRIVATE ${CMAKE_DL_LIBS})
 
+add_library(older_processor MODULE EXCLUDE_FROM_ALL tests/faults/older_processor.cpp)
+target_link_libraries(older_processor PRIVATE hwy::hwy)
+
 add_library(jitter MODULE EXCLUDE_FROM_ALL tests/faults/jitter.cpp)
 
 add_library(duckdb_queue OBJECT EXCLUDE_FROM_ALL tests/faults/duckdb_queue.cpp)

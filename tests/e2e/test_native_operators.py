@@ -4,19 +4,23 @@ For a longer run, name the seeds: `SEEDS=1000-2000 ./dev test tests/e2e/test_nat
 """
 
 import os
+import platform
 import re
 from collections import Counter
+from pathlib import Path
 from random import Random
 from string import ascii_lowercase
 
 import psycopg
 import pytest
 
+from driver import binary
 from support.twins import Twins
 
 FIRST_SEED, _, LAST_SEED = os.environ.get("SEEDS", "1-8").partition("-")
 SEEDS = range(int(FIRST_SEED), int(LAST_SEED or FIRST_SEED) + 1)
 QUERIES_PER_SEED = 40
+OLDER_TARGETS = ["SSE2", "SSE4", "AVX2"] if platform.machine() == "x86_64" else []
 
 # Each makes a column from a number `n`: dense, sparse, at both ends of a word, and of each width and kind.
 KEYS = {
@@ -117,8 +121,7 @@ def random_query(random):
     return f"SELECT {keys}, {aggregates} FROM {source} GROUP BY {random.choice(['', '', 'ROLLUP'])} ({keys})"
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_random_joins_and_groups_agree_with_duckdb(twins, seed):
+def check_random_queries(twins, seed):
     random = Random(seed)
     for name, sizes in {"a": [9000, 80_000], "b": [700, 20_000], "c": [0, 1, 60, 5000]}.items():
         create_random_table(twins, random, name, random.choice(sizes))
@@ -128,6 +131,21 @@ def test_random_joins_and_groups_agree_with_duckdb(twins, seed):
         twins.check(query)
         used.update(set(re.findall("NATIVE (JOIN|GROUP BY)", twins.plan(query))))
     assert min(used["JOIN"], used["GROUP BY"]) >= QUERIES_PER_SEED // 8, used
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_joins_and_groups_agree_with_duckdb(twins, seed):
+    check_random_queries(twins, seed)
+
+
+@pytest.mark.parametrize("seed", SEEDS[:2])
+@pytest.mark.parametrize("target", OLDER_TARGETS)
+def test_they_agree_on_older_processors_too(start_server, target, seed):
+    library = binary.BINARY.parents[1] / "libolder_processor.so"
+    preload = {"LD_PRELOAD": str(library), "BEST_SIMD_TARGET": target, "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    server = start_server("--threads", 3, env=preload)
+    assert library.name in Path(f"/proc/{server.process.pid}/maps").read_text()
+    check_random_queries(Twins(server.connect()), seed)
 
 
 @pytest.mark.parametrize("kind", ["JOIN", "LEFT JOIN", "FULL JOIN", "SEMI JOIN", "ANTI JOIN"])
