@@ -77,9 +77,10 @@ class Server {
   void Run(const ServerOptions& options) {
     signals_.async_wait([&](error_code /*error*/, int signal) { Stop(options, signal); });
     Accept();
-    Log(LogLevel::kInfo, "listening on postgresql://{}", Describe(acceptor_.local_endpoint()));
     const std::stop_callback on_stop(options.stop, [this] { asio::post(io_, [this] { signals_.cancel(); }); });
     if (options.on_listening) options.on_listening(acceptor_.local_endpoint().port());
+    // Last, since scripts take this line to mean that every port is ready.
+    Log(LogLevel::kInfo, "listening on postgresql://{}", Describe(acceptor_.local_endpoint()));
     io_.run();
   }
 
