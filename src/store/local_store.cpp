@@ -19,7 +19,11 @@ void LocalStore::Write(const std::string& name, std::string_view bytes) {
   Create(name, [&](LocalFile& file, const fs::path& /*path*/) { file.Write(bytes); });
 }
 
-void LocalStore::WriteUncached(const std::string& name, std::string_view bytes) {
+void LocalStore::WriteCold(const std::string& name, std::string_view bytes) {
+  constexpr size_t kSmallestUncachedBytes = size_t{16} << 20;
+  if (bytes.size() < kSmallestUncachedBytes || access(PathOf(name).c_str(), F_OK) == 0) {
+    return Store::WriteCold(name, bytes);
+  }
   Create(name, [&](LocalFile& file, const fs::path& path) {
     const std::unique_ptr<DirectFile> direct = DirectFile::Open(path);
     size_t offset = 0;
@@ -81,13 +85,6 @@ fs::path LocalStore::PathOf(const std::string& name) const {
     throw Error(sqlstate::kBadParameter, "the file name \"{}\" leads out of {}", name, root_.string());
   }
   return root_ / relative;
-}
-
-void WriteCold(Store& store, const std::string& name, std::string_view bytes) {
-  constexpr size_t kSmallestUncachedBytes = size_t{16} << 20;
-  auto* local = bytes.size() >= kSmallestUncachedBytes ? dynamic_cast<LocalStore*>(&store) : nullptr;
-  if (local == nullptr || access(local->Location(name).c_str(), F_OK) == 0) return WriteOnce(store, name, bytes);
-  local->WriteUncached(name, bytes);
 }
 
 }  // namespace fulmar::store

@@ -18,8 +18,9 @@ class LocalStore final : public Store {
   explicit LocalStore(const std::filesystem::path& root);
 
   void Write(const std::string& name, std::string_view bytes) override;
-  // The same, but round the page cache where the file system can.
-  void WriteUncached(const std::string& name, std::string_view bytes);
+  // A large file goes round the page cache where the file system can. Filling the cache with it would cost more than
+  // the rest of receiving it, and push out what queries use.
+  void WriteCold(const std::string& name, std::string_view bytes) override;
   SharedBytes Read(const std::string& name) const override;
   std::vector<std::string> List(const std::string& folder) const override;
   void Remove(const std::string& name) override;
@@ -34,9 +35,5 @@ class LocalStore final : public Store {
   // Keeps a writer from finding a folder that another has made and not yet synced.
   std::mutex folders_mutex_;
 };
-
-// WriteOnce for a file that no one is waiting to read. Filling the page cache with a large one would cost more than
-// the rest of receiving it, and push out what queries use.
-void WriteCold(Store& store, const std::string& name, std::string_view bytes);
 
 }  // namespace fulmar::store

@@ -15,6 +15,8 @@ bool Holds(const Store& store, const std::string& name, std::string_view bytes) 
 
 }  // namespace
 
+void Store::WriteCold(const std::string& name, std::string_view bytes) { WriteOnce(*this, name, bytes); }
+
 void WriteOnce(Store& store, const std::string& name, std::string_view bytes) {
   try {
     store.Write(name, bytes);

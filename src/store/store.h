@@ -20,6 +20,8 @@ class Store {
   // Makes a new file, which is durable on return. Throws if the name is taken. A failure leaves no new file, unless
   // the store is out of reach; a crash may leave part of one.
   virtual void Write(const std::string& name, std::string_view bytes) = 0;
+  // WriteOnce, for a file that no one is waiting to read, and that need not be cached.
+  virtual void WriteCold(const std::string& name, std::string_view bytes);
   // The whole file. The bytes stay valid if it is removed.
   virtual SharedBytes Read(const std::string& name) const = 0;
   // The same, but the bytes may come with a ByteSupply.

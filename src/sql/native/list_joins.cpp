@@ -7,6 +7,7 @@
 #include <duckdb/planner/operator/logical_get.hpp>
 #include <duckdb/planner/operator/logical_unnest.hpp>
 
+#include "sql/logical_plans.h"
 #include "sql/scan/value_tests.h"
 #include "sql/types.h"
 
@@ -21,7 +22,6 @@ using duckdb::LogicalDependentJoin;
 using duckdb::LogicalOperator;
 using duckdb::LogicalOperatorType;
 using ExpressionPointer = duckdb::unique_ptr<Expression>;
-using OperatorPointer = duckdb::unique_ptr<LogicalOperator>;
 
 bool IsColumn(const Expression& expression) {
   return expression.GetExpressionClass() == ExpressionClass::BOUND_COLUMN_REF;

@@ -8,13 +8,13 @@
 #include <string>
 
 #include "base/error.h"
+#include "sql/logical_plans.h"
 
 // A query and a rollup are compared as bound expressions that belong to no plan, and have their constants folded.
 namespace fulmar::sql::rollups {
 
 using ExpressionPointer = duckdb::unique_ptr<duckdb::Expression>;
 using Expressions = duckdb::vector<ExpressionPointer>;
-using OperatorPointer = duckdb::unique_ptr<duckdb::LogicalOperator>;
 
 // What such an expression's columns come from. No binder counts its tables this far.
 enum class Source : uint64_t {

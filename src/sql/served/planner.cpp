@@ -2,13 +2,13 @@
 
 #include <duckdb/planner/expression/bound_columnref_expression.hpp>
 
+#include "sql/logical_plans.h"
 #include "sql/served/step_planner.h"
 
 namespace fulmar::sql::served {
 namespace {
 
 using duckdb::LogicalOperatorType;
-using OperatorPointer = duckdb::unique_ptr<duckdb::LogicalOperator>;
 
 // The planner recurses on the operators, and a plan's memory grows with them.
 constexpr size_t kMaxOperators = 256;

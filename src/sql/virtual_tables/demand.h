@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "sql/logical_plans.h"
 #include "sql/virtual_tables/definition.h"
 
 // What a bound query asks of one mention of a virtual table. In the expressions here, a BoundReferenceExpression stands
@@ -14,7 +15,6 @@
 namespace fulmar::sql::virtual_tables {
 
 using ExpressionPointer = duckdb::unique_ptr<duckdb::Expression>;
-using OperatorPointer = duckdb::unique_ptr<duckdb::LogicalOperator>;
 
 // Compares a dimension, or a rounding of the time, with values that are fixed for an execution.
 struct Test {

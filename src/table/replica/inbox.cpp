@@ -5,7 +5,7 @@
 
 #include "catalog/tablet_name.h"
 #include "format/tablet_reader.h"
-#include "store/local_store.h"
+#include "store/store.h"
 
 namespace fulmar::table::replica {
 
@@ -48,7 +48,7 @@ void Inbox::Stage(const std::string& origin, std::string_view bytes) {
   if (catalog::Fingerprint(bytes) != entry->fingerprint) {
     throw Error(sqlstate::kCorruptData, "{} is not the one that was committed under that name", description);
   }
-  store::WriteCold(catalog_.Files().Store(), entry->file->Name(), bytes);
+  catalog_.Files().Store().WriteCold(entry->file->Name(), bytes);
   entry->has_arrived = true;
 }
 

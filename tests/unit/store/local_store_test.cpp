@@ -44,10 +44,10 @@ TEST_F(LocalStoreTest, AColdFileIsWholeAndMayBeWrittenAgainOnlyWithTheSameBytes)
     const std::string name = std::to_string(size);
     std::string bytes(size, '\0');
     for (size_t i = 0; i < size; ++i) bytes[i] = static_cast<char>(i % 251);
-    WriteCold(store_, name, bytes);
+    store_.WriteCold(name, bytes);
     EXPECT_TRUE(store_.Read(name).view == bytes);
-    WriteCold(store_, name, bytes);
-    EXPECT_TRUE(FailsWith(sqlstate::kIoError, name, [&] { WriteCold(store_, name, bytes + "more"); }));
+    store_.WriteCold(name, bytes);
+    EXPECT_TRUE(FailsWith(sqlstate::kIoError, name, [&] { store_.WriteCold(name, bytes + "more"); }));
     EXPECT_TRUE(store_.Read(name).view == bytes);
   }
 }
