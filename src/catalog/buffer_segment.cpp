@@ -1,6 +1,7 @@
 #include "catalog/buffer_segment.h"
 
 #include <algorithm>
+#include <atomic>
 
 #include "catalog/summarize.h"
 #include "catalog/zone.h"
@@ -37,6 +38,8 @@ BufferSegment::BufferSegment(std::span<const BufferSegment* const> parts)
 }
 
 void BufferSegment::Complete() {
+  static std::atomic<uint64_t> made = 0;
+  serial_ = made.fetch_add(1, std::memory_order_relaxed);
   for (const format::Column& column : columns_) memory_bytes_ += 2 * column.MemoryBytes();
   if (definition_->primary_key.empty()) return;
   memory_bytes_ += Rows() * format::KeyIndex::kBytesPerRow;

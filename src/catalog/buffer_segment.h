@@ -27,6 +27,8 @@ class BufferSegment {
 
   std::shared_ptr<const BufferSegment> Slice(format::RowRange rows) const;
 
+  // No other segment of this process has the same, even after this one has gone.
+  uint64_t Serial() const { return serial_; }
   // The table as it was when the rows were written.
   const TableDefinition& Definition() const { return *definition_; }
   const std::shared_ptr<const TableDefinition>& SharedDefinition() const { return definition_; }
@@ -51,6 +53,7 @@ class BufferSegment {
  private:
   void Complete();
 
+  uint64_t serial_ = 0;
   std::shared_ptr<const TableDefinition> definition_;
   std::vector<format::Column> columns_;
   size_t memory_bytes_ = 0;

@@ -1,11 +1,14 @@
 #include "table/rollup_parts.h"
 
 #include <algorithm>
+#include <limits>
 #include <map>
 #include <mutex>
 #include <set>
 
+#include "catalog/buffer_segment.h"
 #include "catalog/stored_tablets.h"
+#include "catalog/table_editor.h"
 
 namespace fulmar::table {
 namespace {
@@ -31,10 +34,25 @@ bool AreEqual(const catalog::RowSet& one, const catalog::RowSet& other) {
 
 }  // namespace
 
+std::optional<TabletPosition> FindWholeSegment(const TableSnapshot& table, uint64_t serial) {
+  for (auto tablet = static_cast<TabletPosition>(table.StoredTabletCount()); tablet < table.TabletCount(); ++tablet) {
+    if (table.Segment(tablet)->Serial() == serial && table.Dead(tablet).Count() == 0) return tablet;
+  }
+  return std::nullopt;
+}
+
 // Says which parts are read for one snapshot. It looks at a merged part's sources only once, and only if it is asked.
 class RollupParts::Validity {
  public:
   Validity(const RollupParts& parts, const TableSnapshot& table) : parts_(parts), table_(table) {}
+
+  bool IsReadAt(TabletPosition position) {
+    const catalog::RowAddress origin = parts_.groups_.Origin(position);
+    if (origin.tablet != catalog::kBuffer) return IsRead(origin.tablet);
+    // A part with no groups begins where the next does, and so ends too soon.
+    const auto part = std::ranges::upper_bound(parts_.segments_, origin.row, {}, &SegmentPart::end);
+    return FindWholeSegment(table_, part->serial).has_value();
+  }
 
   bool IsRead(catalog::TabletId id) {
     if (const RollupPart* merged = parts_.MergedFrom(id); merged != nullptr && IsValidMerge(*merged)) return false;
@@ -79,6 +97,10 @@ RollupParts::Part RollupParts::Find(catalog::TabletId tablet) const {
 }
 
 bool RollupParts::Covers(const TableSnapshot& table, TabletPosition tablet) const {
+  if (const catalog::BufferSegment* segment = table.Segment(tablet)) {
+    return table.Dead(tablet).Count() == 0 &&
+           std::ranges::count(segments_, segment->Serial(), &SegmentPart::serial) > 0;
+  }
   const Part* found = parts_.Find(table.Origin(tablet).tablet);
   return found != nullptr && AreEqual((*found)->dead, table.Dead(tablet));
 }
@@ -96,14 +118,14 @@ bool RollupParts::CoversAll(const TableSnapshot& table) const {
 
 RollupParts::Coverage RollupParts::CoverageOf(const TableSnapshot& table) const {
   Coverage coverage;
-  for (TabletPosition tablet = 0; tablet < table.StoredTabletCount(); ++tablet) {
+  for (TabletPosition tablet = 0; tablet < table.TabletCount(); ++tablet) {
     if (!Covers(table, tablet)) continue;
-    ++coverage.tablets;
+    coverage.tablets += tablet < table.StoredTabletCount() ? 1 : 0;
     coverage.rows += table.TabletRows(tablet) - table.Dead(tablet).Count();
   }
   Validity validity(*this, table);
   for (TabletPosition part = 0; part < groups_.TabletCount(); ++part) {
-    if (validity.IsRead(groups_.Origin(part).tablet)) coverage.groups += groups_.TabletRows(part);
+    if (validity.IsReadAt(part)) coverage.groups += groups_.TabletRows(part);
   }
   coverage.bytes = groups_.FileBytes();
   return coverage;
@@ -118,7 +140,7 @@ catalog::Snapshot::Table RollupParts::Select(Portion portion, const catalog::Sna
   }
   return std::make_shared<const TableSnapshot>(
       groups_.Only([self = shared_from_this(), table, validity = std::make_shared<Validity>(*this, *table)](
-                       TabletPosition part) { return validity->IsRead(self->groups_.Origin(part).tablet); }));
+                       TabletPosition part) { return validity->IsReadAt(part); }));
 }
 
 // A merged part that is under half full is merged again with those that have come since.
@@ -176,6 +198,26 @@ std::shared_ptr<const RollupParts> RollupParts::Changed(std::span<const Part> re
   }
   if (!old_tablets.empty()) next->groups_ = next->groups_.WithoutTablets(old_tablets);
   if (!new_tablets.empty()) next->groups_ = next->groups_.Appended(new_tablets);
+  return next;
+}
+
+std::shared_ptr<const RollupParts> RollupParts::WithSegment(const catalog::BufferSegment& segment,
+                                                            std::vector<format::Column> groups) const {
+  auto next = std::make_shared<RollupParts>(*this);
+  next->groups_ = catalog::TableEditor(groups_).Finish(std::move(groups),
+                                                       /*first_joinable=*/std::numeric_limits<uint64_t>::max());
+  next->segments_.push_back({segment.Serial(), groups_.BufferEnd(), next->groups_.BufferEnd()});
+  return next;
+}
+
+std::shared_ptr<const RollupParts> RollupParts::WithoutOtherSegments(const TableSnapshot& table) const {
+  const auto is_other = [&](const SegmentPart& part) { return !FindWholeSegment(table, part.serial); };
+  if (std::ranges::none_of(segments_, is_other)) return shared_from_this();
+  auto next = std::make_shared<RollupParts>(*this);
+  for (const SegmentPart& part : segments_) {
+    if (is_other(part)) next->groups_ = next->groups_.WithoutBuffered(part.begin, part.end);
+  }
+  std::erase_if(next->segments_, is_other);
   return next;
 }
 

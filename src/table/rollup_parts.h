@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -28,22 +29,26 @@ struct RollupPart {
   mutable std::atomic<std::weak_ptr<const catalog::StoredTablets>> valid_for;
 };
 
+// The position of the buffer's segment with this serial, unless it has gone or has dead rows.
+std::optional<catalog::TabletPosition> FindWholeSegment(const catalog::TableSnapshot& table, uint64_t serial);
+
 // Three of these, of one RollupParts and one snapshot, say all that a query needs to know of the table.
 enum class Portion : uint8_t {
   kGroups,     // the rows of the parts that are valid
-  kCovered,    // the tablets that those stand for
-  kUncovered,  // the other tablets, and the buffer
+  kCovered,    // the tablets and segments that those stand for
+  kUncovered,  // the others
 };
 
 // The parts that a rollup has at one moment. They suit any snapshot of its table, older or newer, committed or not: a
-// part is valid for one that has its tablet with the same dead rows. Immutable and thread-safe.
+// part is valid for one that has its tablet with the same dead rows. A segment of the buffer may have groups too, in
+// memory, which are valid while none of its rows is dead. Immutable and thread-safe.
 class RollupParts : public std::enable_shared_from_this<RollupParts> {
  public:
   using Part = std::shared_ptr<const RollupPart>;
 
   struct Coverage {
     uint64_t tablets = 0;
-    // The live rows of those tablets.
+    // The live rows of those tablets, and of the segments that have groups.
     uint64_t rows = 0;
     uint64_t groups = 0;
     uint64_t bytes = 0;
@@ -72,10 +77,22 @@ class RollupParts : public std::enable_shared_from_this<RollupParts> {
   // `removed` are among its parts, and `added` have ids that then are free. A merged part goes when one of its sources
   // does, or is merged again.
   std::shared_ptr<const RollupParts> Changed(std::span<const Part> removed, std::span<const Part> added) const;
+  // With the groups, which may have no rows, of a segment that it doesn't cover.
+  std::shared_ptr<const RollupParts> WithSegment(const catalog::BufferSegment& segment,
+                                                 std::vector<format::Column> groups) const;
+  // Without the groups of segments that are not valid for the table.
+  std::shared_ptr<const RollupParts> WithoutOtherSegments(const catalog::TableSnapshot& table) const;
 
  private:
   struct ByTablet {
     catalog::TabletId operator()(const Part& part) const { return part->record.id; }
+  };
+
+  // Its groups are the rows from `begin` up to `end` of the buffer of `groups_`.
+  struct SegmentPart {
+    uint64_t serial = 0;
+    uint64_t begin = 0;
+    uint64_t end = 0;
   };
 
   using Merges = std::unordered_map<catalog::TabletId, Part>;
@@ -88,6 +105,7 @@ class RollupParts : public std::enable_shared_from_this<RollupParts> {
   catalog::SharedList<Part, ByTablet> parts_;
   // By the id of each of their sources.
   std::shared_ptr<const Merges> merges_ = std::make_shared<const Merges>();
+  std::vector<SegmentPart> segments_;
   catalog::TableSnapshot groups_;
   // The last for which CoversAll held. Other parts don't share it.
   std::shared_ptr<KnownTablets> all_covered_ = std::make_shared<KnownTablets>();

@@ -7,6 +7,7 @@
 #include "catalog/change_codec.h"
 #include "catalog/stored_tablets.h"
 #include "format/hash.h"
+#include "format/tablet_writer.h"
 
 namespace fulmar::table {
 namespace {
@@ -52,11 +53,12 @@ std::string RollupStore::StemStart(const TableSnapshot& table, TabletPosition ta
   return fmt::format("{}{}-{:016x}-", prefix_, table.Origin(tablet).tablet, hash);
 }
 
-void RollupStore::WriteTablet(const std::string& stem, format::EncodedTablet groups, RollupPart& part) const {
+void RollupStore::WriteTablet(const std::string& stem, std::vector<format::Column> groups, RollupPart& part) const {
+  format::EncodedTablet tablet = format::EncodeTablet(Parts()->Groups().Definition().Layout(), std::move(groups));
   part.record.file = stem + kTabletSuffix;
-  part.record.summary = std::move(groups.summary);
-  part.record.fingerprint = catalog::Fingerprint(groups.bytes);
-  files_->Store().Write(part.record.file, groups.bytes);
+  part.record.summary = std::move(tablet.summary);
+  part.record.fingerprint = catalog::Fingerprint(tablet.bytes);
+  files_->Store().Write(part.record.file, tablet.bytes);
   OwnTablet(part, /*is_live=*/false);
 }
 
@@ -83,12 +85,12 @@ void RollupStore::Adopt(const TableSnapshot& table, std::set<std::string> names)
   Replace({}, found);
 }
 
-void RollupStore::Put(const TableSnapshot& table, TabletPosition tablet, std::optional<format::EncodedTablet> groups) {
+void RollupStore::Put(const TableSnapshot& table, TabletPosition tablet, std::vector<format::Column> groups) {
   // The part that this replaces may have the same hash, and may still be read.
   const std::string stem = fmt::format("{}{:08x}", StemStart(table, tablet), std::random_device()());
   const auto part = std::make_shared<RollupPart>(table.Dead(tablet));
   part->record.id = table.Origin(tablet).tablet;
-  if (groups) WriteTablet(stem, std::move(*groups), *part);
+  if (groups.front().Rows() > 0) WriteTablet(stem, std::move(groups), *part);
   part->record_file = stem + kRecordSuffix;
   files_->Store().Write(part->record_file,
                         catalog::EncodeChange(catalog::TabletAdded{table.Definition().id, part->record}));
@@ -97,7 +99,7 @@ void RollupStore::Put(const TableSnapshot& table, TabletPosition tablet, std::op
   Replace(old ? std::vector{old} : std::vector<Part>(), {part});
 }
 
-void RollupStore::PutMerged(std::vector<Part> sources, format::EncodedTablet groups) {
+void RollupStore::PutMerged(std::vector<Part> sources, std::vector<format::Column> groups) {
   const auto part = std::make_shared<RollupPart>();
   part->record.id = kFirstMergedId + sources.front()->record.id;
   part->sources = std::move(sources);
@@ -106,7 +108,14 @@ void RollupStore::PutMerged(std::vector<Part> sources, format::EncodedTablet gro
   Replace({}, {part});
 }
 
+void RollupStore::PutBuffered(const catalog::BufferSegment& segment, std::vector<format::Column> groups) {
+  parts_ = Parts()->WithSegment(segment, std::move(groups));
+}
+
+void RollupStore::RemoveStaleBuffered(const TableSnapshot& table) { parts_ = Parts()->WithoutOtherSegments(table); }
+
 void RollupStore::RemoveThoseWithoutTablet(const TableSnapshot& table) {
+  RemoveStaleBuffered(table);
   std::vector<Part> parts = Parts()->All();
   std::erase_if(parts,
                 [&](const Part& part) { return !part->sources.empty() || table.Stored()->Find(part->record.id); });

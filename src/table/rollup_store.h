@@ -40,11 +40,13 @@ class RollupStore {
   // Takes in those of an earlier process's files that are valid parts, and removes the others. Call it first.
   void Adopt(const catalog::TableSnapshot& table, std::set<std::string> names);
   // Makes the groups of a committed tablet its part, durably. It has none if no row passes the rollup's filter.
-  void Put(const catalog::TableSnapshot& table, catalog::TabletPosition tablet,
-           std::optional<format::EncodedTablet> groups);
+  void Put(const catalog::TableSnapshot& table, catalog::TabletPosition tablet, std::vector<format::Column> groups);
   // Adds the part that stands for these, which it has.
-  void PutMerged(std::vector<RollupParts::Part> sources, format::EncodedTablet groups);
+  void PutMerged(std::vector<RollupParts::Part> sources, std::vector<format::Column> groups);
+  // Makes these the groups of a segment of the buffer, in memory alone.
+  void PutBuffered(const catalog::BufferSegment& segment, std::vector<format::Column> groups);
 
+  void RemoveStaleBuffered(const catalog::TableSnapshot& table);
   void RemoveThoseWithoutTablet(const catalog::TableSnapshot& table);
   void RemoveDamaged(const Pace& pace);
   void RemoveAll() { Replace(Parts()->All(), {}); }
@@ -56,7 +58,7 @@ class RollupStore {
   using Part = RollupParts::Part;
 
   std::string StemStart(const catalog::TableSnapshot& table, catalog::TabletPosition tablet) const;
-  void WriteTablet(const std::string& stem, format::EncodedTablet groups, RollupPart& part) const;
+  void WriteTablet(const std::string& stem, std::vector<format::Column> groups, RollupPart& part) const;
   void OwnTablet(RollupPart& part, bool is_live) const;
   std::optional<std::string> FindDamage(const RollupPart& part) const;
   void Replace(const std::vector<Part>& removed, const std::vector<Part>& added);

@@ -29,10 +29,11 @@ std::chrono::nanoseconds ThreadTime() {
 }  // namespace
 
 TableTask::TableTask(std::string name, const Tables& tables, std::chrono::milliseconds interval, Step step,
-                     StartRound start_round)
+                     StartRound start_round, std::chrono::milliseconds brisk_interval)
     : name_(std::move(name)),
       tables_(tables),
       interval_(interval),
+      brisk_interval_(brisk_interval),
       step_(std::move(step)),
       start_round_(std::move(start_round)),
       thread_([this] { Run(); }) {}
@@ -54,11 +55,15 @@ std::optional<std::string> TableTask::Failure(catalog::TableId table) const {
 
 void TableTask::Run() {
   LowerThreadPriority();
-  for (bool has_more = false; Sleep(has_more ? 0ms : interval_);) has_more = VisitTables();
+  std::chrono::milliseconds pause = interval_;
+  for (bool has_more = false; Sleep(has_more ? 0ms : pause); has_more = VisitTables()) {
+    std::set<catalog::TableId> wanted = start_round_ ? start_round_() : std::set<catalog::TableId>();
+    pause = std::min(wanted.empty() ? 2 * pause : brisk_interval_, interval_);
+    due_.merge(wanted);
+  }
 }
 
 bool TableTask::VisitTables() {
-  if (start_round_) due_.merge(start_round_());
   // A snapshot that was held throughout would keep the files that the steps replace.
   std::vector<std::shared_ptr<const catalog::TableDefinition>> definitions;
   {

@@ -27,9 +27,11 @@ class TableTask {
   // Called before each round. Returns the tables that are to be visited even if they have not changed.
   using StartRound = std::function<std::set<catalog::TableId>()>;
 
-  // `name` says in the log what failed.
+  // `name` says in the log what failed. After a round for which `start_round` has given tables, the next comes after
+  // `brisk_interval`, if that is shorter. The pause then doubles until it is the interval again.
   TableTask(std::string name, const Tables& tables, std::chrono::milliseconds interval, Step step,
-            StartRound start_round = nullptr);
+            StartRound start_round = nullptr,
+            std::chrono::milliseconds brisk_interval = std::chrono::milliseconds::max());
   // Makes the step's `pace` throw, and waits for it.
   ~TableTask();
 
@@ -57,6 +59,7 @@ class TableTask {
   const std::string name_;
   const Tables& tables_;
   const std::chrono::milliseconds interval_;
+  const std::chrono::milliseconds brisk_interval_;
   const Step step_;
   const StartRound start_round_;
   // The thread's processor time when it last rested.

@@ -9,8 +9,10 @@ from random import Random
 import pytest
 
 from support.random_rollups import LAYOUTS, Checker, Workload
+from support.waiting import wait_until
 
 FIRST_SEED, _, LAST_SEED = os.environ.get("SEEDS", "1-1").partition("-")
+SEEDS = range(int(FIRST_SEED), int(LAST_SEED or FIRST_SEED) + 1)
 ROUNDS = 5
 QUERIES = 6
 
@@ -43,7 +45,7 @@ def upkeep(checker, workload):
             checker.connect()
 
 
-@pytest.mark.parametrize("seed", range(int(FIRST_SEED), int(LAST_SEED or FIRST_SEED) + 1))
+@pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_answers_are_those_of_the_table(server, layout, seed):
     workload = Workload(Random(f"{layout} {seed}"), layout)
@@ -61,3 +63,26 @@ def test_answers_are_those_of_the_table(server, layout, seed):
     ask_some(checker, workload, expects_routing=False)
     assert routed > 0
     assert checker.run("FROM fulmar_check()").fetchall() == []
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_answers_are_those_of_the_table_while_the_buffer_has_groups(start_server, seed):
+    workload = Workload(Random(f"buffered {seed}"), "plain")
+    checker = Checker(start_server("--compaction-interval", 10))
+    coarse = "CREATE MATERIALIZED VIEW coarse AS SELECT kind, channel, count(*), sum(ms) FROM plays GROUP BY ALL"
+    for sql in [workload.create_tables(), coarse, workload.create_view(), workload.create_view(), workload.insert(900)]:
+        checker.run(sql)
+
+    def covers_all():
+        for view in workload.views:
+            checker.ask(workload.query_for(view))
+        checker.ask("FROM coarse")
+        return checker.run("SELECT rows = rows_covered FROM system.rollups WHERE view_name = 'coarse'").fetchone()[0]
+
+    for _ in range(2):
+        checker.run("CALL flush('plays')")
+        checker.run(workload.insert(20_000))
+        wait_until(covers_all)
+        ask_some(checker, workload, expects_routing=False)
+        checker.run(workload.write())
+        ask_some(checker, workload, expects_routing=False)

@@ -122,6 +122,70 @@ def test_a_transaction_sees_its_own_snapshot_whatever_is_built_meanwhile(checker
     assert checker.ask(TOTALS, routed=True) == [("3999", "7997998")]
 
 
+@pytest.fixture
+def streaming(start_server):
+    """A view that is in use, and has groups for the 30,000 rows of the buffer too."""
+    checker = Checker(start_server("--compaction-interval", 10))
+    for sql in [TABLE.replace("1000", "1000000"), ROWS, VIEW, "CALL flush()"]:
+        checker.run(sql)
+    stream(checker, 4000, 34_000)
+    return checker
+
+
+def stream(checker, begin, end):
+    checker.run(f"INSERT INTO t SELECT i, i % 4, i, 0 FROM range({begin}, {end}) r(i)")
+    wait_for(lambda: (checker.ask("FROM v ORDER BY k", routed=True), uncovered(checker))[1], 0)
+
+
+def uncovered(checker):
+    return checker.run("SELECT rows - rows_covered FROM system.rollups").fetchone()[0]
+
+
+def test_a_view_in_use_has_groups_for_the_buffer(streaming):
+    assert progress(streaming) == (1, 1, 34_000, 34_000, 8)
+    # Segments are joined on the way, and the groups of those that have gone must not count twice.
+    for end in range(38_000, 70_001, 4000):
+        stream(streaming, end - 4000, end)
+        assert streaming.ask(TOTALS, routed=True) == [(str(end), str(end * (end - 1) // 2))]
+    streaming.run("CALL flush()")
+    assert streaming.ask(TOTALS, routed=True) == [("70000", "2449965000")]
+    assert progress(streaming)[2:4] == (70_000, 70_000)
+
+
+@pytest.mark.parametrize(
+    ("change", "totals"),
+    [
+        ("DELETE FROM t WHERE id = 5000", ("33999", "577978000")),
+        ("UPDATE t SET x = 0 WHERE id = 5000", ("34000", "577978000")),
+        ("INSERT INTO t VALUES (5000, 7, 1, 0)", ("34000", "577978001")),
+        ("DELETE FROM t WHERE id >= 4000", ALL_ROWS[0]),
+    ],
+)
+def test_the_groups_of_the_buffer_serve_only_snapshots_that_have_all_their_rows(streaming, change, totals):
+    before, own = streaming.server.connect(), streaming.server.connect()
+    before.execute(f"BEGIN; {TOTALS}")
+    own.execute(f"BEGIN; {change}")
+    assert own.execute(TOTALS).fetchone() == tuple(map(int, totals))
+    assert streaming.ask(TOTALS, routed=True) == [("34000", "577983000")]
+    own.execute("COMMIT")
+    for _ in range(10):
+        assert streaming.ask(TOTALS, routed=True) == [totals]
+    assert before.execute(TOTALS).fetchone() == (34_000, 577_983_000)
+
+
+def test_a_snapshot_does_not_see_the_groups_of_later_rows(streaming):
+    before = streaming.server.connect()
+    before.execute(f"BEGIN; {TOTALS}")
+    stream(streaming, 34_000, 40_000)
+    assert before.execute(TOTALS).fetchone() == (34_000, 577_983_000)
+
+
+def test_rows_of_the_buffer_that_hardly_shrink_are_read_from_the_table(streaming):
+    streaming.run("INSERT INTO t SELECT i, i, i, 0 FROM range(34000, 40000) r(i)")
+    streaming.run("INSERT INTO t SELECT i, 0, i, 0 FROM range(40000, 43000) r(i)")
+    wait_for(lambda: (streaming.ask(TOTALS, routed=True), uncovered(streaming)), ([("43000", "924478500")], 6000))
+
+
 def test_small_parts_are_read_as_one_while_all_of_them_are_valid(server):
     checker = Checker(server)
     for sql in [TABLE.replace("1000", "400"), ROWS, VIEW, "CALL flush()"]:

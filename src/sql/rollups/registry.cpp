@@ -79,6 +79,27 @@ std::set<catalog::TableId> Registry::TakeUnfinished() {
   return std::exchange(unfinished_, {});
 }
 
+std::set<catalog::TableId> Registry::InDemand() {
+  const std::scoped_lock lock(mutex_);
+  std::set<catalog::TableId> tables;
+  for (const auto& [name, entry] : entries_) {
+    if (entry.rollup && entry.rollup->IsInDemand()) tables.insert(name.first);
+  }
+  return tables;
+}
+
+void Registry::CatchUp(catalog::TableId table, const table::Pace& pace) {
+  std::vector<std::shared_ptr<Rollup>> rollups;
+  {
+    const std::scoped_lock lock(mutex_);
+    for (auto entry = entries_.lower_bound({table, ""}); entry != entries_.end() && entry->first.first == table;
+         ++entry) {
+      if (entry->second.rollup) rollups.push_back(entry->second.rollup);
+    }
+  }
+  for (const std::shared_ptr<Rollup>& rollup : rollups) rollup->CatchUp(pace);
+}
+
 void Registry::RetireDropped() {
   std::vector<Entry> dropped;
   {

@@ -28,6 +28,9 @@ class Registry final : public duckdb::ObjectCacheEntry {
   void Update(catalog::TableId table, Rollup::Effort effort, const table::Pace& pace);
   // The tables for which that has left work, since the last call.
   std::set<catalog::TableId> TakeUnfinished();
+  // The tables that have a rollup for which CatchUp has work.
+  std::set<catalog::TableId> InDemand();
+  void CatchUp(catalog::TableId table, const table::Pace& pace);
   // Removes the files of those that have been dropped. It visits only tables that have had rollups.
   void RetireDropped();
 

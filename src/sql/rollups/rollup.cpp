@@ -1,6 +1,7 @@
 #include "sql/rollups/rollup.h"
 
 #include "base/log.h"
+#include "catalog/buffer_segment.h"
 #include "catalog/stored_tablets.h"
 #include "sql/errors.h"
 #include "sql/rollups/tablet_grouper.h"
@@ -8,6 +9,13 @@
 
 namespace fulmar::sql::rollups {
 namespace {
+
+// Grouping a segment costs about as much as this many queries spend on scanning it.
+constexpr uint64_t kUsesPerCatchUp = 8;
+// A smaller segment is scanned as fast as its groups would be opened.
+constexpr size_t kFewestSegmentRows = 2048;
+// Groups are kept only if they are this much smaller than their segment, which also bounds their memory.
+constexpr size_t kLeastShrinkage = 16;
 
 // Whether the same rows would fail again.
 bool IsAboutRows(const Error& error) {
@@ -101,6 +109,73 @@ void Rollup::Build(catalog::TabletId tablet) {
     }
     const std::scoped_lock lock(mutex_);
     missing_[tablet] = {table->Dead(*position).Count(), error.what()};
+  }
+}
+
+bool Rollup::IsInDemand() const { return uses_ >= uses_when_caught_up_ + kUsesPerCatchUp; }
+
+void Rollup::CatchUp(const table::Pace& pace) {
+  if (!IsInDemand()) return;
+  uses_when_caught_up_ = Uses();
+  for (const catalog::TabletId tablet : NewestUncovered()) {
+    pace();
+    Build(tablet);
+  }
+  for (const uint64_t serial : TakeNewSegments()) {
+    pace();
+    GroupSegment(serial);
+  }
+}
+
+// Those with dead rows, and those that have failed, are left to Update.
+std::vector<catalog::TabletId> Rollup::NewestUncovered() const {
+  const catalog::Snapshot::Table table = tables_.Latest()->FindTable(table_);
+  if (!IsIn(table)) return {};
+  const auto parts = Parts();
+  const std::scoped_lock lock(mutex_);
+  std::vector<catalog::TabletId> newest;
+  for (auto tablet = static_cast<catalog::TabletPosition>(table->StoredTabletCount()); tablet-- > 0;) {
+    const catalog::TabletId id = table->Origin(tablet).tablet;
+    if (table->Dead(tablet).Count() > 0 || missing_.contains(id) || parts->Covers(*table, tablet)) break;
+    newest.push_back(id);
+  }
+  return newest;
+}
+
+std::vector<uint64_t> Rollup::TakeNewSegments() {
+  const std::scoped_lock work(work_mutex_);
+  const catalog::Snapshot::Table table = tables_.Latest()->FindTable(table_);
+  if (!IsIn(table)) return {};
+  store_.RemoveStaleBuffered(*table);
+  const std::set<uint64_t> before = std::exchange(tried_segments_, {});
+  std::vector<uint64_t> serials;
+  for (auto tablet = static_cast<catalog::TabletPosition>(table->StoredTabletCount()); tablet < table->TabletCount();
+       ++tablet) {
+    const catalog::BufferSegment& segment = *table->Segment(tablet);
+    tried_segments_.insert(segment.Serial());
+    const bool is_worthwhile = segment.Rows() >= kFewestSegmentRows && table->Dead(tablet).Count() == 0;
+    if (is_worthwhile && !before.contains(segment.Serial())) serials.push_back(segment.Serial());
+  }
+  return serials;
+}
+
+void Rollup::GroupSegment(uint64_t serial) {
+  const std::scoped_lock work(work_mutex_);
+  if (is_retired_) return;
+  const auto parts = Parts();
+  TabletGrouper grouper(database_, shape_, *parts, table_, tables_.CompactionBytes());
+  const catalog::Snapshot::Table table = grouper.Table();
+  const std::optional<catalog::TabletPosition> position =
+      IsIn(table) ? table::FindWholeSegment(*table, serial) : std::nullopt;
+  if (!position) return;
+  const catalog::BufferSegment& segment = *table->Segment(*position);
+  try {
+    std::vector<format::Column> groups = grouper.Group(*position);
+    if (format::MemoryBytes(groups) * kLeastShrinkage > segment.MemoryBytes()) return;
+    store_.PutBuffered(segment, std::move(groups));
+  } catch (const Error& error) {
+    // The tablet that gets these rows will fail in the same way, and that is reported.
+    if (!IsAboutRows(error)) throw;
   }
 }
 

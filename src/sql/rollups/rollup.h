@@ -39,6 +39,10 @@ class Rollup {
   // Builds the parts that committed tablets lack, and removes those whose tablets have gone. Returns false if it has
   // passed over some. A tablet whose groups can't be computed or stored is noted, and is no failure.
   bool Update(Effort effort, const table::Pace& pace);
+  // Whether queries have used it often enough, since it last caught up, to repay doing so again.
+  bool IsInDemand() const;
+  // If so, groups the newest tablets and the buffer's segments, which each of those queries has to scan.
+  void CatchUp(const table::Pace& pace);
   // Removes its files, and builds no more.
   void Retire();
 
@@ -60,6 +64,9 @@ class Rollup {
   // Whether the rollup is committed in the table, which may be null. Until then, the table may lack its columns.
   bool IsIn(const catalog::Snapshot::Table& table) const;
   void Build(catalog::TabletId tablet);
+  std::vector<catalog::TabletId> NewestUncovered() const;
+  std::vector<uint64_t> TakeNewSegments();
+  void GroupSegment(uint64_t serial);
   // Returns false if nothing is left to merge.
   bool MergeOnce();
 
@@ -69,6 +76,7 @@ class Rollup {
   const std::string id_;
   const Shape shape_;
   std::atomic<uint64_t> uses_ = 0;
+  std::atomic<uint64_t> uses_when_caught_up_ = 0;
   std::atomic<bool> is_loaded_ = false;
 
   // Held while the store is changed, which is for one tablet at a time.
@@ -78,6 +86,8 @@ class Rollup {
   bool is_retired_ = false;
   // The first sources of merges that have failed, such as by a sum that has grown too large.
   std::set<catalog::TabletId> unmergeable_;
+  // The serials of the buffer's segments that have had their one try.
+  std::set<uint64_t> tried_segments_;
 
   mutable std::mutex mutex_;
   std::map<catalog::TabletId, Missing> missing_;

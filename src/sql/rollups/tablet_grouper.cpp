@@ -36,14 +36,14 @@ TabletGrouper::TabletGrouper(duckdb::DatabaseInstance& database, const Shape& sh
   table_ = TransactionOf(*connection_.context).Current()->FindTable(table);
 }
 
-std::optional<format::EncodedTablet> TabletGrouper::Group(catalog::TabletPosition tablet) {
+std::vector<format::Column> TabletGrouper::Group(catalog::TabletPosition tablet) {
   const auto is_wanted = [tablet](catalog::TabletPosition each) { return each == tablet; };
   return Compute({.rows = std::make_shared<const catalog::TableSnapshot>(table_->Only(is_wanted)),
                   .row_count = table_->TabletRows(tablet)},
                  {CopyAll(shape_.filters), CopyAll(shape_.keys), CopyAll(shape_.measures)});
 }
 
-format::EncodedTablet TabletGrouper::Merge(std::span<const table::RollupParts::Part> sources) {
+std::vector<format::Column> TabletGrouper::Merge(std::span<const table::RollupParts::Part> sources) {
   const auto is_wanted = [&parts = parts_, sources](catalog::TabletPosition each) {
     return std::ranges::binary_search(sources, parts.Groups().Origin(each).tablet, {},
                                       [](const auto& part) { return part->record.id; });
@@ -57,14 +57,13 @@ format::EncodedTablet TabletGrouper::Merge(std::span<const table::RollupParts::P
   for (const ExpressionPointer& measure : shape_.measures) {
     grouping.calls.push_back(rollups::Merge(*connection_.context, measure->Cast<Call>(), shape_.Column(column++)));
   }
-  return Compute(std::move(scan), std::move(grouping)).value();
+  return Compute(std::move(scan), std::move(grouping));
 }
 
-std::optional<format::EncodedTablet> TabletGrouper::Compute(RollupScan scan, Grouping grouping) {
+std::vector<format::Column> TabletGrouper::Compute(RollupScan scan, Grouping grouping) {
   std::vector<format::Column> columns = Run(Plan(std::move(scan), std::move(grouping)));
-  if (columns.front().Rows() == 0) return std::nullopt;
-  Sort(columns, shape_.sorted_by);
-  return format::EncodeTablet(parts_.Groups().Definition().Layout(), std::move(columns));
+  if (columns.front().Rows() > 0) Sort(columns, shape_.sorted_by);
+  return columns;
 }
 
 OperatorPointer TabletGrouper::Plan(RollupScan scan, Grouping grouping) {

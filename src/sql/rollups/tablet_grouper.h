@@ -1,10 +1,9 @@
 #pragma once
 
 #include <duckdb/main/connection.hpp>
-#include <optional>
+#include <vector>
 
 #include "catalog/snapshot.h"
-#include "format/tablet_writer.h"
 #include "sql/rollups/rollup_scan.h"
 #include "sql/rollups/shape.h"
 
@@ -21,13 +20,12 @@ class TabletGrouper {
   // Null if it has been dropped. Nothing else may be called then.
   const catalog::Snapshot::Table& Table() const { return table_; }
 
-  // Nothing if the tablet has no groups.
-  std::optional<format::EncodedTablet> Group(catalog::TabletPosition tablet);
-  // Takes parts that have groups, in the order of their ids.
-  format::EncodedTablet Merge(std::span<const table::RollupParts::Part> sources);
+  // Both give groups in the rollup's order. The second takes parts that have groups, in the order of their ids.
+  std::vector<format::Column> Group(catalog::TabletPosition tablet);
+  std::vector<format::Column> Merge(std::span<const table::RollupParts::Part> sources);
 
  private:
-  std::optional<format::EncodedTablet> Compute(RollupScan scan, Grouping grouping);
+  std::vector<format::Column> Compute(RollupScan scan, Grouping grouping);
   OperatorPointer Plan(RollupScan scan, Grouping grouping);
   std::vector<format::Column> Run(OperatorPointer plan);
 

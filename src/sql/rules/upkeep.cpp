@@ -27,6 +27,7 @@ using duckdb::Value;
 
 // A pass of the rules costs the same for a few new rows as for many, so they wait for more.
 constexpr int kIntervalsPerRulePass = 5;
+constexpr std::chrono::milliseconds kCatchUpInterval{20};
 
 struct ProcedureBinding final : duckdb::TableFunctionData {
   // Nothing for all.
@@ -123,6 +124,14 @@ void Upkeep::Start(std::chrono::milliseconds interval) {
         rollups_.RetireDropped();
         return rollups_.TakeUnfinished();
       });
+  // On a thread of its own, so that building a whole rollup doesn't hold up the dashboards of another.
+  catching_up_rollups_ = std::make_unique<table::TableTask>(
+      "grouping the newest rows", tables_, interval,
+      [this](catalog::TableId table, const table::Pace& pace) {
+        rollups_.CatchUp(table, pace);
+        return false;
+      },
+      [this] { return rollups_.InDemand(); }, kCatchUpInterval);
 }
 
 void Upkeep::StartRewriting(std::chrono::milliseconds interval) {
@@ -148,6 +157,7 @@ table::TableTask::Step Upkeep::Leased(const std::string& work, table::TableTask:
 
 void Upkeep::Stop() {
   const std::scoped_lock lock(mutex_);
+  catching_up_rollups_.reset();
   building_rollups_.reset();
   applying_rules_.reset();
   compacting_.reset();

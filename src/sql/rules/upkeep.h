@@ -69,6 +69,7 @@ class Upkeep final : public duckdb::ObjectCacheEntry {
   std::unique_ptr<table::TableTask> compacting_;
   std::unique_ptr<table::TableTask> applying_rules_;
   std::unique_ptr<table::TableTask> building_rollups_;
+  std::unique_ptr<table::TableTask> catching_up_rollups_;
 };
 
 }  // namespace fulmar::sql
