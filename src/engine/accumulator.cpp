@@ -3,10 +3,8 @@
 #include <algorithm>
 #include <bit>
 #include <limits>
-#include <numeric>
 #include <utility>
 
-#include "engine/kernels.h"
 #include "format/kernels.h"
 
 namespace fulmar::engine {
@@ -119,20 +117,23 @@ Int128 Accumulator::Reduce(Evaluator& block, const RowMask& rows) const {
   return kind_ == Kind::kMin ? range.low : range.high;
 }
 
-void Accumulator::AddRows(Evaluator& block, const RowMask& rows, Selection selection, const uint32_t* groups,
-                          std::span<const GroupRun> runs) {
+bool Accumulator::AddRuns(Evaluator& block, const RowMask& rows, std::span<const GroupRun> runs) {
+  if (kind_ != Kind::kCount && kind_ != Kind::kSum) return false;
+  if (!takes_every_row_ && Contributing(block, rows) != rows) return false;
+  if (kind_ == Kind::kSum && measure_.argument) {
+    SumRuns(block.Values(*measure_.argument, rows), runs, row_weight_, narrow_.data());
+  } else {
+    for (const auto [group, begin, end] : runs) narrow_[group] += end - begin;
+  }
+  return true;
+}
+
+void Accumulator::AddRows(Evaluator& block, const RowMask& rows, Selection selection, const uint32_t* groups) {
   format::BlockArray<uint16_t> storage;
   const RowMask contributing = Contributing(block, rows);
   if (contributing != rows) selection = format::Select(contributing, storage);
   const int64_t* values =
       kind_ != Kind::kCount && measure_.argument ? block.Values(*measure_.argument, contributing) : nullptr;
-  if (!runs.empty() && contributing == rows && (kind_ == Kind::kCount || kind_ == Kind::kSum)) {
-    for (const auto [group, begin, end] : runs) {
-      const int64_t count = end - begin;
-      narrow_[group] += values != nullptr ? std::accumulate(values + begin, values + end, count * row_weight_) : count;
-    }
-    return;
-  }
   const auto scatter = [&](auto update) { Scatter(selection, groups, narrow_.data(), update); };
   switch (kind_) {
     case Kind::kCount:

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/evaluator.h"
+#include "engine/kernels.h"
 #include "engine/program.h"
 
 namespace fulmar::engine {
@@ -22,13 +23,6 @@ struct Measure {
   std::optional<NodeId> filter;
 };
 
-// Consecutive rows of a block that are in one group.
-struct GroupRun {
-  uint32_t group;
-  uint16_t begin;
-  uint16_t end;
-};
-
 // The running state of one measure in many groups. A state travels as an Int128, which holds the bits of a real sum.
 // Not thread-safe.
 class Accumulator {
@@ -43,13 +37,13 @@ class Accumulator {
 
   // Adds one or more rows of the evaluator's block that all belong to one group, on encoded values where it can.
   void AddBlock(Evaluator& block, const format::RowMask& rows, size_t group);
-  // Adds each of `rows`, which `selection` lists, to the group at its position in `groups`. `runs` are none, or
-  // say the same of all those rows.
-  void AddRows(Evaluator& block, const format::RowMask& rows, format::Selection selection, const uint32_t* groups,
-               std::span<const GroupRun> runs = {});
+  // Adds each of `rows`, which `selection` lists, to the group at its position in `groups`.
+  void AddRows(Evaluator& block, const format::RowMask& rows, format::Selection selection, const uint32_t* groups);
+  // The same for runs that make up `rows`. Returns false, having added nothing, if the measure needs each row's group.
+  bool AddRuns(Evaluator& block, const format::RowMask& rows, std::span<const GroupRun> runs);
 
   // Has a sum also count its rows, in the bits that it can't reach, which spares them a second update. False unless
-  // it takes every row and has the bits. Call it first, then only AddRows, and then HandOverCounts.
+  // it takes every row and has the bits. Call it first, then only AddRows or AddRuns, and then HandOverCounts.
   bool CountRowsToo(const Program& program, uint64_t max_rows);
   void HandOverCounts(Accumulator& counts);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include <utility>
 
 #include "engine/kernels.h"
 #include "engine/list_evaluator.h"
@@ -18,36 +19,6 @@ constexpr size_t kAlwaysWorthSlots = 512;
 // Copies are made while one accumulator's states stay in a small part of the first cache.
 constexpr size_t kMaxCopiedStates = 1024;
 constexpr uint32_t kMaxCopies = 8;
-
-// Shorter runs are added faster row by row.
-constexpr size_t kRowsPerRun = 16;
-using RunStorage = std::array<GroupRun, format::kBlockRows / kRowsPerRun + 2>;
-
-size_t EndOfRun(const uint32_t* groups, size_t begin, size_t end) {
-  constexpr size_t kStep = 8;
-  size_t row = begin;
-  for (; row + kStep <= end; row += kStep) {
-    uint32_t differences = 0;
-    for (size_t i = 0; i < kStep; ++i) differences |= groups[row + i] ^ groups[begin];
-    if (differences != 0) break;
-  }
-  while (row < end && groups[row] == groups[begin]) ++row;
-  return row;
-}
-
-// None unless the rows are consecutive, and their runs are long from the start, as where the key follows the sort
-// order.
-std::span<GroupRun> FindRuns(format::Selection rows, const uint32_t* groups, RunStorage& runs) {
-  if (rows.count < kRowsPerRun || rows[rows.count - 1] - rows[0] + 1 != rows.count) return {};
-  const size_t end = rows[0] + rows.count;
-  size_t count = 0;
-  for (size_t begin = rows[0], row = begin; begin < end; begin = row) {
-    if (count > 1 + (begin - rows[0]) / kRowsPerRun) return {};
-    row = EndOfRun(groups, begin, end);
-    runs[count++] = {groups[begin], static_cast<uint16_t>(begin), static_cast<uint16_t>(row)};
-  }
-  return std::span(runs).first(count);
-}
 
 // Removes the states of `groups` that come after the last of the top.
 void KeepTop(const TopGroups& top, const std::vector<Accumulator>& measures, std::vector<uint32_t>& groups) {
@@ -213,14 +184,16 @@ void Aggregation::AddBySlot(Evaluator& block, const format::RowMask& rows, KeyRe
   const format::Selection selection = format::Select(rows, storage);
   RunStorage run_storage;
   const std::span<GroupRun> runs = FindRuns(selection, groups.data(), run_storage);
-  if (slots.copies > 1 && runs.empty()) SpreadSlots(slots.copies, block.BlockRows(), groups.data());
   // A run goes to its slot's first copy in every measure, since a copy that has counted no row is passed over.
-  for (GroupRun& run : runs) {
-    run.group *= slots.copies;
-    std::fill(groups.data() + run.begin, groups.data() + run.end, run.group);
-  }
+  for (GroupRun& run : runs) run.group *= slots.copies;
+  if (slots.copies > 1 && runs.empty()) SpreadSlots(slots.copies, block.BlockRows(), groups.data());
+  bool are_groups_stale = slots.copies > 1 && !runs.empty();
   for (Accumulator& accumulator : std::span(slots.accumulators).subspan(slots.counter == 0 ? 0 : 1)) {
-    accumulator.AddRows(block, rows, selection, groups.data(), runs);
+    if (!runs.empty() && accumulator.AddRuns(block, rows, runs)) continue;
+    if (std::exchange(are_groups_stale, false)) {
+      for (const GroupRun run : runs) std::fill(groups.data() + run.begin, groups.data() + run.end, run.group);
+    }
+    accumulator.AddRows(block, rows, selection, groups.data());
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <limits>
+#include <numeric>
 
 #include "engine/calendar.h"
 #include "engine/real_order.h"
@@ -19,7 +20,6 @@ namespace fulmar::engine::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
-using format::kRounder;
 using format::kSmallBits;
 using format::RowMask;
 using format::Selection;
@@ -56,26 +56,27 @@ HWY_INLINE void Map(const Operands& operands, Selection rows, int64_t* HWY_RESTR
   }
 }
 
-// Both operands are small enough for doubles to hold every product exactly, and for the rounded `inverse` of the
-// divisor to move the quotient by at most a quarter.
-HWY_INLINE double FloorQuotient(double dividend, double divisor, double inverse) {
-  const double nearest = (dividend * inverse + kRounder) - kRounder;
-  return nearest - Real(nearest * divisor > dividend ? Bits(1.0) : 0);
+// Rounds down, for dividends that lie close together. Each is measured from the middle of the values that share one
+// quotient. The exact result of that is 1 / (2 * divisor) or more from any half, which is twice what doubles may lose.
+void DivideNearby(bool gives_remainder, const Operands& operands, Selection rows, int64_t* out) {
+  const Interval range = operands.ranges[0];
+  const auto divisor = static_cast<uint64_t>(operands.ranges[1].low);
+  const auto middle = static_cast<uint64_t>(FloorDivide(std::midpoint(range.low, range.high), operands.ranges[1].low));
+  const uint64_t twice_origin = 2 * middle * divisor + divisor - 1;
+  const double half_inverse = 0.5 / static_cast<double>(divisor);
+  const auto quotient = [=](uint64_t value) HWY_ATTR {
+    return middle + format::RoundSmall(SmallToReal(2 * value - twice_origin) * half_inverse);
+  };
+  if (!gives_remainder) return Map(operands, rows, out, quotient);
+  Map(operands, rows, out, [=](uint64_t value) HWY_ATTR { return value - quotient(value) * divisor; });
 }
 
 void Divide(Operation operation, const Operands& operands, Selection rows, int64_t* out) {
+  const Interval range = operands.ranges[0];
   const int64_t divisor = operands.ranges[1].low;
-  const bool rounds_down = operation == Operation::kFloorDivide || operands.ranges[0].low >= 0;
-  if (rounds_down && Within(operands.ranges[0], kSmallBits) && Within(operands.ranges[1], kSmallBits)) {
-    const auto real_divisor = static_cast<double>(divisor);
-    const double inverse = 1 / real_divisor;
-    const double remainder_sign = operation == Operation::kRemainder ? 1 : 0;
-    const double quotient_factor = operation == Operation::kRemainder ? -real_divisor : 1;
-    return Map(operands, rows, out, [=](uint64_t value) HWY_ATTR {
-      const double dividend = SmallToReal(value);
-      const double quotient = FloorQuotient(dividend, real_divisor, inverse);
-      return format::RoundSmall(dividend * remainder_sign + quotient * quotient_factor);
-    });
+  const bool rounds_down = operation == Operation::kFloorDivide || range.low >= 0;
+  if (rounds_down && format::Int128{range.high} - range.low + divisor < int64_t{1} << kSmallBits) {
+    return DivideNearby(operation == Operation::kRemainder, operands, rows, out);
   }
   Map(operands, rows, out, [=](int64_t value) HWY_ATTR {
     if (operation == Operation::kRemainder) return value % divisor;
@@ -195,6 +196,41 @@ double SumOfReals(const int64_t* values, Selection rows) {
   return total;
 }
 
+size_t Runs(const uint32_t* groups, format::RowRange rows, GroupRun* runs) {
+  constexpr size_t kRowsAtOnce = 32;
+  static_assert(format::kBlockRows + kRowsAtOnce <= format::kBlockCapacity);
+  const hn::CappedTag<uint32_t, 16> tag;
+  size_t count = 0;
+  auto begin = static_cast<uint16_t>(rows.begin);
+  for (size_t row = rows.begin; row + 1 < rows.end; row += kRowsAtOnce) {
+    uint32_t same = 0;
+    HWY_UNROLL(8)
+    for (size_t bit = 0; bit < kRowsAtOnce; bit += hn::MaxLanes(tag)) {
+      const uint32_t* here = groups + row + bit;
+      same |= hn::BitsFromMask(tag, hn::Eq(hn::LoadU(tag, here), hn::LoadU(tag, here + 1))) << bit;
+    }
+    for (uint32_t bits = ~same; bits != 0; bits &= bits - 1) {
+      const auto end = static_cast<uint16_t>(row + std::countr_zero(bits) + 1);
+      if (end >= rows.end) break;
+      if (count > 1 + (begin - rows.begin) / kRowsPerRun) return 0;
+      runs[count++] = {groups[begin], begin, end};
+      begin = end;
+    }
+  }
+  runs[count] = {groups[begin], begin, static_cast<uint16_t>(rows.end)};
+  return count + 1;
+}
+
+void SumEachRun(const int64_t* values, std::span<const GroupRun> runs, int64_t row_weight, int64_t* sums) {
+  for (const auto [group, begin, end] : runs) {
+    auto sum = hn::Zero(kTag);
+    size_t row = begin;
+    for (; row + kStep <= end; row += kStep) sum = hn::Add(sum, hn::LoadU(kTag, values + row));
+    sum = hn::Add(sum, hn::IfThenElseZero(hn::FirstN(kTag, end - row), hn::LoadU(kTag, values + row)));
+    sums[group] += hn::ReduceSum(kTag, sum) + (end - begin) * row_weight;
+  }
+}
+
 void Combine(const uint32_t* HWY_RESTRICT codes, uint32_t size, size_t count, uint32_t* HWY_RESTRICT slots) {
   for (size_t row = 0; row < count; ++row) slots[row] = slots[row] * size + codes[row];
 }
@@ -217,6 +253,8 @@ HWY_EXPORT(BlendValues);
 HWY_EXPORT(Compare);
 HWY_EXPORT(RangeOfRows);
 HWY_EXPORT(SumOfReals);
+HWY_EXPORT(Runs);
+HWY_EXPORT(SumEachRun);
 HWY_EXPORT(Combine);
 HWY_EXPORT(Spread);
 
@@ -239,6 +277,15 @@ Interval FindRange(const int64_t* values, format::Selection rows) {
 
 double SumReals(const int64_t* values, format::Selection rows) {
   return HWY_DYNAMIC_DISPATCH(SumOfReals)(values, rows);
+}
+
+std::span<GroupRun> FindRuns(format::Selection rows, const uint32_t* groups, RunStorage& runs) {
+  if (rows.count < kRowsPerRun || rows[rows.count - 1] - rows[0] + 1 != rows.count) return {};
+  return std::span(runs).first(HWY_DYNAMIC_DISPATCH(Runs)(groups, {rows[0], rows[0] + rows.count}, runs.data()));
+}
+
+void SumRuns(const int64_t* values, std::span<const GroupRun> runs, int64_t row_weight, int64_t* sums) {
+  HWY_DYNAMIC_DISPATCH(SumEachRun)(values, runs, row_weight, sums);
 }
 
 void CombineCodes(const uint32_t* codes, uint32_t size, size_t count, uint32_t* slots) {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 
 #include "engine/program.h"
 #include "format/block.h"
@@ -26,6 +27,23 @@ void KeepCompared(Operation comparison, const int64_t* left, const int64_t* righ
 
 Interval FindRange(const int64_t* values, format::Selection rows);
 double SumReals(const int64_t* values, format::Selection rows);
+
+// Consecutive rows of a block that are in one group.
+struct GroupRun {
+  uint32_t group;
+  uint16_t begin;
+  uint16_t end;
+};
+
+// Shorter runs are added faster row by row.
+inline constexpr size_t kRowsPerRun = 16;
+using RunStorage = std::array<GroupRun, format::kBlockRows / kRowsPerRun + 2>;
+
+// None unless the rows are consecutive, and their runs are long from the start, as where the key follows the sort
+// order.
+std::span<GroupRun> FindRuns(format::Selection rows, const uint32_t* groups, RunStorage& runs);
+// Adds each value of a run, and `row_weight` with it, to the sum of the run's group.
+void SumRuns(const int64_t* values, std::span<const GroupRun> runs, int64_t row_weight, int64_t* sums);
 
 // slots = slots * size + codes.
 void CombineCodes(const uint32_t* codes, uint32_t size, size_t count, uint32_t* slots);

@@ -37,6 +37,8 @@ Input ConstantInput(int64_t value) {
   return input;
 }
 
+int64_t RoundedDown(Int128 value, Int128 by) { return static_cast<int64_t>((value - (value % by + by) % by) / by); }
+
 void Check(RandomColumns& random, const Node& node, const Input& left, const Input& right, const Reference& reference) {
   const auto range = RangeOf(node, std::array{left.range, right.range});
   if (!range) return;
@@ -67,23 +69,55 @@ TEST(Kernels, ComputeIntegersExactlyAndWithinTheirRange) {
       Check(random, {.operation = Operation::kMultiply}, left, right, std::multiplies());
       Check(random, {.operation = Operation::kDivide}, left, divisor, std::divides());
       Check(random, {.operation = Operation::kRemainder}, left, divisor, std::modulus());
-      Check(random, {.operation = Operation::kFloorDivide}, left, divisor,
-            [](Int128 value, Int128 by) { return static_cast<int64_t>((value - (value % by + by) % by) / by); });
+      Check(random, {.operation = Operation::kFloorDivide}, left, divisor, RoundedDown);
     }
   });
 }
 
 TEST(Kernels, DivideExactlyAroundMultiplesOfTheDivisor) {
   ForEachSimdTarget([] {
-    for (uint64_t seed = 0; seed < 100; ++seed) {
+    for (uint64_t seed = 0; seed < 300; ++seed) {
       RandomColumns random(seed);
-      const int64_t divisor = 1 + random.Bits(seed / 2);
-      Input left = RandomInput(random, 51, /*is_signed=*/false);
+      const int64_t divisor = 1 + random.Bits(seed / 6);
+      // The widest range that is divided as doubles, anywhere among the integers.
+      const int64_t span = (int64_t{1} << 51) - 1 - divisor;
+      const int64_t low = std::array{int64_t{0}, random.Bits(62), -random.Bits(62)}[seed % 3];
+      Input left{.range = {low, low + span}};
       for (int64_t& value : left.values) {
+        value = low + random.Bits(51);
         value = std::clamp<int64_t>(value - value % divisor + random.Below(3) - 1, left.range.low, left.range.high);
       }
       Check(random, {.operation = Operation::kDivide}, left, ConstantInput(divisor), std::divides());
       Check(random, {.operation = Operation::kRemainder}, left, ConstantInput(divisor), std::modulus());
+      Check(random, {.operation = Operation::kFloorDivide}, left, ConstantInput(divisor), RoundedDown);
+    }
+  });
+}
+
+TEST(Kernels, RunsOfGroupsSumAsTheirRowsDo) {
+  ForEachSimdTarget([] {
+    for (uint64_t seed = 0; seed < 200; ++seed) {
+      SCOPED_TRACE(seed);
+      RandomColumns random(seed);
+      const Input input = RandomInput(random, 40, /*is_signed=*/true);
+      const size_t run_rows = kRowsPerRun + random.Below(100);
+      BlockArray<uint32_t> groups;
+      for (size_t row = 0; row < groups.size(); ++row) groups[row] = row / run_rows % 3;
+      const size_t begin = random.Below(1000);
+      format::RowMask mask = format::RowMask::First(seed % 2 == 0 ? kBlockRows : begin + 16 + random.Below(1000));
+      mask.ClearRange(0, begin);
+      BlockArray<uint16_t> storage;
+      const format::Selection rows = Select(mask, storage);
+
+      std::array<int64_t, 3> expected{};
+      for (size_t i = 0; i < rows.count; ++i) expected[groups[rows[i]]] += input.values[rows[i]] + 4;
+      RunStorage runs;
+      std::array<int64_t, 3> sums{};
+      SumRuns(input.values.data(), FindRuns(rows, groups.data(), runs), /*row_weight=*/4, sums.data());
+      ASSERT_EQ(sums, expected);
+
+      for (size_t row = 0; row < groups.size(); ++row) groups[row] = row / 2;
+      ASSERT_TRUE(FindRuns(rows, groups.data(), runs).empty());
     }
   });
 }
