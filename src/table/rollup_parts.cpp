@@ -106,10 +106,14 @@ bool RollupParts::Covers(const TableSnapshot& table, TabletPosition tablet) cons
 }
 
 bool RollupParts::CoversAll(const TableSnapshot& table) const {
-  if (table.DeadRows() > 0 || table.TabletCount() > table.StoredTabletCount()) return false;
+  return table.TabletCount() == table.StoredTabletCount() && CoversStored(table);
+}
+
+bool RollupParts::CoversStored(const TableSnapshot& table) const {
+  if (table.DeadRows() > 0) return false;
   if (all_covered_->load().lock() == table.Stored()) return true;
   // The newest are the likeliest to lack a part.
-  for (auto tablet = static_cast<TabletPosition>(table.TabletCount()); tablet-- > 0;) {
+  for (auto tablet = static_cast<TabletPosition>(table.StoredTabletCount()); tablet-- > 0;) {
     if (!Covers(table, tablet)) return false;
   }
   *all_covered_ = table.Stored();
@@ -133,9 +137,10 @@ RollupParts::Coverage RollupParts::CoverageOf(const TableSnapshot& table) const 
 
 catalog::Snapshot::Table RollupParts::Select(Portion portion, const catalog::Snapshot::Table& table) const {
   if (portion != Portion::kGroups) {
+    const size_t known_covered = CoversStored(*table) ? table->StoredTabletCount() : 0;
     return std::make_shared<const TableSnapshot>(
-        table->Only([self = shared_from_this(), table, portion](TabletPosition tablet) {
-          return self->Covers(*table, tablet) == (portion == Portion::kCovered);
+        table->Only([self = shared_from_this(), table, portion, known_covered](TabletPosition tablet) {
+          return (tablet < known_covered || self->Covers(*table, tablet)) == (portion == Portion::kCovered);
         }));
   }
   return std::make_shared<const TableSnapshot>(

@@ -99,6 +99,7 @@ class RollupParts : public std::enable_shared_from_this<RollupParts> {
   using KnownTablets = std::atomic<std::weak_ptr<const catalog::StoredTablets>>;
   class Validity;
 
+  bool CoversStored(const catalog::TableSnapshot& table) const;
   // Null when the part with this id is in none.
   const RollupPart* MergedFrom(catalog::TabletId source) const;
 
@@ -107,7 +108,7 @@ class RollupParts : public std::enable_shared_from_this<RollupParts> {
   std::shared_ptr<const Merges> merges_ = std::make_shared<const Merges>();
   std::vector<SegmentPart> segments_;
   catalog::TableSnapshot groups_;
-  // The last for which CoversAll held. Other parts don't share it.
+  // The last for which CoversStored held. Only those with the same parts of tablets share it.
   std::shared_ptr<KnownTablets> all_covered_ = std::make_shared<KnownTablets>();
 };
 

@@ -22,6 +22,9 @@
 namespace fulmar::sql::served {
 namespace {
 
+// A plan that has been too large for the inline budget this often in a row is then tried with it only once in so many.
+constexpr uint32_t kRequestsPerTry = 16;
+
 duckdb::unique_ptr<duckdb::SQLStatement> TreeOf(duckdb::ClientContext& context, const ServedRequest& request) {
   if (request.prepared != nullptr) return std::get<action::Query>(request.prepared->action).tree->Copy();
   const std::string text(request.text->Text());
@@ -152,7 +155,20 @@ Served SelectPlan::Execute(duckdb::ClientContext& context, const ServedRequest& 
   answer.columns = has_promise ? &*request.prepared->columns : &columns_;
   answer.tables = steps_.tables;
   if (has_promise && !Conforms(columns_, *answer.columns)) return Served::kNo;
+  if (budget.work > ServedBudget::kInline) return RunSteps(context, request, snapshot, budget, answer);
 
+  const uint32_t streak = too_large_streak_.load(std::memory_order_relaxed);
+  const bool is_worth_trying = streak < kRequestsPerTry || streak % kRequestsPerTry == 0;
+  const Served outcome = is_worth_trying ? RunSteps(context, request, snapshot, budget, answer) : Served::kTooLarge;
+  // Most plans are never too large, and a store would have their threads contend for the line.
+  if (const uint32_t next = outcome == Served::kTooLarge ? streak + 1 : 0; next != streak) {
+    too_large_streak_.store(next, std::memory_order_relaxed);
+  }
+  return outcome;
+}
+
+Served SelectPlan::RunSteps(duckdb::ClientContext& context, const ServedRequest& request,
+                            const catalog::Snapshot& snapshot, const ServedBudget& budget, ServedAnswer& answer) const {
   Run run(context, snapshot, budget, steps_.registers);
   try {
     LoadArguments(arguments_, request, run);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <string>
 #include <vector>
@@ -10,7 +11,7 @@
 
 namespace fulmar::sql::served {
 
-// How to answer a statement for all requests that agree on the pinned values. Immutable and thread-safe.
+// How to answer a statement for all requests that agree on the pinned values. Thread-safe.
 class SelectPlan final : public CachedPlan {
  public:
   struct Attempt {
@@ -38,11 +39,16 @@ class SelectPlan final : public CachedPlan {
   static Attempt Try(duckdb::ClientContext& context, const catalog::Snapshot& snapshot, const ServedRequest& request,
                      bool& is_routed);
 
+  Served RunSteps(duckdb::ClientContext& context, const ServedRequest& request, const catalog::Snapshot& snapshot,
+                  const ServedBudget& budget, ServedAnswer& answer) const;
+
   std::vector<Argument> arguments_;
   Steps steps_;
   std::vector<std::shared_ptr<rollups::Rollup>> rollups_;
   std::vector<Output> outputs_;
   std::vector<Column> columns_;
+  // How many requests in a row have been too large for the inline budget, or were taken to be.
+  mutable std::atomic<uint32_t> too_large_streak_ = 0;
 };
 
 }  // namespace fulmar::sql::served
