@@ -119,8 +119,10 @@ sql::List ReadElements(WireReader& reader, std::span<const uint32_t> lengths, sq
   while (elements.size() < lengths.front()) {
     if (lengths.size() > 1) {
       elements.emplace_back(ReadElements(reader, lengths.subspan(1), type));
+    } else if (const auto size = reader.Read<int32_t>(); type.id == TypeId::kInt64 && size == sizeof(int64_t)) {
+      // Batches of keys and counts come so, and this is several times as fast.
+      elements.emplace_back(reader.Read<int64_t>());
     } else {
-      const auto size = reader.Read<int32_t>();
       elements.push_back(size == -1 ? sql::Value() : ParseBinary(reader.Bytes(size), type));
     }
   }

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <endian.h>
+
 #include <array>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -30,9 +33,9 @@ class WireReader {
 
   template <std::integral T>
   T Read() {
-    uint64_t value = 0;
-    for (const char byte : Bytes(sizeof(T))) value = value << 8 | static_cast<uint8_t>(byte);
-    return static_cast<T>(value);
+    uint64_t bytes = 0;
+    std::memcpy(&bytes, Bytes(sizeof(T)).data(), sizeof(T));
+    return static_cast<T>(be64toh(bytes) >> (64 - 8 * sizeof(T)));
   }
 
   std::string_view String() {
@@ -52,9 +55,8 @@ class WireReader {
 
 template <std::integral T>
 void Store(T value, char* target) {
-  for (size_t i = 0; i < sizeof(T); ++i) {
-    target[i] = static_cast<char>(static_cast<uint64_t>(value) >> (8 * (sizeof(T) - 1 - i)));
-  }
+  const uint64_t bytes = htobe64(static_cast<uint64_t>(value) << (64 - 8 * sizeof(T)));
+  std::memcpy(target, &bytes, sizeof(T));
 }
 
 template <std::integral T>
