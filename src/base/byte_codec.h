@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <iterator>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,10 +11,16 @@
 // Numbers of varying length (LEB128) and counted arrays, for records that a checksum guards.
 namespace fulmar {
 
-inline void PutNumber(uint64_t value, std::string& out) {
-  for (; value >= 0x80; value >>= 7) out.push_back(static_cast<char>(value | 0x80));
-  out.push_back(static_cast<char>(value));
+inline constexpr size_t kMostNumberBytes = 10;
+
+// Takes an output iterator, and returns it past the number.
+auto StoreNumber(uint64_t value, auto out) {
+  for (; value >= 0x80; value >>= 7) *out++ = static_cast<char>(value | 0x80);
+  *out++ = static_cast<char>(value);
+  return out;
 }
+
+inline void PutNumber(uint64_t value, std::string& out) { StoreNumber(value, std::back_inserter(out)); }
 
 inline void PutBytes(std::string_view bytes, std::string& out) {
   PutNumber(bytes.size(), out);

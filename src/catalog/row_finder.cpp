@@ -4,12 +4,14 @@
 #include <array>
 #include <bit>
 #include <numeric>
+#include <ranges>
 #include <utility>
 
 #include "base/first_not_below.h"
 #include "catalog/buffer_segment.h"
 #include "catalog/stored_tablets.h"
 #include "catalog/tablet_files.h"
+#include "catalog/tablet_memo.h"
 #include "format/decode_rows.h"
 #include "format/key_search.h"
 #include "format/tablet_reader.h"
@@ -38,8 +40,16 @@ struct Visit {
   uint64_t bloom_bits;
 };
 
+// A visit that has found the key, in a row that may be dead.
+struct Hit {
+  const Visit* visit;
+  const RowSet* dead;
+  uint32_t row;
+};
+
 // The one tablet of the layer that may have the key.
-std::optional<size_t> CandidateIn(const KeyLayer& layer, std::string_view prefix, format::KeyRow sought) {
+[[gnu::always_inline]] inline std::optional<size_t> CandidateIn(const KeyLayer& layer, std::string_view prefix,
+                                                                format::KeyRow sought) {
   const format::Column& first = *sought.columns.front();
   const int64_t key = first.kind == format::Kind::kBytes ? format::ZoneKey(prefix, first.Bytes(sought.row))
                                                          : first.NumberKey(sought.row);
@@ -102,19 +112,19 @@ class BatchSearch {
     });
     const std::span visits(storage.data(), end);
     for (const Visit& visit : visits) visit.search->Prefetch(visit.probe->key, visit.probe->hash);
-    std::array<std::optional<uint32_t>, kBatchKeys> rows;
-    std::array<const RowSet*, kBatchKeys> dead{};
-    for (size_t i = 0; i < visits.size(); ++i) {
-      const std::optional<uint32_t> row = rows[i] = visits[i].search->Find(visits[i].probe->key, visits[i].probe->hash);
+    std::array<Hit, kBatchKeys> hits;
+    size_t count = 0;
+    for (const Visit& visit : visits) {
+      const std::optional<uint32_t> row = visit.search->Find(visit.probe->key, visit.probe->hash);
       if (!row) continue;
-      const bool is_same_tablet = i > 0 && dead[i - 1] != nullptr && visits[i - 1].position == visits[i].position;
-      dead[i] = is_same_tablet ? dead[i - 1] : &table_.Dead(visits[i].position);
-      const format::RowMask* block = dead[i]->Block(*row / format::kBlockRows);
-      if (block != nullptr) __builtin_prefetch(&block->words[*row % format::kBlockRows / 64]);
+      const bool is_same_tablet = count > 0 && hits[count - 1].visit->position == visit.position;
+      const RowSet* dead = is_same_tablet ? hits[count - 1].dead : &table_.Dead(visit.position);
+      hits[count++] = {&visit, dead, *row};
+      PrefetchRow(*dead, *row);
     }
     bool has_found = false;
-    for (size_t i = 0; i < visits.size(); ++i) {
-      has_found |= dead[i] != nullptr && Accept(*visits[i].probe, visits[i].position, rows[i], *dead[i]);
+    for (const Hit& hit : std::span(hits).first(count)) {
+      has_found |= Accept(*hit.visit->probe, hit.visit->position, hit.row, *hit.dead);
     }
     if (has_found) DropFound();
   }
@@ -150,15 +160,16 @@ class BatchSearch {
 // buffer and others in the largest layer, so later batches begin where the earlier ones found most.
 class SearchOrder {
  public:
-  SearchOrder(size_t places, size_t keys) : count_(places), ranking_(keys > kBatchKeys ? places : 0) {
-    for (size_t place = 0; place < ranking_.size(); ++place) ranking_[place].place = place;
+  SearchOrder(size_t first_place, size_t end_place, size_t keys)
+      : first_(first_place), count_(end_place - first_place), ranking_(keys > kBatchKeys ? count_ : 0) {
+    for (size_t i = 0; i < ranking_.size(); ++i) ranking_[i].place = first_ + i;
   }
 
   void Run(BatchSearch search) {
     if (std::has_single_bit(batches_++)) std::ranges::stable_sort(ranking_, std::greater(), &Ranked::found);
     for (size_t i = 0; i < count_ && !search.IsDone(); ++i) {
       if (ranking_.empty()) {
-        search.SearchIn(i);
+        search.SearchIn(first_ + i);
       } else {
         ranking_[i].found += search.SearchIn(ranking_[i].place);
       }
@@ -171,6 +182,7 @@ class SearchOrder {
     size_t found = 0;
   };
 
+  size_t first_;
   size_t count_;
   // Empty if there is only one batch.
   std::vector<Ranked> ranking_;
@@ -214,28 +226,42 @@ struct Source {
   const format::Column* buffered;
 };
 
-void Search(const TableSnapshot& table, std::span<const format::Column* const> key,
-            std::span<std::optional<RowPlace>> rows, bool also_tablets) {
-  std::ranges::fill(rows, std::nullopt);
+// `sought` is a range of row numbers.
+void Search(const TableSnapshot& table, std::span<const format::Column* const> key, const auto& sought, Within within,
+            std::span<std::optional<RowPlace>> rows) {
   const KeyLayers& layers = table.Stored()->Layers(table.Definition());
-  SearchOrder order(BatchSearch::Segments(table) + (also_tablets ? layers.layers.size() : 0), rows.size());
+  const size_t segments = BatchSearch::Segments(table);
+  SearchOrder order(within == Within::kTablets ? segments : 0,
+                    segments + (within == Within::kBuffer ? 0 : layers.layers.size()), sought.size());
   std::array<Probe, kBatchKeys> probes;
-  for (size_t first = 0; first < rows.size(); first += kBatchKeys) {
-    const size_t count = std::min(kBatchKeys, rows.size() - first);
+  for (size_t first = 0; first < sought.size(); first += kBatchKeys) {
+    const size_t count = std::min<size_t>(kBatchKeys, sought.size() - first);
     for (size_t i = 0; i < count; ++i) {
-      const format::KeyRow sought{key, first + i};
-      const uint64_t hash = sought.Hash();
-      probes[i] = {sought, hash, bloom::BitsOf(hash), &rows[first + i]};
+      const format::KeyRow row{key, sought[first + i]};
+      const uint64_t hash = row.Hash();
+      probes[i] = {row, hash, bloom::BitsOf(hash), &(rows[row.row] = std::nullopt)};
     }
     order.Run({table, layers, std::span(probes).first(count)});
   }
 }
 
+auto AllRows(size_t count) { return std::views::iota(uint32_t{0}, static_cast<uint32_t>(count)); }
+
 }  // namespace
 
 void FindRows(const TableSnapshot& table, std::span<const format::Column* const> key,
               std::span<std::optional<RowPlace>> rows) {
-  Search(table, key, rows, /*also_tablets=*/true);
+  Search(table, key, AllRows(rows.size()), Within::kTable, rows);
+}
+
+void FindStoredRows(const TableSnapshot& table, std::span<const format::Column* const> key,
+                    std::span<std::optional<RowPlace>> rows) {
+  Search(table, key, AllRows(rows.size()), Within::kTablets, rows);
+}
+
+void FindSomeRows(const TableSnapshot& table, std::span<const format::Column* const> key,
+                  std::span<const uint32_t> sought, Within within, std::span<std::optional<RowPlace>> rows) {
+  Search(table, key, sought, within, rows);
 }
 
 std::vector<std::optional<RowPlace>> FindKeysOf(const TableSnapshot& table, const format::TabletReader& tablet,
@@ -254,7 +280,7 @@ std::vector<std::optional<RowPlace>> FindKeysOf(const TableSnapshot& table, cons
 
 KeysByTablet FindBufferedRows(const TableSnapshot& table, std::span<const format::Column* const> key,
                               std::span<std::optional<RowPlace>> rows) {
-  Search(table, key, rows, /*also_tablets=*/false);
+  Search(table, key, AllRows(rows.size()), Within::kBuffer, rows);
   KeysByTablet candidates;
   const KeyLayers& layers = table.Stored()->Layers(table.Definition());
   for (const KeyLayer& layer : layers.layers) {
@@ -276,18 +302,11 @@ void ReadRows(const TableSnapshot& table, size_t position, std::span<const RowPl
               const format::ColumnPath& path) {
   const ColumnDefinition& column = table.Definition().columns[position];
   if (out.values.empty()) out.values.reserve(rows.size());
-  // Rows mostly come tablet by tablet, or from a few in turn.
-  constexpr size_t kRemembered = 32;
-  std::array<std::pair<TabletPosition, Source>, kRemembered> known{};
+  TabletMemo source_of([&](TabletPosition tablet) { return Source::Of(table, tablet, column).Descendant(path); });
   std::array<Source, kBatchKeys> sources;
   for (; !rows.empty(); rows = rows.subspan(std::min(kBatchKeys, rows.size()))) {
     const std::span batch = rows.first(std::min(kBatchKeys, rows.size()));
-    for (size_t i = 0; i < batch.size(); ++i) {
-      auto& [tablet_after, source] = known[batch[i].tablet % kRemembered];
-      if (std::exchange(tablet_after, batch[i].tablet + 1) != batch[i].tablet + 1)
-        source = Source::Of(table, batch[i].tablet, column).Descendant(path);
-      (sources[i] = source).Prefetch(batch[i].row);
-    }
+    for (size_t i = 0; i < batch.size(); ++i) (sources[i] = source_of[batch[i].tablet]).Prefetch(batch[i].row);
     for (size_t i = 0; i < batch.size(); ++i) sources[i].Append(batch[i].row, out);
   }
 }

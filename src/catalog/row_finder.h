@@ -17,6 +17,15 @@ namespace fulmar::catalog {
 void FindRows(const TableSnapshot& table, std::span<const format::Column* const> key,
               std::span<std::optional<RowPlace>> rows);
 
+// The same, as if the buffer were empty.
+void FindStoredRows(const TableSnapshot& table, std::span<const format::Column* const> key,
+                    std::span<std::optional<RowPlace>> rows);
+
+// The same for the rows of `key` that are `sought`. It leaves the other results as they are.
+enum class Within : uint8_t { kTable, kBuffer, kTablets };
+void FindSomeRows(const TableSnapshot& table, std::span<const format::Column* const> key,
+                  std::span<const uint32_t> sought, Within within, std::span<std::optional<RowPlace>> rows);
+
 // The same for the keys of some rows, which ascend, of a tablet. It need not be one of the table's.
 std::vector<std::optional<RowPlace>> FindKeysOf(const TableSnapshot& table, const format::TabletReader& tablet,
                                                 std::span<const uint32_t> rows);
@@ -28,6 +37,11 @@ KeysByTablet FindBufferedRows(const TableSnapshot& table, std::span<const format
                               std::span<std::optional<RowPlace>> rows);
 std::optional<uint32_t> FindInTablet(const TableSnapshot& table, TabletPosition tablet,
                                      std::span<const format::Column* const> key, size_t row);
+
+inline void PrefetchRow(const RowSet& rows, size_t row) {
+  const format::RowMask* block = rows.Block(row / format::kBlockRows);
+  if (block != nullptr) __builtin_prefetch(&block->words[row % format::kBlockRows / 64]);
+}
 
 // Appends what some rows of a table with a primary key hold in the column at `position`, or in a field of it.
 void ReadRows(const TableSnapshot& table, size_t position, std::span<const RowPlace> rows, format::Column& out,

@@ -36,9 +36,21 @@ size_t RowSet::End() const {
 
 RowSet RowSet::Without(const RowSet& other) const {
   if (other.count_ == 0) return *this;
-  Builder rest;
-  ForEach([&](size_t row) { rest.Add(row); }, other);
-  return std::move(rest).Build();
+  RowSet rest;
+  rest.pages_.resize(pages_.size());
+  for (size_t page = 0; page < pages_.size(); ++page) {
+    const Page* others = page < other.pages_.size() ? other.pages_[page].get() : nullptr;
+    if (!pages_[page] || pages_[page].get() == others) continue;
+    const auto room = AllocatePages<Page>(1);
+    Page& rows = *new (room.get()) Page(*pages_[page]);
+    const size_t before = rest.count_;
+    for (size_t block = 0; block < kPageBlocks; ++block) {
+      if (others != nullptr) rows[block] -= (*others)[block];
+      rest.count_ += rows[block].Count();
+    }
+    if (rest.count_ > before) rest.pages_[page] = room;
+  }
+  return rest;
 }
 
 // Runs of absent and of present rows, in turn.

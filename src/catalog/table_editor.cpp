@@ -1,11 +1,11 @@
 #include "catalog/table_editor.h"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 
 #include "base/error.h"
 #include "catalog/buffer_segment.h"
+#include "catalog/tablet_memo.h"
 
 namespace fulmar::catalog {
 namespace {
@@ -28,14 +28,8 @@ RowSet::Builder& TableEditor::DeadIn(TabletPosition tablet) {
 }
 
 void TableEditor::Kill(std::span<const RowPlace> rows) {
-  // Rows mostly come from a few tablets in turn.
-  constexpr size_t kRemembered = 64;
-  std::array<std::pair<TabletPosition, RowSet::Builder*>, kRemembered> known{};
-  for (const RowPlace row : rows) {
-    auto& [tablet, dead] = known[row.tablet % kRemembered];
-    if (dead == nullptr || tablet != row.tablet) dead = &DeadIn(tablet = row.tablet);
-    dead->Add(row.row);
-  }
+  TabletMemo dead([this](TabletPosition tablet) { return &DeadIn(tablet); });
+  for (const RowPlace row : rows) dead[row.tablet]->Add(row.row);
 }
 
 size_t TableEditor::Kill(RowAddress row) {

@@ -33,6 +33,7 @@ KeySearch::KeySearch(std::shared_ptr<const TabletReader> tablet, std::span<const
   const uint64_t span = Distance(first.Range().low, first.Range().high);
   if (is_sorted && is_one_integer && span == first.Rows() - 1) {
     method_ = Method::kConsecutive;
+    lowest_ = first.Range().low;
   } else if (is_sorted && is_one_integer && prefers_index &&
              span / RankIndex::kKeysPerByte <= first.Rows() * KeyIndex::kBytesPerRow) {
     method_ = Method::kRank;
@@ -73,13 +74,9 @@ void KeySearch::BuildIndex() {
   }
 }
 
-std::optional<uint32_t> KeySearch::Find(KeyRow key, uint64_t hash) const {
+std::optional<uint32_t> KeySearch::Seek(KeyRow key, uint64_t hash) const {
   if (method_ == Method::kIndex) return index_.Find(hash, [&](uint32_t row) { return HasKeyAt(row, key); });
-  if (method_ == Method::kBisection) return Bisect(key);
-  const int64_t value = key.columns.front()->values[key.row];
-  if (method_ == Method::kRank) return ranks_.Find(value);
-  if (method_ == Method::kInterpolation) return Interpolate(value);
-  return static_cast<uint32_t>(Distance(columns_.front()->Range().low, value));
+  return method_ == Method::kBisection ? Bisect(key) : Interpolate(key.columns.front()->values[key.row]);
 }
 
 bool KeySearch::HasKeyAt(size_t row, KeyRow key) const {

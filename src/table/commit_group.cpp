@@ -23,7 +23,10 @@ std::optional<std::vector<TableWrite>> Joined(std::span<const LoggedCommit> comm
       const auto same =
           std::ranges::find(joined, write.definition->id, [](const auto& other) { return other.definition->id; });
       if (same != joined.end() && same->definition != write.definition) return std::nullopt;
-      format::AppendRows(write.rows, same != joined.end() ? same->rows : joined.emplace_back(write.definition).rows);
+      TableWrite& all = same != joined.end() ? *same : joined.emplace_back(write.definition);
+      for (const auto& [first_row, foresight] : write.foresights)
+        all.foresights.push_back({all.Rows() + first_row, foresight});
+      format::AppendRows(write.rows, all.rows);
     }
   }
   return joined;

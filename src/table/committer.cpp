@@ -221,12 +221,14 @@ void Committer::Run() {
     std::vector<LoggedCommit> commits = TakeCommits();
     const JournalPosition wanted = std::exchange(wanted_position_, 0);
     lock.unlock();
+    is_busy_.store(true, std::memory_order_relaxed);
     if (is_idle) Seal();
     TryCatchingUp(wanted);
     if (!commits.empty()) CommitToLog(commits);
     if (job.valid()) job();
     commits.clear();
     lock.lock();
+    is_busy_.store(!commits_.empty(), std::memory_order_relaxed);
   }
   lock.unlock();
   Seal();

@@ -48,6 +48,8 @@ class Committer {
 
   const MoveHistory& Moves() const { return moves_; }
 
+  // Whether it is at work on commits just now.
+  bool IsBusy() const { return is_busy_.load(std::memory_order_relaxed); }
   void Submit(LoggedCommit commit);
   // In a cluster: has the journal applied up to `position`, soon. A failure is logged, and left for the next call.
   void Follow(JournalPosition position);
@@ -103,6 +105,7 @@ class Committer {
   const size_t most_buffer_bytes_;
   Sharing* const sharing_;
   std::atomic<Term> mirror_term_ = 0;
+  std::atomic<bool> is_busy_ = false;
   Unflushed unflushed_;
 
   // Only the thread uses these.

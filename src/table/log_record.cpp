@@ -6,9 +6,12 @@
 namespace fulmar::table {
 namespace {
 
-void PutAddress(catalog::RowAddress address, std::string& out) {
-  PutNumber(address.tablet, out);
-  PutNumber(address.row, out);
+void PutAddresses(std::span<const catalog::RowAddress> addresses, std::string& out) {
+  const size_t start = out.size();
+  out.resize(start + addresses.size() * 2 * kMostNumberBytes);
+  char* end = &out[start];
+  for (const catalog::RowAddress address : addresses) end = StoreNumber(address.row, StoreNumber(address.tablet, end));
+  out.resize(end - out.data());
 }
 
 catalog::RowAddress TakeAddress(ByteReader& reader) { return {reader.Number(), reader.Number()}; }
@@ -62,10 +65,10 @@ std::string StartRecord(catalog::CommitNumber after_commit) {
 void AddEdit(const TableEdit& edit, std::string& record) {
   PutNumber(edit.table, record);
   PutNumber(edit.replaced.size(), record);
-  for (const catalog::RowAddress address : edit.replaced) PutAddress(address, record);
+  PutAddresses(edit.replaced, record);
   PutNumber(edit.deleted.size(), record);
   for (const catalog::RowsDeleted& deleted : edit.deleted) {
-    PutAddress(deleted.origin, record);
+    PutAddresses({&deleted.origin, 1}, record);
     PutBytes(deleted.rows.Encode(), record);
   }
   PutNumber(edit.first_row, record);

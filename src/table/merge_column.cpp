@@ -50,29 +50,32 @@ std::vector<uint8_t> ForEachValue(const Column& old, const Column& written, cons
   throw Error(sqlstate::kOutOfRange, "the sum in column \"{}\" is out of range for {}", column.name, column.sql_type);
 }
 
+// `Bits` is as wide as the stored values.
+template <typename Bits>
 Column SumIntegers(const catalog::ColumnDefinition& column, const Column& old, const Column& written,
                    const MergeGroups& groups) {
-  const UnsignedInt128 zero = BitsOf(column.merge.zero);
-  const UnsignedInt128 lowest = BitsOf(column.merge.lowest);
-  const UnsignedInt128 highest = BitsOf(column.merge.highest);
-  std::vector<UnsignedInt128> sums(groups.count, zero);
+  constexpr bool kIsWide = sizeof(Bits) == kWideBytes;
+  const auto zero = static_cast<Bits>(BitsOf(column.merge.zero));
+  const auto lowest = static_cast<Bits>(BitsOf(column.merge.lowest));
+  const auto highest = static_cast<Bits>(BitsOf(column.merge.highest));
+  std::vector<Bits> sums(groups.count, zero);
   Column merged{.kind = written.kind};
   merged.nulls = ForEachValue(old, written, groups, [&](uint32_t group, const Column& values, size_t row) {
-    const UnsignedInt128 value = values.kind == Kind::kBytes ? BitsOf(values.Bytes(row)) : BitsOf(values.values[row]);
-    UnsignedInt128& sum = sums[group];
+    const auto value = static_cast<Bits>(kIsWide ? BitsOf(values.Bytes(row)) : BitsOf(values.values[row]));
+    Bits& sum = sums[group];
     if (value >= zero ? value - zero > highest - sum : zero - value > sum - lowest) ThrowOverflow(column);
     sum += value - zero;
   });
   merged.values.resize(groups.count);
   for (size_t group = 0; group < groups.count; ++group) {
-    if (merged.kind == Kind::kInteger) {
+    if constexpr (kIsWide) {
+      for (size_t byte = merged.IsNull(group) ? 0 : kWideBytes; byte-- > 0;) {
+        merged.bytes.push_back(static_cast<char>(sums[group] >> (8 * byte)));
+      }
+      merged.values[group] = std::ssize(merged.bytes);
+    } else {
       merged.values[group] = static_cast<int64_t>(BitsOf(static_cast<int64_t>(sums[group])));
-      continue;
     }
-    for (size_t byte = merged.IsNull(group) ? 0 : kWideBytes; byte-- > 0;) {
-      merged.bytes.push_back(static_cast<char>(sums[group] >> (8 * byte)));
-    }
-    merged.values[group] = std::ssize(merged.bytes);
   }
   return merged;
 }
@@ -121,7 +124,9 @@ Column Pick(Function function, Column values, const Column& written, const Merge
 Column MergeColumn(const catalog::ColumnDefinition& column, Column old, const Column& written,
                    const MergeGroups& groups) {
   if (column.merge.function != Function::kSum) return Pick(column.merge.function, std::move(old), written, groups);
-  return (written.kind == Kind::kReal ? SumReals : SumIntegers)(column, old, written, groups);
+  if (written.kind == Kind::kReal) return SumReals(column, old, written, groups);
+  return (written.kind == Kind::kBytes ? SumIntegers<UnsignedInt128> : SumIntegers<uint64_t>)(column, old, written,
+                                                                                              groups);
 }
 
 }  // namespace fulmar::table

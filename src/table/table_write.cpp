@@ -6,6 +6,7 @@
 #include "catalog/conflicts.h"
 #include "catalog/row_finder.h"
 #include "catalog/table_editor.h"
+#include "catalog/tablet_memo.h"
 #include "table/read_only.h"
 #include "table/upsert.h"
 
@@ -20,6 +21,17 @@ TableSnapshot WithoutRows(const TableSnapshot& table, std::span<const catalog::R
     if (editor.Kill(deletion) < deletion.rows.Count()) throw RowConflict(table);
   }
   return std::move(editor).Finish();
+}
+
+std::vector<catalog::RowAddress> AddressesOf(const TableSnapshot& table, std::span<const catalog::RowPlace> places) {
+  std::vector<catalog::RowAddress> addresses;
+  addresses.reserve(places.size());
+  catalog::TabletMemo origins([&](catalog::TabletPosition tablet) { return table.Origin(tablet); });
+  for (const catalog::RowPlace place : places) {
+    const catalog::RowAddress origin = origins[place.tablet];
+    addresses.push_back({origin.tablet, origin.row + place.row});
+  }
+  return addresses;
 }
 
 void RequireFreeKeys(const TableSnapshot& table, const std::vector<const format::Column*>& key) {
@@ -46,14 +58,10 @@ AppliedWrite ApplyWrite(const catalog::Snapshot::Table& latest, TableWrite write
   catalog::TableEditor editor(*table);
   if (write.Rows() > 0) {
     if (!write.is_blind) RequireFreeKeys(*table, definition.KeyOf(write.rows));
-    Upserted upserted =
-        write.is_blind ? Upsert(*table, std::move(write.rows), OnKey::kMerge) : Upserted{.rows = std::move(write.rows)};
+    Upserted upserted = write.is_blind ? Upsert(*table, std::move(write.rows), OnKey::kMerge, write.foresights)
+                                       : Upserted{.rows = std::move(write.rows)};
     editor.Kill(upserted.replaced);
-    edit.replaced.reserve(upserted.replaced.size());
-    for (const catalog::RowPlace place : upserted.replaced) {
-      edit.replaced.push_back(table->Origin(place.tablet));
-      edit.replaced.back().row += place.row;
-    }
+    edit.replaced = AddressesOf(*table, upserted.replaced);
     edit.rows = std::move(upserted.rows);
     for (const catalog::ColumnDefinition& column : definition.columns) edit.column_ids.push_back(column.id);
   }

@@ -7,6 +7,7 @@
 #include "catalog/commit.h"
 #include "catalog/snapshot.h"
 #include "table/log_record.h"
+#include "table/old_rows.h"
 #include "table/row_moves.h"
 
 namespace fulmar::table {
@@ -29,6 +30,8 @@ struct TableWrite {
   std::vector<catalog::RowsDeleted> deletions;
   std::vector<format::Column> rows;
   std::vector<MarkUpdate> marks;
+  // They only save time, and are for a blind write.
+  std::vector<ForesightAt> foresights;
 };
 
 struct AppliedWrite {

@@ -24,6 +24,7 @@ using catalog::TableSnapshot;
 using format::Column;
 
 constexpr size_t kLargestSpillBytes = size_t{32} << 20;
+constexpr size_t kFewestForeseenRows = 64;
 
 void CheckNotNull(const catalog::TableDefinition& table, const std::vector<Column>& rows) {
   for (size_t position = 0; position < rows.size(); ++position) {
@@ -112,6 +113,7 @@ class Transaction::Work {
     LoggedCommit commit{.term = transaction_.BeganIn()};
     for (auto& [id, touched] : touched_) {
       TableWrite write = TakeWrite(id, touched);
+      ForeseeIfWorthwhile(write);
       commit.rows += write.Rows();
       if (write.Rows() > 0 || !write.deletions.empty() || !write.marks.empty())
         commit.writes.push_back(std::move(write));
@@ -217,6 +219,18 @@ class Transaction::Work {
       format::AppendRows(touched.waiting, write.rows);
     }
     return write;
+  }
+
+  // A write that has to wait for the committer anyway does some of its work. This may be a thread that serves lookups,
+  // so it reads only tablets that are in memory.
+  void ForeseeIfWorthwhile(TableWrite& write) const {
+    const Tables& tables = transaction_.tables_;
+    const catalog::TableDefinition& definition = *write.definition;
+    if (write.Rows() < kFewestForeseenRows || !write.is_blind || definition.primary_key.empty()) return;
+    if (!definition.is_resident || tables.Shared() != nullptr || !tables.committer_->IsBusy()) return;
+    const catalog::Snapshot::Table table = tables.Latest()->FindTable(definition.id);
+    if (!table || table->SharedDefinition() != write.definition) return;
+    write.foresights.push_back({.foresight = std::make_shared<const Foresight>(Foresee(*table, write.rows))});
   }
 
   // The catalog holds no rows, so those that wait go to tablets first.

@@ -6,7 +6,6 @@
 #include <ranges>
 
 #include "base/error.h"
-#include "catalog/row_finder.h"
 #include "format/key_index.h"
 #include "table/merge_column.h"
 
@@ -70,26 +69,28 @@ void KeepRows(std::span<const uint32_t> kept, Column& column) {
 
 }  // namespace
 
-Upserted Upsert(const catalog::TableSnapshot& table, std::vector<Column> rows, OnKey on_key) {
+Upserted Upsert(const catalog::TableSnapshot& table, std::vector<Column> rows, OnKey on_key,
+                std::span<const ForesightAt> foresights) {
   const catalog::TableDefinition& definition = table.Definition();
   if (definition.primary_key.empty()) return {.rows = std::move(rows)};
   const format::KeyColumns key = definition.KeyOf(rows);
   const Keys keys(key);
-  std::vector<std::optional<catalog::RowPlace>> old_rows(keys.number_of_row.size());
-  catalog::FindRows(table, key, old_rows);
+  const OldRows old_rows(table, key, foresights);
 
   Upserted result;
+  std::vector<uint32_t> replacing_rows;
   std::vector<uint32_t> keys_with_old_rows;
   std::vector<uint32_t> rows_with_new_keys;
   for (const uint32_t row : keys.first_rows) {
-    if (const std::optional<catalog::RowPlace>& old = old_rows[row]) {
+    if (const std::optional<catalog::RowPlace>& old = old_rows.Of(row)) {
+      replacing_rows.push_back(row);
       result.replaced.push_back(*old);
       keys_with_old_rows.push_back(keys.number_of_row[row]);
     } else {
       rows_with_new_keys.push_back(row);
     }
   }
-  if (on_key == OnKey::kRefuse && rows_with_new_keys.size() < old_rows.size()) ThrowDuplicateKey(definition);
+  if (on_key == OnKey::kRefuse && rows_with_new_keys.size() < keys.number_of_row.size()) ThrowDuplicateKey(definition);
   if (on_key == OnKey::kKeepOld) result.replaced.clear();
 
   const std::vector<uint32_t> kept = on_key == OnKey::kKeepOld ? std::move(rows_with_new_keys) : keys.LastRows();
@@ -101,7 +102,7 @@ Upserted Upsert(const catalog::TableSnapshot& table, std::vector<Column> rows, O
       continue;
     }
     Column old = rows[position].EmptyCopy();
-    catalog::ReadRows(table, position, result.replaced, old);
+    old_rows.Read(position, replacing_rows, old);
     rows[position] = MergeColumn(column, std::move(old), rows[position], groups);
   }
   result.rows = std::move(rows);

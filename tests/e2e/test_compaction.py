@@ -1,6 +1,7 @@
 """CALL flush and CALL compact, and the compaction that a server does by itself."""
 
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
@@ -158,6 +159,32 @@ def test_counters_stay_exact_while_they_are_compacted(eager):
     wait_for_rows(eager, "SELECT count(*) <= 15 FROM system.tablets", [(True,)])
     assert rows(eager, "FROM t ORDER BY k") == list(enumerate(counts))
     assert rows(eager, "FROM fulmar_check()") == []
+
+
+def test_batches_that_wait_for_each_other_stay_exact_while_they_are_compacted(start_server):
+    server = start_server("--compaction-interval", 10)
+    main = server.connect()
+    main.execute("""CREATE TABLE t (k BIGINT PRIMARY KEY, n BIGINT, least TEXT, unset INT)
+        WITH (merge = 'sum(n), min(least), sum(unset)', serving = true, tablet_rows = 2000)""")
+    main.execute("INSERT INTO t SELECT i, 0, 'z', NULL FROM range(0, 8000, 2) r(i); CALL flush()")
+    batches = [random.Random(seed).choices(range(8000), k=300) for seed in range(240)]
+
+    def write(writer):
+        connection = server.connect()
+        for number in range(writer, len(batches), 6):
+            connection.execute("INSERT INTO t SELECT unnest(%b::BIGINT[]), 1, %s, NULL", [batches[number], str(number)])
+            if number % 25 == 0:
+                connection.execute("CALL flush()")
+
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(write, range(6)))
+    expected = dict.fromkeys(range(0, 8000, 2), (0, "z"))
+    for number, keys in enumerate(batches):
+        for key in keys:
+            count, least = expected.get(key, (0, "z"))
+            expected[key] = count + 1, min(least, str(number))
+    assert rows(main, "FROM t ORDER BY k") == [(key, *expected[key], None) for key in sorted(expected)]
+    assert rows(main, "FROM fulmar_check()") == []
 
 
 def test_a_failure_is_shown_and_holds_up_no_other_table(fulmar, data, start_server):
