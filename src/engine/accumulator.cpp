@@ -120,10 +120,18 @@ Int128 Accumulator::Reduce(Evaluator& block, const RowMask& rows) const {
 bool Accumulator::AddRuns(Evaluator& block, const RowMask& rows, std::span<const GroupRun> runs) {
   if (kind_ != Kind::kCount && kind_ != Kind::kSum) return false;
   if (!takes_every_row_ && Contributing(block, rows) != rows) return false;
-  if (kind_ == Kind::kSum && measure_.argument) {
-    SumRuns(block.Values(*measure_.argument, rows), runs, row_weight_, narrow_.data());
-  } else {
+  if (kind_ == Kind::kCount || !measure_.argument) {
     for (const auto [group, begin, end] : runs) narrow_[group] += end - begin;
+    return true;
+  }
+  const NodeId argument = *measure_.argument;
+  const Interval range = block.BlockRange(argument);
+  if (argument_is_column_ && format::Distance(range.low, range.high) <= std::numeric_limits<uint32_t>::max()) {
+    format::BlockArray<uint32_t> distances;
+    block.Column(argument).Values().DecodeNarrow(block.Block(), range.low, distances.data());
+    SumRuns(distances.data(), runs, row_weight_ + range.low, narrow_.data());
+  } else {
+    SumRuns(block.Values(argument, rows), runs, row_weight_, narrow_.data());
   }
   return true;
 }

@@ -288,12 +288,13 @@ void Evaluator::KeepValid(NodeId value, RowMask& rows) {
 const int64_t* Evaluator::Values(NodeId value, const RowMask& rows) {
   const Node& node = program_[value];
   State& state = states_[value];
+  const bool is_constant = node.inputs.empty() && node.operation != Operation::kColumn;
   if (state.values == nullptr) {
     state.values = std::make_unique_for_overwrite<format::BlockArray<int64_t>>();
-    state.values->fill(node.constant);
+    if (is_constant) state.values->fill(node.constant);
   }
   int64_t* out = state.values->data();
-  if (node.inputs.empty() && node.operation != Operation::kColumn) return out;
+  if (is_constant) return out;
 
   if (state.visit != visit_) state.computed = {};
   RowMask missing = rows;

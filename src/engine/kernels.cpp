@@ -221,14 +221,25 @@ size_t Runs(const uint32_t* groups, format::RowRange rows, GroupRun* runs) {
   return count + 1;
 }
 
-void SumEachRun(const int64_t* values, std::span<const GroupRun> runs, int64_t row_weight, int64_t* sums) {
+template <typename Load>
+HWY_INLINE void SumLoadedRuns(Load load, std::span<const GroupRun> runs, int64_t row_weight, int64_t* sums) {
   for (const auto [group, begin, end] : runs) {
     auto sum = hn::Zero(kTag);
     size_t row = begin;
-    for (; row + kStep <= end; row += kStep) sum = hn::Add(sum, hn::LoadU(kTag, values + row));
-    sum = hn::Add(sum, hn::IfThenElseZero(hn::FirstN(kTag, end - row), hn::LoadU(kTag, values + row)));
+    for (; row + kStep <= end; row += kStep) sum = hn::Add(sum, load(row));
+    sum = hn::Add(sum, hn::IfThenElseZero(hn::FirstN(kTag, end - row), load(row)));
     sums[group] += hn::ReduceSum(kTag, sum) + (end - begin) * row_weight;
   }
+}
+
+void SumWideRuns(const int64_t* values, std::span<const GroupRun> runs, int64_t row_weight, int64_t* sums) {
+  SumLoadedRuns([=](size_t row) HWY_ATTR { return hn::LoadU(kTag, values + row); }, runs, row_weight, sums);
+}
+
+void SumNarrowRuns(const uint32_t* values, std::span<const GroupRun> runs, int64_t row_weight, int64_t* sums) {
+  const auto load = [=](size_t row)
+                        HWY_ATTR { return hn::PromoteTo(kTag, hn::LoadU(hn::Rebind<uint32_t, Tag>(), values + row)); };
+  SumLoadedRuns(load, runs, row_weight, sums);
 }
 
 void Combine(const uint32_t* HWY_RESTRICT codes, uint32_t size, size_t count, uint32_t* HWY_RESTRICT slots) {
@@ -254,7 +265,8 @@ HWY_EXPORT(Compare);
 HWY_EXPORT(RangeOfRows);
 HWY_EXPORT(SumOfReals);
 HWY_EXPORT(Runs);
-HWY_EXPORT(SumEachRun);
+HWY_EXPORT(SumWideRuns);
+HWY_EXPORT(SumNarrowRuns);
 HWY_EXPORT(Combine);
 HWY_EXPORT(Spread);
 
@@ -285,7 +297,11 @@ std::span<GroupRun> FindRuns(format::Selection rows, const uint32_t* groups, Run
 }
 
 void SumRuns(const int64_t* values, std::span<const GroupRun> runs, int64_t row_weight, int64_t* sums) {
-  HWY_DYNAMIC_DISPATCH(SumEachRun)(values, runs, row_weight, sums);
+  HWY_DYNAMIC_DISPATCH(SumWideRuns)(values, runs, row_weight, sums);
+}
+
+void SumRuns(const uint32_t* values, std::span<const GroupRun> runs, int64_t row_weight, int64_t* sums) {
+  HWY_DYNAMIC_DISPATCH(SumNarrowRuns)(values, runs, row_weight, sums);
 }
 
 void CombineCodes(const uint32_t* codes, uint32_t size, size_t count, uint32_t* slots) {

@@ -44,6 +44,7 @@ using RunStorage = std::array<GroupRun, format::kBlockRows / kRowsPerRun + 2>;
 std::span<GroupRun> FindRuns(format::Selection rows, const uint32_t* groups, RunStorage& runs);
 // Adds each value of a run, and `row_weight` with it, to the sum of the run's group.
 void SumRuns(const int64_t* values, std::span<const GroupRun> runs, int64_t row_weight, int64_t* sums);
+void SumRuns(const uint32_t* values, std::span<const GroupRun> runs, int64_t row_weight, int64_t* sums);
 
 // slots = slots * size + codes.
 void CombineCodes(const uint32_t* codes, uint32_t size, size_t count, uint32_t* slots);

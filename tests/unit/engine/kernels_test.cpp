@@ -99,7 +99,7 @@ TEST(Kernels, RunsOfGroupsSumAsTheirRowsDo) {
     for (uint64_t seed = 0; seed < 200; ++seed) {
       SCOPED_TRACE(seed);
       RandomColumns random(seed);
-      const Input input = RandomInput(random, 40, /*is_signed=*/true);
+      const Input input = RandomInput(random, seed % 4 < 2 ? 40 : 32, /*is_signed=*/seed % 4 < 2);
       const size_t run_rows = kRowsPerRun + random.Below(100);
       BlockArray<uint32_t> groups;
       for (size_t row = 0; row < groups.size(); ++row) groups[row] = row / run_rows % 3;
@@ -113,7 +113,14 @@ TEST(Kernels, RunsOfGroupsSumAsTheirRowsDo) {
       for (size_t i = 0; i < rows.count; ++i) expected[groups[rows[i]]] += input.values[rows[i]] + 4;
       RunStorage runs;
       std::array<int64_t, 3> sums{};
-      SumRuns(input.values.data(), FindRuns(rows, groups.data(), runs), /*row_weight=*/4, sums.data());
+      const std::span<GroupRun> found = FindRuns(rows, groups.data(), runs);
+      if (seed % 4 < 2) {
+        SumRuns(input.values.data(), found, /*row_weight=*/4, sums.data());
+      } else {
+        BlockArray<uint32_t> narrow;
+        std::ranges::copy(input.values, narrow.begin());
+        SumRuns(narrow.data(), found, /*row_weight=*/4, sums.data());
+      }
       ASSERT_EQ(sums, expected);
 
       for (size_t row = 0; row < groups.size(); ++row) groups[row] = row / 2;
