@@ -24,8 +24,9 @@ namespace bloom = format::bloom;
 // Keys are sought this many at a time, each step for all of them before the next, so that their cache misses overlap.
 constexpr size_t kBatchKeys = 64;
 
+// It has no initialisers, so that an array of them costs a lookup of one key nothing.
 struct Probe {
-  format::KeyRow key;
+  size_t row;
   uint64_t hash;
   uint64_t bloom_bits;
   std::optional<RowPlace>* result;
@@ -60,8 +61,9 @@ struct Hit {
 // The places are the buffer's segments, newest first, and then the layers of tablets.
 class BatchSearch {
  public:
-  BatchSearch(const TableSnapshot& table, const KeyLayers& layers, std::span<Probe> probes)
-      : table_(table), layers_(layers), probes_(probes) {}
+  BatchSearch(const TableSnapshot& table, const KeyLayers& layers, std::span<const format::Column* const> key,
+              std::span<Probe> probes)
+      : table_(table), layers_(layers), key_(key), probes_(probes) {}
 
   static size_t Segments(const TableSnapshot& table) { return table.TabletCount() - table.StoredTabletCount(); }
 
@@ -79,6 +81,8 @@ class BatchSearch {
   }
 
  private:
+  format::KeyRow KeyOf(const Probe& probe) const { return {key_, probe.row}; }
+
   void SearchSegment(TabletPosition position) {
     const BufferSegment& segment = *table_.Segment(position);
     const std::span<const uint64_t> words = segment.Index().BloomWords();
@@ -94,7 +98,7 @@ class BatchSearch {
     const RowSet& dead = table_.Dead(position);
     bool has_found = false;
     for (const Probe* probe : passed) {
-      const auto is_key = [&](uint32_t row) { return probe->key == format::KeyRow{segment.Key(), row}; };
+      const auto is_key = [&](uint32_t row) { return KeyOf(*probe) == format::KeyRow{segment.Key(), row}; };
       has_found |= Accept(*probe, position, segment.Index().Find(probe->hash, is_key), dead);
     }
     if (has_found) DropFound();
@@ -104,18 +108,18 @@ class BatchSearch {
     std::array<Visit, kBatchKeys> storage;
     Visit* end = storage.data();
     for (const Probe& probe : probes_) {
-      const std::optional<size_t> index = CandidateIn(layer, prefix, probe.key);
+      const std::optional<size_t> index = CandidateIn(layer, prefix, KeyOf(probe));
       if (index) *end++ = StartVisit(probe, layer.positions[*index], layer.files[*index]->Keys(table_.Definition()));
     }
     end = std::remove_if(storage.data(), end, [](const Visit& visit) {
       return visit.bloom_word != nullptr && !bloom::Has(*visit.bloom_word, visit.bloom_bits);
     });
     const std::span visits(storage.data(), end);
-    for (const Visit& visit : visits) visit.search->Prefetch(visit.probe->key, visit.probe->hash);
+    for (const Visit& visit : visits) visit.search->Prefetch(KeyOf(*visit.probe), visit.probe->hash);
     std::array<Hit, kBatchKeys> hits;
     size_t count = 0;
     for (const Visit& visit : visits) {
-      const std::optional<uint32_t> row = visit.search->Find(visit.probe->key, visit.probe->hash);
+      const std::optional<uint32_t> row = visit.search->Find(KeyOf(*visit.probe), visit.probe->hash);
       if (!row) continue;
       const bool is_same_tablet = count > 0 && hits[count - 1].visit->position == visit.position;
       const RowSet* dead = is_same_tablet ? hits[count - 1].dead : &table_.Dead(visit.position);
@@ -129,11 +133,11 @@ class BatchSearch {
     if (has_found) DropFound();
   }
 
-  static Visit StartVisit(const Probe& probe, TabletPosition position, const format::KeySearch& search) {
+  Visit StartVisit(const Probe& probe, TabletPosition position, const format::KeySearch& search) const {
     const std::span<const uint64_t> words = search.BloomWords();
     if (words.empty()) return {&probe, position, &search, nullptr, 0};
-    const bool is_whole = search.HashesWholeKey() || probe.key.columns.size() == 1;
-    const uint64_t hash = is_whole ? probe.hash : probe.key.FirstHash();
+    const bool is_whole = search.HashesWholeKey() || key_.size() == 1;
+    const uint64_t hash = is_whole ? probe.hash : KeyOf(probe).FirstHash();
     const uint64_t* word = &words[bloom::WordOf(hash, words.size())];
     __builtin_prefetch(word);
     return {&probe, position, &search, word, is_whole ? probe.bloom_bits : bloom::BitsOf(hash)};
@@ -152,6 +156,7 @@ class BatchSearch {
 
   const TableSnapshot& table_;
   const KeyLayers& layers_;
+  std::span<const format::Column* const> key_;
   // Those that have not been found.
   std::span<Probe> probes_;
 };
@@ -237,11 +242,12 @@ void Search(const TableSnapshot& table, std::span<const format::Column* const> k
   for (size_t first = 0; first < sought.size(); first += kBatchKeys) {
     const size_t count = std::min<size_t>(kBatchKeys, sought.size() - first);
     for (size_t i = 0; i < count; ++i) {
-      const format::KeyRow row{key, sought[first + i]};
-      const uint64_t hash = row.Hash();
-      probes[i] = {row, hash, bloom::BitsOf(hash), &(rows[row.row] = std::nullopt)};
+      const size_t row = sought[first + i];
+      const uint64_t hash = format::KeyRow{key, row}.Hash();
+      rows[row].reset();
+      probes[i] = {row, hash, bloom::BitsOf(hash), &rows[row]};
     }
-    order.Run({table, layers, std::span(probes).first(count)});
+    order.Run({table, layers, key, std::span(probes).first(count)});
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <type_traits>
 #include <utility>
 
@@ -19,9 +20,10 @@ class TabletMemo {
 
   Value operator[](TabletPosition tablet) {
     const size_t slot = tablet % kSlots;
-    if (tablets_after_[slot] != tablet + 1) {
+    if ((filled_ >> slot & 1) == 0 || tablets_[slot] != tablet) {
       values_[slot] = function_(tablet);
-      tablets_after_[slot] = tablet + 1;
+      tablets_[slot] = tablet;
+      filled_ |= uint64_t{1} << slot;
     }
     return values_[slot];
   }
@@ -30,8 +32,9 @@ class TabletMemo {
   static constexpr size_t kSlots = 64;
 
   Function function_;
-  // Zero in a slot that has no value yet.
-  std::array<TabletPosition, kSlots> tablets_after_{};
+  // A bit for each slot. Clearing the slots themselves would be felt by a lookup of one row.
+  uint64_t filled_ = 0;
+  std::array<TabletPosition, kSlots> tablets_;
   std::array<Value, kSlots> values_;
 };
 

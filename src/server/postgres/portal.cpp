@@ -13,7 +13,7 @@ Formats ReadFormats(WireReader& message) {
   for (auto count = message.Read<uint16_t>(); count > 0; --count) {
     const auto code = message.Read<int16_t>();
     if (code != 0 && code != 1) throw Error(sqlstate::kBadParameter, "unsupported format code: {}", code);
-    formats.codes.push_back(code == 1);
+    formats.codes.push_back(static_cast<char>(code));
   }
   return formats;
 }

@@ -32,12 +32,13 @@ inline constexpr char kNegotiateVersion = 'v';
 
 // Text or binary, for each parameter or column. With no codes all are text, and a single code is for all.
 struct Formats {
-  bool IsBinary(size_t index) const { return !codes.empty() && codes[codes.size() == 1 ? 0 : index]; }
+  bool IsBinary(size_t index) const { return !codes.empty() && codes[codes.size() == 1 ? 0 : index] != 0; }
 
   // Throws unless the codes suit this many `things`.
   void Check(size_t count, std::string_view things) const;
 
-  std::vector<bool> codes;
+  // A byte for each, 0 or 1. A string holds the usual few with no allocation.
+  std::string codes;
 };
 
 enum class Severity : uint8_t { kWarning, kError, kFatal };

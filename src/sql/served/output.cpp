@@ -56,8 +56,9 @@ void WriteUnsigned(const Stored& source, size_t row, const LogicalType& /*type*/
 }
 
 void WriteWide(const Stored& source, size_t row, const LogicalType& /*type*/, Value& out) {
-  fmt::memory_buffer digits;
-  fmt::format_to(fmt::appender(digits), "{}", IntegerAt(source, row));
+  const format::Int128 value = IntegerAt(source, row);
+  if (value != static_cast<int64_t>(value)) return Assign(fmt::to_string(value), out);
+  const fmt::format_int digits(static_cast<int64_t>(value));
   Assign({digits.data(), digits.size()}, out);
 }
 

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "format/hash.h"
 #include "sql/served/session_scope.h"
 
 namespace fulmar::sql {
@@ -57,8 +56,6 @@ void PlanCache::Insert(std::string key, Pointer plan) {
     shard.entries.pop_back();
   }
 }
-
-size_t SessionPlans::KeyHash::operator()(std::string_view key) const { return format::HashBytes(key); }
 
 SessionPlans::SessionPlans(PlanCache& cache, duckdb::ClientContext& context)
     : cache_(cache), counters_(cache.counters_[cache.sessions_++ % cache.counters_.size()]), context_(context) {}

@@ -12,6 +12,7 @@
 #include <unordered_map>
 
 #include "catalog/snapshot.h"
+#include "format/text_map.h"
 
 namespace duckdb {
 class ClientContext;
@@ -96,11 +97,6 @@ class SessionPlans {
   }
 
  private:
-  struct KeyHash {
-    using is_transparent = void;  // NOLINT(readability-identifier-naming): the standard library's name.
-    size_t operator()(std::string_view key) const;
-  };
-
   void UpdateScope();
   void Enter(const catalog::Snapshot& snapshot);
   std::string SharedKey(std::string_view key) const;
@@ -113,7 +109,7 @@ class SessionPlans {
   bool is_enabled_ = false;
   std::string scope_;
   uint64_t definitions_version_ = 0;
-  std::unordered_map<std::string, PlanCache::Pointer, KeyHash, std::equal_to<>> recent_;
+  format::TextMap<PlanCache::Pointer> recent_;
   size_t recent_weight_ = 0;
 };
 

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <duckdb/parser/statement/set_statement.hpp>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "format/text_map.h"
 #include "sql/session/connection.h"
 #include "sql/session/parsed_statement.h"
 
@@ -43,7 +43,7 @@ class Commands {
 
   Connection& connection_;
   duckdb::ClientContext& context_;
-  std::map<std::string, KeptStatement, std::less<>> kept_;
+  format::TextMap<KeptStatement> kept_;
 };
 
 }  // namespace fulmar::sql

@@ -58,8 +58,10 @@ StatementPointer ServedStatements::TakePutOff(std::string_view script) {
 StatementPointer ServedStatements::TryPrepare(std::string_view sql, std::span<const Type> parameter_types) {
   if (!IsAvailable() || sql.size() > kMaxTextBytes) return nullptr;
   const CachedPlan* found = plans_.Find(SignatureKey(sql, parameter_types), connection_.Served().Base());
-  if (found != nullptr) return static_cast<const Signature*>(found)->statement;
-  return parameter_types.empty() ? PrepareFromPlan(sql) : nullptr;
+  if (found == nullptr) return parameter_types.empty() ? PrepareFromPlan(sql) : nullptr;
+  // Each Bind copies the pointer, so the session gets a count of its own, for which no other thread contends.
+  const auto shared = std::make_shared<const StatementPointer>(static_cast<const Signature*>(found)->statement);
+  return {shared, shared->get()};
 }
 
 std::unique_ptr<Result> ServedStatements::TryExecute(const StatementPointer& statement,
