@@ -21,8 +21,9 @@ void FindRows(const TableSnapshot& table, std::span<const format::Column* const>
 void FindStoredRows(const TableSnapshot& table, std::span<const format::Column* const> key,
                     std::span<std::optional<RowPlace>> rows);
 
-// The same for the rows of `key` that are `sought`. It leaves the other results as they are.
 enum class Within : uint8_t { kTable, kBuffer, kTablets };
+
+// The same for the rows of `key` that are `sought`. It leaves the other results as they are.
 void FindSomeRows(const TableSnapshot& table, std::span<const format::Column* const> key,
                   std::span<const uint32_t> sought, Within within, std::span<std::optional<RowPlace>> rows);
 
@@ -38,6 +39,7 @@ KeysByTablet FindBufferedRows(const TableSnapshot& table, std::span<const format
 std::optional<uint32_t> FindInTablet(const TableSnapshot& table, TabletPosition tablet,
                                      std::span<const format::Column* const> key, size_t row);
 
+// Starts to load what `rows.Contains(row)` will read.
 inline void PrefetchRow(const RowSet& rows, size_t row) {
   const format::RowMask* block = rows.Block(row / format::kBlockRows);
   if (block != nullptr) __builtin_prefetch(&block->words[row % format::kBlockRows / 64]);
