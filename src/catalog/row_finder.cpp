@@ -5,7 +5,6 @@
 #include <bit>
 #include <numeric>
 #include <ranges>
-#include <utility>
 
 #include "base/first_not_below.h"
 #include "catalog/buffer_segment.h"

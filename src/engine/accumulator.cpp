@@ -125,7 +125,7 @@ bool Accumulator::AddRuns(Evaluator& block, const RowMask& rows, std::span<const
     return true;
   }
   const NodeId argument = *measure_.argument;
-  const Interval range = block.BlockRange(argument);
+  const Interval range = argument_is_column_ ? block.BlockRange(argument) : Interval();
   if (argument_is_column_ && format::Distance(range.low, range.high) <= std::numeric_limits<uint32_t>::max()) {
     format::BlockArray<uint32_t> distances;
     block.Column(argument).Values().DecodeNarrow(block.Block(), range.low, distances.data());

@@ -73,13 +73,16 @@ void OldRows::Accept(const ForesightAt& at) {
 
 void OldRows::Read(size_t position, std::span<const uint32_t> written_rows, format::Column& out) const {
   std::vector<RowPlace> unforeseen;
+  if (accepted_.empty()) {
+    for (const uint32_t row : written_rows) unforeseen.push_back(places_[row].value());
+    return catalog::ReadRows(table_, position, unforeseen, out);
+  }
   std::vector<uint32_t> numbers;
   for (const uint32_t row : written_rows) {
-    const bool is_foreseen = !accepted_.empty() && value_numbers_[row] != kUnforeseen;
-    if (!accepted_.empty()) numbers.push_back(is_foreseen ? value_numbers_[row] : value_count_ + unforeseen.size());
+    const bool is_foreseen = value_numbers_[row] != kUnforeseen;
+    numbers.push_back(is_foreseen ? value_numbers_[row] : value_count_ + unforeseen.size());
     if (!is_foreseen) unforeseen.push_back(places_[row].value());
   }
-  if (accepted_.empty()) return catalog::ReadRows(table_, position, unforeseen, out);
   format::Column all = out.EmptyCopy();
   for (const Foresight* foresight : accepted_) all.Append(foresight->values[position], 0, foresight->rows.size());
   catalog::ReadRows(table_, position, unforeseen, all);

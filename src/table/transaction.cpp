@@ -222,7 +222,7 @@ class Transaction::Work {
   }
 
   // A write that has to wait for the committer anyway does some of its work. This may be a thread that serves lookups,
-  // so it reads only tablets that are in memory.
+  // so it is only for tables that are kept in memory.
   void ForeseeIfWorthwhile(TableWrite& write) const {
     const Tables& tables = transaction_.tables_;
     const catalog::TableDefinition& definition = *write.definition;
