@@ -34,14 +34,16 @@ TabletFiles::Reader TabletFiles::Find(const TabletFile& file) {
 }
 
 // Here and in Forget, the reader that goes is unmapped after the mutex is released.
-void TabletFiles::Remember(const TabletFile& file, Reader reader) {
-  Recency entry = {{&file, std::move(reader)}};
+TabletFiles::Reader TabletFiles::Remember(const TabletFile& file, Reader reader) {
+  Recency entry = {{&file, reader}};
   const std::lock_guard lock(mutex_);
-  if (!open_.emplace(&file, entry.begin()).second) return;
+  if (const auto [known, is_new] = open_.emplace(&file, entry.begin()); !is_new) return known->second->second;
   recency_.splice(recency_.begin(), entry);
-  if (open_.size() <= most_open_) return;
-  open_.erase(recency_.back().first);
-  entry.splice(entry.begin(), recency_, std::prev(recency_.end()));
+  if (open_.size() > most_open_) {
+    open_.erase(recency_.back().first);
+    entry.splice(entry.begin(), recency_, std::prev(recency_.end()));
+  }
+  return reader;
 }
 
 void TabletFiles::Forget(const TabletFile& file) {
@@ -110,8 +112,7 @@ std::shared_ptr<const format::TabletReader> TabletFile::Open() const {
   if (is_open) return reader;
   if (reader) files_->Forget(*this);
   reader = Checked(files_->Store().Open(name_));
-  if (!reader->IsStale()) files_->Remember(*this, reader);
-  return reader;
+  return reader->IsStale() ? reader : files_->Remember(*this, reader);
 }
 
 std::shared_ptr<const format::TabletReader> TabletFile::Checked(const SharedBytes& bytes) const {

@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "base/hit_counts.h"
+#include "catalog/prefetcher.h"
 #include "catalog/tablet_record.h"
 #include "store/store.h"
 
@@ -38,6 +39,7 @@ class TabletFiles {
   explicit TabletFiles(std::shared_ptr<store::Store> store, size_t most_open = kDefaultOpenTablets);
 
   store::Store& Store() const { return *store_; }
+  Prefetcher& Prefetching() { return prefetcher_; }
   // How much memory resident tablets may take. None until this is called.
   void AllowResidentBytes(size_t bytes) { resident_room_ += static_cast<int64_t>(bytes); }
   const HitCounts& OpenHits() const { return open_hits_; }
@@ -50,7 +52,8 @@ class TabletFiles {
   using Recency = std::list<std::pair<const TabletFile*, Reader>>;
 
   Reader Find(const TabletFile& file);
-  void Remember(const TabletFile& file, Reader reader);
+  // Returns the one that another thread has opened meanwhile, if any.
+  Reader Remember(const TabletFile& file, Reader reader);
   void Forget(const TabletFile& file);
   void ForgetEvicted(const std::string& name);
   void SetLoose(const TabletFile& file, bool is_loose);
@@ -59,6 +62,7 @@ class TabletFiles {
   const size_t most_open_;
   std::atomic<int64_t> resident_room_ = 0;
   HitCounts open_hits_;
+  Prefetcher prefetcher_;
   mutable std::mutex mutex_;
   std::set<std::pair<uint64_t, const TabletFile*>> loose_;
   // Most recently used first.
@@ -84,6 +88,7 @@ class TabletFile {
   // aside shares files with the replica that took its place.
   void SetLive(bool is_live);
   std::shared_ptr<const format::TabletReader> Open() const;
+  Prefetcher& Prefetching() const { return files_->Prefetching(); }
   // For a tablet of a table with a primary key. From the first call on, the file stays open.
   const format::KeySearch& Keys(const TableDefinition& table) const {
     const format::KeySearch* keys = published_keys_.load(std::memory_order_acquire);

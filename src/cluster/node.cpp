@@ -2,6 +2,7 @@
 
 #include "base/authority.h"
 #include "base/log.h"
+#include "catalog/tablet_files.h"
 #include "cluster/lookups.h"
 #include "cluster/parts.h"
 #include "cluster/postgres/schema.h"
@@ -13,6 +14,8 @@ namespace {
 // Clocks may run at slightly different rates.
 constexpr int kPercentOfLeaseTrusted = 95;
 constexpr size_t kLeastThreadsInPool = 2;
+// Several scans may read ahead at once.
+constexpr uint64_t kScansAheadInCache = 4;
 constexpr std::chrono::seconds kTimeToBeKnown{1};
 constexpr std::chrono::milliseconds kDrainInterval{20};
 
@@ -90,6 +93,10 @@ void Node::Open(table::Tables& tables) {
     const std::scoped_lock lock(parts.open_mutex);
     parts.tables = &tables;
   }
+  if (const store::BlockCache* cache = parts.shared_store->Cache()) {
+    const uint64_t bytes = std::min(cache->Limits().disk_bytes, cache->Limits().memory_bytes);
+    tables.Catalog().Files().Prefetching().Start(bytes / kScansAheadInCache);
+  }
   parts.follower.Start([&tables](JournalPosition position) { tables.Commits().Follow(position); });
   AnswerForTables(parts, tables);
   parts.membership.SetState(Member::State::kReady);
@@ -147,6 +154,7 @@ void Node::Close() {
   parts.urgent_work.reset();
   parts.patient_work.reset();
   parts.waiting_work.reset();
+  if (parts.tables != nullptr) parts.tables->Catalog().Files().Prefetching().Stop();
   const std::scoped_lock lock(parts.open_mutex);
   parts.tables = nullptr;
   parts.on_view = nullptr;

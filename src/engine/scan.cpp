@@ -81,6 +81,13 @@ std::optional<Scan::Morsel> Scan::Next(std::optional<catalog::TabletPosition> la
   return Morsel{next_number_++, tablet, {begin, std::min(begin + morsel_rows_, program_.Table().TabletRows(tablet))}};
 }
 
+void Scan::ReadAheadOf(const format::TabletReader& tablet) {
+  const std::vector<format::ColumnId> cold = tablet.TakeFirstUses();
+  if (cold.empty()) return;
+  const std::scoped_lock lock(mutex_);
+  read_ahead_.Note(program_.Table(), tablets_, next_tablet_, cold);
+}
+
 double Scan::Progress() const {
   const std::scoped_lock lock(mutex_);
   return morsel_count_ == 0 ? 1 : static_cast<double>(next_number_) / static_cast<double>(morsel_count_);
@@ -92,7 +99,10 @@ ScanCounts Scan::Counts() const {
 }
 
 bool ScanCursor::NextMorsel() {
-  while (const auto morsel = scan_.Next(open_tablet_, counts_)) {
+  while (true) {
+    if (open_tablet_ && scan_.options_.reads_ahead) scan_.ReadAheadOf(*evaluator_.Tablet());
+    const std::optional<Scan::Morsel> morsel = scan_.Next(open_tablet_, counts_);
+    if (!morsel) return false;
     morsel_ = *morsel;
     if (open_tablet_ != morsel_.tablet) OpenTablet();
     if (morsel_.rows.begin == 0) {
@@ -106,7 +116,6 @@ bool ScanCursor::NextMorsel() {
     morsel_.rows = remaining_;
     if (remaining_.Size() > 0) return true;
   }
-  return false;
 }
 
 void ScanCursor::OpenTablet() {

@@ -11,6 +11,7 @@
 
 #include "engine/evaluator.h"
 #include "engine/program.h"
+#include "engine/read_ahead.h"
 
 namespace fulmar::engine {
 
@@ -37,6 +38,8 @@ struct ScanOptions {
   // Lets each thread keep to a tablet of its own, so that work on a dictionary is seldom done twice. A thread's morsel
   // numbers still ascend, but no longer follow the table.
   bool in_any_order = false;
+  // Fetches remote tablets before it reaches them. It is for a pass that is not likely to be given up.
+  bool reads_ahead = false;
   // Called before each morsel. It throws to cancel the scan.
   std::function<void()> check_cancelled = [] {};
 };
@@ -76,6 +79,7 @@ class Scan {
   // Takes the tablet and the counts of the caller's last morsel.
   std::optional<Morsel> Next(std::optional<catalog::TabletPosition> last, ScanCounts& finished);
   std::vector<Begun>::iterator Choose(std::optional<catalog::TabletPosition> last);
+  void ReadAheadOf(const format::TabletReader& tablet);
 
   const Program& program_;
   NodeId filter_;
@@ -88,6 +92,7 @@ class Scan {
   size_t next_tablet_ = 0;
   std::vector<Begun> begun_;
   uint64_t next_number_ = 0;
+  ReadAhead read_ahead_;
   ScanCounts counts_;
 };
 

@@ -81,6 +81,7 @@ class Container {
     Want(0, checked_size_);
     Checked(0, checked_size_);
   }
+  bool HasSupply() const { return bytes_.supply != nullptr; }
   // These two do nothing unless the bytes come with a ByteSupply.
   void Want(size_t offset, size_t size) const;
   void CountColumn(bool was_open) const {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <utility>
 
 #include "format/column_writer.h"
 #include "format/tablet_writer.h"
@@ -60,17 +61,35 @@ TabletReader::BackfilledColumn::BackfilledColumn(const format::Column& backfill,
 const ColumnReader* TabletReader::FindStored(ColumnId id) const {
   const auto column = std::ranges::find(stored_, id, &StoredColumn::id);
   if (column == stored_.end()) return nullptr;
-  const std::atomic_ref opened(column->opened);
-  const ColumnReader* reader = opened.load(std::memory_order_acquire);
-  container_.CountColumn(/*was_open=*/reader != nullptr);
-  if (reader != nullptr) return reader;
-  const std::scoped_lock lock(mutex_);
-  if (column->reader == nullptr) {
-    FooterCursor footer(container_, column->footer_entries);
-    column->reader = std::make_unique<ColumnReader>(footer, rows_);
-    opened.store(column->reader.get(), std::memory_order_release);
+  const std::atomic_ref used(column->used);
+  if (const ColumnReader* reader = used.load(std::memory_order_acquire)) {
+    container_.CountColumn(/*was_open=*/true);
+    return reader;
   }
+  const std::scoped_lock lock(mutex_);
+  container_.CountColumn(/*was_open=*/column->reader != nullptr);
+  Open(*column);
+  const bool is_first = used.exchange(column->reader.get(), std::memory_order_release) == nullptr;
+  if (is_first && container_.HasSupply()) first_uses_.push_back(id);
   return column->reader.get();
+}
+
+void TabletReader::Open(StoredColumn& column) const {
+  if (column.reader != nullptr) return;
+  FooterCursor footer(container_, column.footer_entries);
+  column.reader = std::make_unique<ColumnReader>(footer, rows_);
+}
+
+void TabletReader::OpenAhead(ColumnId id) const {
+  const auto column = std::ranges::find(stored_, id, &StoredColumn::id);
+  const std::scoped_lock lock(mutex_);
+  if (column != stored_.end()) Open(*column);
+}
+
+std::vector<ColumnId> TabletReader::TakeFirstUses() const {
+  if (!container_.HasSupply()) return {};
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(first_uses_, {});
 }
 
 const ColumnReader& TabletReader::Column(ColumnId id, const format::Column& backfill) const {

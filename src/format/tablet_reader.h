@@ -35,6 +35,11 @@ class TabletReader {
   // The column with this id or, if the tablet is older than the column, one with `backfill`'s one row in every row.
   const ColumnReader& Column(ColumnId id, const format::Column& backfill) const;
 
+  // For a tablet whose bytes are fetched as they are needed. The first starts to fetch a column without using it. The
+  // second gives the columns that have been used for the first time since it was last called.
+  void OpenAhead(ColumnId id) const;
+  std::vector<ColumnId> TakeFirstUses() const;
+
   // Narrows the tablet, by binary search on its sort key, to rows outside which none has one of the wanted values.
   // `wanted` gives a column's set, or null when any value will do.
   RowRange Search(const std::function<const ValueSet*(ColumnId)>& wanted) const;
@@ -46,8 +51,8 @@ class TabletReader {
     std::string_view sql_type;
     std::string_view footer_entries;
     std::unique_ptr<ColumnReader> reader;
-    // The same, read and written atomically, so that an open column is found without the mutex.
-    const ColumnReader* opened = nullptr;
+    // The same once it has been used, read and written atomically, so that it is then found without the mutex.
+    const ColumnReader* used = nullptr;
   };
   struct BackfilledColumn {
     BackfilledColumn(const format::Column& backfill, size_t rows);
@@ -58,12 +63,15 @@ class TabletReader {
   };
 
   const ColumnReader* FindStored(ColumnId id) const;
+  // With the mutex held.
+  void Open(StoredColumn& column) const;
 
   Container container_;
   size_t rows_ = 0;
   std::vector<ColumnId> sort_key_;
   mutable std::vector<StoredColumn> stored_;
   mutable std::mutex mutex_;
+  mutable std::vector<ColumnId> first_uses_;
   // Found by value, since a column whose addition was rolled back may leave its id to one with another default.
   mutable std::list<BackfilledColumn> backfilled_;
 };

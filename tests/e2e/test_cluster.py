@@ -7,7 +7,7 @@ import psycopg
 import pytest
 from pyarrow import flight
 
-from driver.cluster import ALL_BUT_DATA, stages
+from driver.cluster import ALL_BUT_DATA, ALL_ROLES, stages
 from driver.polling import eventually
 from support.clusters import distributing
 from support.http import Web
@@ -18,6 +18,8 @@ from support.waiting import wait_for, wait_for_rows
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 COUNTERS = "CREATE TABLE counters (id BIGINT PRIMARY KEY, n BIGINT) WITH (merge = 'sum(n)'{})"
 NOISE_TOTALS = "SELECT count(*), bit_xor(one), bit_xor(other) FROM noise"
+# Of `one` or `other` in a tablet of `cold_server`.
+COLUMN_BYTES = 50_000 * 8
 
 
 def create_noise(connection, rows=600_000, tablet_rows=20_000):
@@ -134,6 +136,43 @@ def test_each_server_fetches_only_the_columns_of_its_own_tablets_and_only_once(c
     assert fetched_by_a_query() == [0, 0, 0, 0]
     for cache in ("handles", "footers", "memory", "disk"):
         assert f'fulmar_cache_misses_total{{cache="{cache}"}}' in Web(cluster.nodes[0]).metrics()
+
+
+def cold_server(clusters, *arguments):
+    """One with one thread, which has read nothing of the 40 tablets of `noise`, and a connection to it."""
+    cluster = clusters.new()
+    loader = cluster.start("loader", ALL_ROLES, "--threads", 1)
+    create_noise(loader.connect(), rows=2_000_000, tablet_rows=50_000)
+    loader.stop()
+    server = cluster.start("cold", ALL_ROLES, "--threads", 1, *arguments)
+    return server, server.connect().execute("SET distribution = off").connection
+
+
+def fail_in_the_fourth_tablet(connection):
+    with pytest.raises(psycopg.Error, match="far enough"):
+        connection.execute("SELECT bit_xor(CASE WHEN id = 150000 THEN error('far enough') ELSE one END) FROM noise")
+
+
+def test_a_scan_that_stops_has_read_ahead_of_itself(clusters):
+    server, connection = cold_server(clusters)
+    fail_in_the_fourth_tablet(connection)
+    eventually(lambda: server.metric("storage_read_bytes") > (3 + 16) * COLUMN_BYTES)
+    assert connection.execute("SELECT count(DISTINCT one) FROM noise").fetchall() == [(2_000_000,)]
+
+
+def test_a_scan_reads_no_further_ahead_than_its_share_of_the_cache(clusters):
+    server, connection = cold_server(clusters, "--cache-size", "8MB")
+    fail_in_the_fourth_tablet(connection)
+    fetched = eventually(lambda: server.metric("storage_read_bytes"), lambda size: size > (3 + 2) * COLUMN_BYTES)
+    assert fetched < (3 + 2) * 2 * COLUMN_BYTES
+
+
+def test_a_column_that_few_tablets_need_is_not_read_ahead(clusters):
+    server, connection = cold_server(clusters)
+    connection.execute("SELECT bit_xor(id) FROM noise")
+    before = server.metric("storage_read_bytes")
+    assert len(connection.execute("FROM noise WHERE id % 500000 = 60000").fetchall()) == 4
+    assert 0 < server.metric("storage_read_bytes") - before <= 4 * 2 * COLUMN_BYTES
 
 
 def test_the_caches_are_bounded(clusters):

@@ -17,6 +17,7 @@ thread_local bool scans_leave_no_mark = false;
 engine::ScanOptions Complete(duckdb::ClientContext& context, const ScanPlan& plan, engine::ScanOptions options) {
   options.conditions = plan.conditions;
   options.in_any_order |= plan.in_any_order;
+  options.reads_ahead = true;
   options.threads = duckdb::TaskScheduler::GetScheduler(context).NumberOfThreads();
   options.check_cancelled = [&context] { context.BlockingInterruptCheck(); };
   return options;

@@ -50,6 +50,7 @@ class BlockCache : public std::enable_shared_from_this<BlockCache> {
   // `close` is asked, on any thread, to let go of a file's bytes. Call this before any other use.
   void OnEviction(Store::EvictionHandler close) { close_ = std::move(close); }
 
+  const BlockCacheLimits& Limits() const { return limits_; }
   const Counts& Count() const { return counts_; }
 
  private:
