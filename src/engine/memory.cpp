@@ -1,34 +1,17 @@
 #include "engine/memory.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <bit>
-#include <cstdint>
 #include <utility>
 
-#include "base/error.h"
+#include "engine/huge_pages.h"
 
 namespace fulmar::engine {
 namespace {
 
-constexpr size_t kHugePageBytes = size_t{2} << 20;
-constexpr size_t kLeastMappedBytes = kHugePageBytes / 2;
+constexpr size_t kLeastMappedBytes = HugePages::kPageBytes / 2;
 constexpr size_t kSmallestChunkBytes = size_t{16} << 10;
-constexpr size_t kLargestChunkBytes = 4 * kHugePageBytes;
-
-size_t InWholePages(size_t bytes) { return (bytes + kHugePageBytes - 1) / kHugePageBytes * kHugePageBytes; }
-
-void* MapHugePages(size_t bytes) {
-  void* mapped = ::mmap(nullptr, bytes + kHugePageBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapped == MAP_FAILED) throw Error(sqlstate::kOutOfMemory, "the system refused {} bytes of memory", bytes);
-  const size_t skipped = InWholePages(reinterpret_cast<uintptr_t>(mapped)) - reinterpret_cast<uintptr_t>(mapped);
-  char* aligned = static_cast<char*>(mapped) + skipped;
-  if (skipped > 0) ::munmap(mapped, skipped);
-  ::munmap(aligned + bytes, kHugePageBytes - skipped);
-  ::madvise(aligned, bytes, MADV_HUGEPAGE);
-  return aligned;
-}
+constexpr size_t kLargestChunkBytes = 4 * HugePages::kPageBytes;
 
 }  // namespace
 
@@ -53,11 +36,11 @@ void Holding::Resize(size_t bytes) {
 
 void FreeZeroed::operator()(void* memory) const {
   if (bytes < kLeastMappedBytes) return delete[] static_cast<char*>(memory);
-  ::munmap(memory, InWholePages(bytes));
+  HugePages::OfProcess().Return(memory, bytes);
 }
 
 std::unique_ptr<void, FreeZeroed> AllocateZeroed(size_t bytes) {
-  return {bytes < kLeastMappedBytes ? new char[bytes]() : MapHugePages(InWholePages(bytes)), FreeZeroed{bytes}};
+  return {bytes < kLeastMappedBytes ? new char[bytes]() : HugePages::OfProcess().Take(bytes), FreeZeroed{bytes}};
 }
 
 void Arena::Clear() {

@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "engine/huge_pages.h"
 #include "sql/errors.h"
 #include "sql/limits/replaced_function.h"
 #include "sql/limits/statement_limits.h"
@@ -21,6 +22,7 @@ namespace fulmar::sql {
 namespace {
 
 constexpr uint64_t kLeastHeadroomBytes = uint64_t{512} << 20;
+constexpr uint64_t kShareOfPagesKept = 8;
 constexpr size_t kBytesBetweenChecks = size_t{2} << 20;
 // An exception from an arbitrary allocation is the last resort, so DuckDB has this long to stop by itself.
 constexpr unsigned kChecksAfterInterrupt = 16;
@@ -77,7 +79,8 @@ bool HasRoom(size_t bytes) {
   if (ceiling == kNoCeiling) return true;
   if (bytes > ceiling) return false;
   if (HeldBytes() <= ceiling - bytes) return true;
-  // Both allocators keep what earlier statements have freed.
+  // All the allocators keep what earlier statements have freed.
+  engine::HugePages::OfProcess().ReleaseAll();
   malloc_trim(0);
   duckdb::Allocator::FlushAll();
   return HeldBytes() <= ceiling - bytes;
@@ -167,7 +170,10 @@ AllocationGuard::~AllocationGuard() { state = outer_; }
 
 void GuardAllocations(duckdb::DatabaseInstance& database, std::optional<uint64_t> server_memory_bytes) {
   if (kIsSanitized) return;
-  if (server_memory_bytes) ceiling_bytes = CeilingFor(*server_memory_bytes);
+  if (server_memory_bytes) {
+    ceiling_bytes = CeilingFor(*server_memory_bytes);
+    engine::HugePages::OfProcess().KeepAtMost(*server_memory_bytes / kShareOfPagesKept);
+  }
   duckdb::ExtensionCallback::Register(database.config, duckdb::make_shared_ptr<AddTaskGuard>());
 }
 
