@@ -40,7 +40,7 @@ target_link_libraries(fulmar_cli PUBLIC fulmar_replicate)
 
 # These rely on the compiler to vectorise their plain loops.
 file(GLOB vector_loops src/sql/native/groups/*.cpp src/sql/native/join/*.cpp src/sql/*/vector_*.cpp
-  src/sql/scan/once_per_entry.cpp src/sql/distributed/chunk_codec.cpp)
+  src/sql/scan/once_per_entry.cpp src/sql/distributed/chunk_codec.cpp src/cluster/narrow_values.cpp)
 set_source_files_properties(${vector_loops} PROPERTIES COMPILE_OPTIONS $<$<NOT:$<BOOL:${FULMAR_SANITIZE}>>:-O3>)
 target_compile_options(fulmar_format PRIVATE $<$<NOT:$<BOOL:${FULMAR_SANITIZE}>>:-O3>)
 target_compile_options(fulmar_engine PRIVATE $<$<NOT:$<BOOL:${FULMAR_SANITIZE}>>:-O3>)

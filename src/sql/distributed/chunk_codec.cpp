@@ -3,6 +3,7 @@
 #include <duckdb/common/vector/flat_vector.hpp>
 #include <duckdb/common/vector/string_vector.hpp>
 
+#include "cluster/narrow_values.h"
 #include "sql/distributed/serialization.h"
 
 namespace fulmar::sql::distributed {
@@ -64,10 +65,11 @@ void ChunkWriter::AddValues(const duckdb::Vector& source, const duckdb::Selectio
     if (!format.validity.RowIsValid(places[i])) column.valid.SetInvalid(rows_ + i);
   }
   const PhysicalType type = source.GetType().InternalType();
-  char* const out = Extend(column.values, count * ValueBytes(type));
+  column.value_bytes = ValueBytes(type);
+  char* const out = Extend(column.values, count * column.value_bytes);
   if (type == PhysicalType::VARCHAR) return GatherStrings(format, places, out, column.bytes);
   constexpr std::array kBySize = {Gather<1>, Gather<2>, Gather<4>, Gather<8>, Gather<16>};
-  kBySize[std::countr_zero(ValueBytes(type))](format.data, places, out);
+  kBySize[std::countr_zero(column.value_bytes)](format.data, places, out);
 }
 
 void ChunkWriter::Add(const duckdb::DataChunk& source, const duckdb::SelectionVector& rows, size_t count) {
@@ -94,8 +96,8 @@ void ChunkWriter::MoveTo(std::string& out) {
     }
     const auto* bits = reinterpret_cast<const char*>(column.valid.GetData());
     PutBytes({bits, bits != nullptr ? ValidityBytes(rows_) : 0}, out);
-    PutBytes(column.values, out);
     PutBytes(column.bytes, out);
+    cluster::PutNarrowed(column.values, column.value_bytes, out);
     column.valid.Reset();
     column.values.clear();
     column.bytes.clear();
@@ -104,14 +106,12 @@ void ChunkWriter::MoveTo(std::string& out) {
   rows_ = 0;
 }
 
-void ChunkReader::ReadStrings(std::string_view lengths, std::string_view bytes, duckdb::Vector& target) const {
+void ChunkReader::ReadStrings(size_t rows, std::string_view bytes, duckdb::Vector& target) {
+  std::array<uint32_t, STANDARD_VECTOR_SIZE> lengths;
+  cluster::TakeNarrowed(rest_, sizeof(uint32_t), {reinterpret_cast<char*>(lengths.data()), rows * sizeof(uint32_t)});
   auto* out = FlatVector::GetDataMutable<string_t>(target);
   ByteReader rest(bytes);
-  for (size_t offset = 0; offset < lengths.size(); offset += sizeof(uint32_t)) {
-    const auto length = duckdb::Load<uint32_t>(duckdb::const_data_ptr_cast(lengths.data() + offset));
-    const std::string_view text = rest.Take(length);
-    *out++ = string_t(text.data(), static_cast<uint32_t>(text.size()));
-  }
+  for (const uint32_t length : std::span(lengths).first(rows)) *out++ = string_t(rest.Take(length).data(), length);
   duckdb::StringVector::AddAuxiliaryData(target, duckdb::make_uniq<MessageOwner>(message_.owner));
 }
 
@@ -120,18 +120,18 @@ void ChunkReader::Read(duckdb::DataChunk& chunk) {
   Require(rows <= STANDARD_VECTOR_SIZE);
   for (duckdb::Vector& target : chunk.data) {
     const std::string_view bits = rest_.Bytes();
-    const std::string_view values = rest_.Bytes();
     const std::string_view bytes = rest_.Bytes();
     const PhysicalType type = target.GetType().InternalType();
     if (IsNested(type)) {
       ObjectReader(bytes).Read([&](duckdb::Deserializer& object) { target.Deserialize(object, rows); });
       continue;
     }
-    Require(values.size() == rows * ValueBytes(type) && (bits.empty() || bits.size() == ValidityBytes(rows)));
+    Require(bits.empty() || bits.size() == ValidityBytes(rows));
     if (type == PhysicalType::VARCHAR) {
-      ReadStrings(values, bytes, target);
+      ReadStrings(rows, bytes, target);
     } else {
-      values.copy(duckdb::char_ptr_cast(FlatVector::GetDataMutable(target)), values.size());
+      char* const values = duckdb::char_ptr_cast(FlatVector::GetDataMutable(target));
+      cluster::TakeNarrowed(rest_, ValueBytes(type), {values, rows * ValueBytes(type)});
     }
     if (bits.empty()) continue;
     duckdb::ValidityMask& valid = FlatVector::ValidityMutable(target);

@@ -9,8 +9,8 @@
 #include "base/shared_bytes.h"
 
 // Chunks of rows as servers of one release send them to each other. A chunk is its number of rows, and then for each
-// column three counted strings: its bits for valid rows if any is NULL, its values or their lengths, and their bytes.
-// The last of these holds a nested column whole, in DuckDB's form. The types are not written.
+// column two counted strings, its bits for valid rows if any is NULL and the bytes of its texts, and its values or
+// their lengths, narrowed. A nested column is whole in the second string, in DuckDB's form. The types are not written.
 namespace fulmar::sql::distributed {
 
 // Gathers rows into a chunk. Not thread-safe.
@@ -25,6 +25,7 @@ class ChunkWriter {
  private:
   struct Column {
     duckdb::ValidityMask valid;
+    size_t value_bytes = 0;
     std::string values;
     std::string bytes;
     std::optional<duckdb::Vector> nested;
@@ -46,7 +47,7 @@ class ChunkReader {
   void Read(duckdb::DataChunk& chunk);
 
  private:
-  void ReadStrings(std::string_view lengths, std::string_view bytes, duckdb::Vector& target) const;
+  void ReadStrings(size_t rows, std::string_view bytes, duckdb::Vector& target);
 
   SharedBytes message_;
   ByteReader rest_;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/version.h"
 #include "cluster/placement.h"
 #include "format/value_set.h"
 
@@ -110,6 +111,9 @@ struct Fragment {
   std::vector<Input> inputs;
   Routing routing;
 };
+
+// The number goes up with each change to fragments or their rows, since builds with one version may differ in those.
+inline std::string OwnRelease() { return std::string(Version()) + " (exchange 2)"; }
 
 // This much is the same in every release. A server refuses the fragments of another.
 struct FragmentRequest {

@@ -16,7 +16,11 @@ class BucketWriter {
   BucketWriter(HeldOutput& output, size_t bucket) : output_(output), bucket_(bucket) {}
 
   void Add(const duckdb::DataChunk& chunk, const Dealer::Hand& hand) {
-    if (pending_.Rows() + hand.count > STANDARD_VECTOR_SIZE) EndChunk();
+    if (pending_.Rows() + hand.count > STANDARD_VECTOR_SIZE) {
+      // With a second chunk, more are likely.
+      message_.reserve(2 * kMessageBytes);
+      EndChunk();
+    }
     pending_.Add(chunk, hand.rows, hand.count);
     if (message_.size() >= kMessageBytes) EndMessage();
   }

@@ -1,7 +1,6 @@
 #include "sql/distributed/stage_jobs.h"
 
 #include "base/struct_codec.h"
-#include "base/version.h"
 #include "format/hash.h"
 #include "sql/distributed/scans.h"
 #include "sql/scan/scan_plan.h"
@@ -80,7 +79,7 @@ Request StageJobs::RequestFor(const Member& server, uint32_t part, std::optional
     shared.key_column = scan.key_column;
   }
   const uint64_t number = ++setup_.fragment_count;
-  const FragmentRequest request{std::string(Version()), setup_.query.KeyOf(number), is_urgent, EncodeFields(fragment)};
+  const FragmentRequest request{OwnRelease(), setup_.query.KeyOf(number), is_urgent, EncodeFields(fragment)};
   return {server, EncodeFields(request), number};
 }
 

@@ -1,7 +1,6 @@
 #include "sql/distributed/worker.h"
 
 #include "base/struct_codec.h"
-#include "base/version.h"
 #include "cluster/node.h"
 #include "cluster/parts.h"
 #include "sql/distributed/run_fragment.h"
@@ -36,8 +35,8 @@ void Worker::Stop() {
 
 void Worker::Accept(const std::string& body, cluster::Reply reply) {
   auto request = DecodeFields<FragmentRequest>(body);
-  if (request.release != Version()) {
-    throw Error(cluster::kRefused, "the server is of release {}, and the root of {}", Version(), request.release);
+  if (request.release != OwnRelease()) {
+    throw Error(cluster::kRefused, "the server is of release {}, and the root of {}", OwnRelease(), request.release);
   }
   const std::scoped_lock lock(mutex_);
   if (is_stopped_ || tasks_.contains(request.key)) throw Error(cluster::kRefused, "the fragment is not wanted");
