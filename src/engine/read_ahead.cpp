@@ -19,7 +19,8 @@ size_t CountThatFit(const catalog::TableSnapshot& table, std::span<const catalog
   for (; count < std::min(tablets.size(), kMostTabletsAhead); ++count) {
     if (tablets[count] >= table.StoredTabletCount()) break;
     const auto& tablet = table.Stored()->At(tablets[count]);
-    if ((bytes += tablet.bytes) > tablet.file->Prefetching().BytesAhead()) break;
+    bytes += tablet.bytes;
+    if (bytes > tablet.file->Prefetching().BytesAhead()) break;
   }
   return count;
 }

@@ -111,7 +111,10 @@ void ChunkReader::ReadStrings(size_t rows, std::string_view bytes, duckdb::Vecto
   cluster::TakeNarrowed(rest_, sizeof(uint32_t), {reinterpret_cast<char*>(lengths.data()), rows * sizeof(uint32_t)});
   auto* out = FlatVector::GetDataMutable<string_t>(target);
   ByteReader rest(bytes);
-  for (const uint32_t length : std::span(lengths).first(rows)) *out++ = string_t(rest.Take(length).data(), length);
+  for (const uint32_t length : std::span(lengths).first(rows)) {
+    const std::string_view text = rest.Take(length);
+    *out++ = string_t(text.data(), static_cast<uint32_t>(text.size()));
+  }
   duckdb::StringVector::AddAuxiliaryData(target, duckdb::make_uniq<MessageOwner>(message_.owner));
 }
 
