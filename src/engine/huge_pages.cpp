@@ -39,8 +39,7 @@ void* HugePages::Take(size_t bytes) {
 
 void HugePages::Return(void* memory, size_t bytes) noexcept {
   const std::span run(static_cast<char*>(memory), InWholePages(bytes));
-  // Once it is kept, another thread may unmap it.
-  if (::madvise(run.data(), run.size(), MADV_FREE) != 0 || !Keep(run)) ::munmap(run.data(), run.size());
+  if (!Keep(run)) ::munmap(run.data(), run.size());
 }
 
 void HugePages::KeepAtMost(size_t bytes) {
@@ -57,6 +56,7 @@ size_t HugePages::KeptBytes() const {
 bool HugePages::Keep(std::span<char> run) {
   const std::scoped_lock lock(mutex_);
   if (kept_bytes_ + run.size() > most_kept_bytes_ || kept_.size() == kMostRuns) return false;
+  if (::madvise(run.data(), run.size(), MADV_FREE) != 0) return false;
   kept_.push_back(run);
   kept_bytes_ += run.size();
   return true;
